@@ -1,0 +1,1 @@
+"""What talks to a person: the command line and the browser table."""

@@ -1,0 +1,46 @@
+"""Gin rummy for reinforcement learning: exact rules, compiled and batched."""
+
+import gymnasium
+
+from gin_env.encodings import encode, encoding
+from gin_env.game import Deal, Match
+from gin_env.hands import best_melds, deadwood, deadwood_after_layoffs
+from gin_env.moves import IllegalMove, move_text, parse_move
+from gin_env.options import IllegalActionWarning
+from gin_env.players import Player, Scripted
+from gin_env.results import DealResult, MatchResult, score_match
+from gin_env.rules import PRESETS, Rules, as_rules
+from gin_env.view import View
+
+__version__ = "0.1.0"
+__all__ = [
+    "PRESETS",
+    "Deal",
+    "DealResult",
+    "IllegalActionWarning",
+    "IllegalMove",
+    "Match",
+    "MatchResult",
+    "Player",
+    "Rules",
+    "Scripted",
+    "View",
+    "as_rules",
+    "best_melds",
+    "deadwood",
+    "deadwood_after_layoffs",
+    "encode",
+    "encoding",
+    "move_text",
+    "parse_move",
+    "score_match",
+]
+
+# The environment checks its own calls, so `gym.make` need add no wrapper, and `action_masks` stays in reach.
+gymnasium.register(
+    "GinRummy-v0",
+    entry_point="gin_env.env:GinRummyEnv",
+    vector_entry_point="gin_env.vector:GinRummyVectorEnv",
+    order_enforce=False,
+    disable_env_checker=True,
+)

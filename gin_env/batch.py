@@ -1,0 +1,146 @@
+"""A learner at many tables: the part of the Gymnasium and SB3 vector environments that plays."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gin_env.checks import MAX_SEED, seed_or_random
+from gin_env.encodings import PRIVILEGED_V1
+from gin_env.episodes import COIN, LEARNER, collect, learner_mask, learner_move, start_episode, start_tables
+from gin_env.jit import Array, kernel
+from gin_env.moves import ACTIONS, IllegalMove, check_action
+from gin_env.options import NOT_STARTED, Options, ResetNeeded, reset_options, reward_for
+from gin_env.room import Room, as_actions, as_pool
+from gin_env.threads import in_slices
+from gin_env.view import View, refusal
+
+
+class Outcome(NamedTuple):
+    rewards: Array
+    ended: Array
+    forfeited: Array
+    points: Array
+    """(own, opponent's) where the episode has ended, and zeros elsewhere."""
+
+
+@kernel
+def _first_refused(tables: Array, masks: Array, actions: Array, strict: bool) -> int:
+    for row in range(len(tables)):
+        in_range = 0 <= actions[row] < ACTIONS
+        if not (in_range and (not strict or masks[row, actions[row]])) and not tables[row].episode.done:
+            return row
+    return -1
+
+
+@kernel
+def _act(tables: Array, roster: Array, actions: Array, moved: Array) -> None:
+    """Play the learner's actions. A table whose ending has been reported starts again instead."""
+    for row in range(len(tables)):
+        moved[row] = not tables[row].episode.done
+        if moved[row]:
+            learner_move(tables[row], actions[row])
+        else:
+            start_episode(tables[row], roster, COIN, True)
+
+
+@kernel
+def _collect(tables: Array, pay: Array, moved: Array, rewards: Array, flags: Array, points: Array) -> None:
+    for row in range(len(tables)):
+        table = tables[row]
+        if moved[row]:
+            own, other = collect(table)
+            rewards[row] = reward_for(table, LEARNER, own, other, pay)
+        if table.episode.done:
+            flags[0, row], flags[1, row] = True, table.episode.forfeited
+            points[row, 0], points[row, 1] = table.totals[0], table.totals[1]
+
+
+@kernel
+def _write_masks(tables: Array, rows: Array, masks: Array) -> None:
+    for row in rows:
+        learner_mask(tables[row], masks[row])
+
+
+class Batch:
+    def __init__(self, size: int, opponent: Any, threads: int, options: Options) -> None:
+        self.options, self._pay = options, options.pay()
+        self.room = Room(options.rules, size, None, as_pool(opponent), options.episode == "match", threads)
+        self._masks = np.zeros((size, ACTIONS), np.int8)
+        self._seeded = self._playing = False
+
+    def reset(self, seeds: int | Sequence[int | None] | None, options: Sequence[Mapping[str, Any] | None]) -> None:
+        """Start every table. One seed gives table i the seed + i; `options` has one entry, or one per table."""
+        tables, rows = self.room.tables, self.room.rows
+        starts = [reset_options(each) for each in options]
+        if isinstance(seeds, Sequence | np.ndarray) and not isinstance(seeds, str):
+            if len(seeds) != len(rows):
+                raise ValueError(f"expected {len(rows)} seeds, one for each table, not {len(seeds)}")
+            fresh = [row for row, seed in enumerate(seeds) if seed is not None or not self._seeded]
+            tables["seed"][fresh] = [seed_or_random(seeds[row]) for row in fresh]
+            tables["episode"]["number"][fresh] = 0
+        elif seeds is not None or not self._seeded:
+            tables["seed"], tables["episode"]["number"] = (seed_or_random(seeds) + rows) & MAX_SEED, 0
+        for part, (deck, first) in zip(np.split(rows, len(starts)), starts, strict=True):
+            if deck:
+                tables["deck"][part] = deck
+            start_tables(tables, part, self.room.roster, first, not deck)
+        self._seeded = True
+        self._run(rows)
+
+    def restart(self, rows: Array) -> None:
+        start_tables(self.room.tables, rows, self.room.roster, COIN, True)
+        self._run(rows)
+
+    def _run(self, rows: Array) -> None:
+        self._playing = False  # If an opponent raises, the episodes cannot go on.
+        self.room.run(rows)
+        self._playing = True
+
+    def check(self, actions: Any) -> Array:
+        """The actions as an array, or an error before any table has changed."""
+        actions = as_actions(actions, len(self.masks))
+        row = _first_refused(self.room.tables, self._masks, actions, self.options.on_illegal == "raise")
+        if row >= 0:
+            try:
+                raise refusal(self.view(row), check_action(actions[row]))
+            except IllegalMove as error:
+                raise IllegalMove(f"table {row}: {error}") from None
+        return actions
+
+    def step(self, actions: Array) -> Outcome:
+        """Play actions that have passed `check`."""
+        room, size = self.room, len(actions)
+        moved, flags = np.empty(size, np.bool_), np.zeros((2, size), np.bool_)
+        in_slices(lambda part: _act(room.tables[part], room.roster, actions[part], moved[part]), size, room.threads)
+        self._run(room.rows)
+        outcome = Outcome(np.zeros(size), flags[0], flags[1], np.zeros((size, 2), np.int64))
+        _collect(room.tables, self._pay, moved, outcome.rewards, flags, outcome.points)
+        if outcome.forfeited.any():
+            self.options.warn_of_forfeit()
+        return outcome
+
+    def observe(self, rows: Array) -> Any:
+        """New arrays of observations for these tables, whose masks this also brings up to date."""
+        tables, options = self.room.tables, self.options
+        observations = np.empty((len(rows), options.encoding.size), np.float32)
+        hidden = np.empty((len(rows), PRIVILEGED_V1.size), np.float32) if options.privileged else None
+
+        def write(part: slice) -> None:
+            _write_masks(tables, rows[part], self._masks)
+            options.encoding.write(tables, rows[part], LEARNER, observations[part])
+            if hidden is not None:
+                PRIVILEGED_V1.write(tables, rows[part], LEARNER, hidden[part])
+
+        in_slices(write, len(rows), self.room.threads)
+        return options.bundle(observations, self._masks[rows] if options.mask_in_observation else rows, hidden)
+
+    @property
+    def masks(self) -> Array:
+        """The masks as of the last `observe`. This is the working array: copy it before handing it out."""
+        if not self._playing:
+            raise ResetNeeded(NOT_STARTED)
+        return self._masks
+
+    def view(self, row: int) -> View:
+        return self.room.view(range(len(self.masks))[row])

@@ -1,0 +1,141 @@
+"""Cards as texts, as numbers (suit * 13 + rank) and as bits of one int64.
+
+A set of cards gives each suit a 16-bit lane. The three spare bits above each king keep a shift
+from carrying a run into the next suit:
+
+    bit  63 ........... 48 47 ........... 32 31 ........... 16 15 ............ 0
+         ...KQJT98765432A  ...KQJT98765432A  ...KQJT98765432A  ...KQJT98765432A
+              hearts           diamonds           clubs             spades
+"""
+
+import numbers
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from gin_env.checks import brief
+from gin_env.jit import count, kernel, leading_zeros, trailing_zeros
+
+Cards: TypeAlias = str | Iterable[str | int]
+
+RANKS = "A23456789TJQK"
+SUITS = "scdh"
+DECK_SIZE = 52
+HAND_SIZE = 10
+NO_CARD = -1
+NAMES = tuple(rank + suit for suit in SUITS for rank in RANKS)
+VALUES = tuple(min(rank + 1, 10) for _ in SUITS for rank in range(13))
+BITS = tuple(1 << (16 * suit + rank) for suit in range(4) for rank in range(13))
+
+LANE = 0x1FFF
+ACES = 0x0001_0001_0001_0001
+"""Times a lane, this copies the lane into all four suits."""
+DECK = LANE * ACES
+SPADES = LANE
+
+# The cards whose value has each binary digit set, so that four bit counts add up a hand.
+_ONES, _TWOS, _FOURS, _EIGHTS = (
+    sum(card for card, value in zip(BITS, VALUES, strict=True) if value & digit) for digit in (1, 2, 4, 8)
+)
+_NUMBERS = {name.lower(): card for card, name in enumerate(NAMES)}
+_SPELLINGS = str.maketrans({"♠": "s", "♣": "c", "♦": "d", "♥": "h", "\ufe0f": None, "\ufeff": None})
+
+
+@kernel
+def bit(card: int) -> int:
+    return 1 << (card + 3 * (card * 79 >> 10))  # card * 79 >> 10 is card // 13, without a division
+
+
+@kernel
+def lowest_card(cards: int) -> int:
+    place = trailing_zeros(cards)
+    return place - 3 * (place >> 4)
+
+
+@kernel
+def nth_card(cards: int, n: int) -> int:
+    for _ in range(n):
+        cards &= cards - 1
+    return lowest_card(cards)
+
+
+@kernel
+def points(cards: int) -> int:
+    return count(cards & _ONES) + 2 * count(cards & _TWOS) + 4 * count(cards & _FOURS) + 8 * count(cards & _EIGHTS)
+
+
+@kernel
+def ranks(cards: int) -> int:
+    """One lane, with a bit for each rank present."""
+    return (cards | cards >> 16 | cards >> 32 | cards >> 48) & LANE
+
+
+@kernel
+def same_rank(cards: int) -> int:
+    """All four cards of each rank present."""
+    return ranks(cards) * ACES
+
+
+@kernel
+def beside(cards: int, distance: int) -> int:
+    """The cards of the same suit that are `distance` (at most 3) ranks away."""
+    return (cards << distance | cards >> distance) & DECK
+
+
+@kernel
+def top_value(cards: int) -> int:
+    """The value of the dearest card, or 0 of none."""
+    return min(64 - leading_zeros(ranks(cards)), 10)
+
+
+def parse_card(card: object) -> int:
+    """The number of a card given as `Th`, `10H`, `t♥` or its number."""
+    if isinstance(card, str):
+        number = _NUMBERS.get(card.translate(_SPELLINGS).strip().lower().replace("10", "t"))
+        if number is None:
+            raise ValueError(f"unknown card {brief(card)}; write a rank ({RANKS}) then a suit ({SUITS})")
+        return number
+    if isinstance(card, bool) or not isinstance(card, numbers.Integral):
+        raise TypeError(f"a card is a text such as 'As' or a number, not {brief(card)}")
+    if not 0 <= int(card) < DECK_SIZE:
+        raise ValueError(f"unknown card {brief(int(card))}; cards are numbered 0 to 51")
+    return int(card)
+
+
+def parse_cards(cards: Cards) -> list[int]:
+    """The numbers of distinct cards, in the order given."""
+    if isinstance(cards, str):
+        cards = cards.replace("\ufeff", " ").replace(",", " ").split(maxsplit=DECK_SIZE + 1)
+    if isinstance(cards, bytes) or not isinstance(cards, Iterable):
+        raise TypeError(f"cards are a text such as 'As Td' or a sequence of cards, not {brief(cards)}")
+    found: list[int] = []
+    for number in map(parse_card, cards):
+        if number in found:
+            raise ValueError(f"repeated card {NAMES[number]}")
+        found.append(number)
+    return found
+
+
+def parse_deck(deck: Cards) -> list[int]:
+    cards = parse_cards(deck)
+    if len(cards) != DECK_SIZE:
+        missing = [name for card, name in enumerate(NAMES) if card not in cards]
+        listed = " ".join(missing[:5]) + (" ..." if len(missing) > 5 else "")
+        raise ValueError(f"a deck has 52 cards, not {len(cards)}; missing {listed}")
+    return cards
+
+
+def card_value(card: str | int) -> int:
+    return VALUES[parse_card(card)]
+
+
+def to_bits(cards: Iterable[int]) -> int:
+    return sum(BITS[card] for card in cards)
+
+
+def to_numbers(cards: int) -> list[int]:
+    cards = int(cards)
+    return [card for card, mask in enumerate(BITS) if cards & mask]
+
+
+def to_names(cards: int) -> tuple[str, ...]:
+    return tuple(NAMES[card] for card in to_numbers(cards))

@@ -1,0 +1,45 @@
+"""`history-v1`: the hand and every visible move of this deal, in order."""
+
+from gin_env.cards import DECK_SIZE
+from gin_env.encodings.common import DEAL, MATCH, clear, mark, write_deal, write_match
+from gin_env.encodings.layout import Encoding, Field, starts
+from gin_env.jit import Array, Record, kernel
+from gin_env.moves import KNOCK, STOCK
+from gin_env.state import ACTION, MAX_MOVES, MOVER, SHOWN
+
+KINDS = ("none", "discard", "knock", "stock", "upcard", "pass", "big gin")
+
+# Moves are small whole numbers, ready for an embedding; 0 always means "nothing".
+_FIELDS = (
+    Field("hand", (DECK_SIZE,)),
+    Field("turned", high=DECK_SIZE),  # the first upcard's number + 1
+    Field("movers", (MAX_MOVES,), high=2),  # 1: own, 2: the opponent's
+    Field("kinds", (MAX_MOVES,), high=len(KINDS) - 1),
+    Field("cards", (MAX_MOVES,), high=DECK_SIZE),  # the card's number + 1, where this seat saw it
+    DEAL,
+    MATCH,
+)
+_HAND, _TURNED, _MOVERS, _KINDS, _CARDS, _DEAL, _MATCH = starts(_FIELDS)
+
+
+@kernel
+def _write(board: Record, me: Record, out: Array) -> None:
+    clear(out)
+    mark(me.hand, out[_HAND:])
+    out[_TURNED] = board.turned + 1
+    for row in range(board.move_count):
+        own, action = board.log[row, MOVER] == me.index, board.log[row, ACTION]
+        out[_MOVERS + row] = 1 if own else 2
+        out[_KINDS + row] = 3 + action - STOCK if action >= STOCK else 2 if action >= KNOCK else 1
+        out[_CARDS + row] = 1 + (me.draws[row] if own and action == STOCK else board.log[row, SHOWN])
+    write_deal(board, me, out[_DEAL:])
+    write_match(board, me, out[_MATCH:])
+
+
+@kernel
+def _write_batch(tables: Array, rows: Array, seat: int, out: Array) -> None:
+    for i in range(len(rows)):
+        _write(tables[rows[i]].board, tables[rows[i]].seats[seat], out[i])
+
+
+HISTORY_V1 = Encoding("history-v1", _FIELDS, _write_batch)

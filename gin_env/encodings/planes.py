@@ -1,0 +1,66 @@
+"""`planes-v1`: 52-card planes, then a few numbers."""
+
+from gin_env.cards import DECK_SIZE, NO_CARD, bit, points
+from gin_env.encodings.common import DEAL, MATCH, clear, mark, write_deal, write_match, write_plane
+from gin_env.encodings.layout import Encoding, Field, starts
+from gin_env.jit import Array, Record, kernel
+from gin_env.legality import unseen
+from gin_env.melds import loose_cards
+from gin_env.moves import STOCK
+from gin_env.state import ACTION, MOVER, SHOWN
+
+_PLANES = (
+    *("hand", "melded", "upcard", "buried", "own_discards", "opponent_discards"),
+    *("own_known", "opponent_known", "opponent_declined", "unseen"),
+)
+_FIELDS = (*(Field(name, (DECK_SIZE,)) for name in _PLANES), Field("deadwood"), DEAL, MATCH)
+(
+    _HAND,
+    _MELDED,
+    _UPCARD,
+    _BURIED,
+    _OWN_DISCARDS,
+    _OTHER_DISCARDS,
+    _OWN_KNOWN,
+    _OTHER_KNOWN,
+    _DECLINED,
+    _UNSEEN,
+    _DEADWOOD,
+    _DEAL,
+    _MATCH,
+) = starts(_FIELDS)
+_RECENCY = 0.92
+"""A discard's mark is 1 when it is the latest, and shrinks by this factor with each later one."""
+
+
+@kernel
+def _write(board: Record, me: Record, out: Array) -> None:
+    other, loose = 1 - me.index, loose_cards(me.hand)
+    upcard = 0 if board.upcard == NO_CARD else bit(board.upcard)
+    clear(out[_MELDED:_UNSEEN])
+    write_plane(me.hand, out[_HAND:])
+    write_plane(unseen(board, me), out[_UNSEEN:])
+    write_plane(board.pile ^ upcard, out[_BURIED:])
+    mark(me.hand ^ loose, out[_MELDED:])
+    mark(upcard, out[_UPCARD:])
+    mark(board.known[me.index], out[_OWN_KNOWN:])
+    mark(board.known[other], out[_OTHER_KNOWN:])
+    mark(board.declined[other], out[_DECLINED:])
+    recency = 1.0
+    for row in range(board.move_count - 1, -1, -1):
+        if board.log[row, ACTION] < STOCK:
+            place = (_OTHER_DISCARDS if board.log[row, MOVER] == other else _OWN_DISCARDS) + board.log[row, SHOWN]
+            out[place] = max(out[place], recency)
+            recency *= _RECENCY
+    out[_DEADWOOD] = min(points(loose) * 0.01, 1.0)
+    write_deal(board, me, out[_DEAL:])
+    write_match(board, me, out[_MATCH:])
+
+
+@kernel
+def _write_batch(tables: Array, rows: Array, seat: int, out: Array) -> None:
+    for i in range(len(rows)):
+        _write(tables[rows[i]].board, tables[rows[i]].seats[seat], out[i])
+
+
+PLANES_V1 = Encoding("planes-v1", _FIELDS, _write_batch)

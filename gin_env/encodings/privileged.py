@@ -1,0 +1,73 @@
+"""`privileged-v1`: the hidden cards, for a critic. No player is ever given this."""
+
+from gin_env.cards import DECK_SIZE, HAND_SIZE, points
+from gin_env.encodings.common import clear, mark
+from gin_env.encodings.layout import Encoding, Field, named, starts
+from gin_env.jit import Array, Record, count, kernel, stack_record
+from gin_env.legality import allows_knock, unseen
+from gin_env.melds import best_discards, completing, loose_cards
+from gin_env.scoring import showdown
+from gin_env.state import RESULT
+
+POOL_SLOTS = 8
+_OUTS = ("improving_outs", "knock_outs", "gin_outs")
+_SUMMARY = (
+    *("opponent_deadwood", "opponent_loose", "opponent_can_knock"),
+    *(f"opponent_{name}" for name in (*_OUTS, "outs_in_own_hand", "gin_outs_in_own_hand")),
+    *(f"own_{name}" for name in _OUTS),
+    "knock_pays",
+)
+_FIELDS = (
+    Field("opponent_hand", (DECK_SIZE,)),
+    named("summary", _SUMMARY, low=-10, high=10),
+    Field("opponent", (POOL_SLOTS,)),  # its place in the pool; later places share the last slot
+)
+_HAND, _VALUES, _OPPONENT = starts(_FIELDS)
+_new_result = stack_record(RESULT)
+
+
+@kernel
+def _ten_best(hand: int) -> int:
+    if count(hand) == HAND_SIZE:
+        return hand
+    cards = best_discards(hand, hand)[1]
+    return hand ^ cards & -cards
+
+
+@kernel
+def _outs(board: Record, hand: int, cards: int) -> tuple[float, float, float]:
+    """Of the `cards` that meld with a hand, how many lower its deadwood, allow a knock, and give gin."""
+    before, improving, knocks, gins = points(loose_cards(hand)), 0, 0, 0
+    cards &= completing(hand)
+    while cards:
+        left = best_discards(hand | cards & -cards, hand)[0]
+        cards &= cards - 1
+        improving, knocks, gins = improving + (left < before), knocks + allows_knock(board, left), gins + (left == 0)
+    return improving * 0.2, knocks * 0.25, gins * 0.4
+
+
+@kernel
+def _write(table: Record, seat: int, out: Array) -> None:
+    board, values = table.board, out[_VALUES:]
+    hand, other = _ten_best(table.seats[seat].hand), _ten_best(table.seats[1 - seat].hand)
+    stock, loose = unseen(board, table.seats[seat]) & ~table.seats[1 - seat].hand, loose_cards(other)
+    clear(out)
+    mark(table.seats[1 - seat].hand, out[_HAND:])
+    values[0], values[1], values[2] = points(loose) * (1 / 30), count(loose) * 0.2, allows_knock(board, points(loose))
+    values[3], values[4], values[5] = _outs(board, other, stock)
+    values[6], _, values[7] = _outs(board, other, loose_cards(table.seats[seat].hand))
+    values[8], values[9], values[10] = _outs(board, hand, stock)
+    if allows_knock(board, points(loose_cards(hand))):
+        result = _new_result()
+        showdown(board, seat, hand, other, result)
+        values[11] = min(max((result.points[seat] - result.points[1 - seat]) * (1 / 25), -10.0), 10.0)
+    out[_OPPONENT + min(max(table.episode.players[1 - seat] - 1, 0), POOL_SLOTS - 1)] = 1
+
+
+@kernel
+def _write_batch(tables: Array, rows: Array, seat: int, out: Array) -> None:
+    for i in range(len(rows)):
+        _write(tables[rows[i]], seat, out[i])
+
+
+PRIVILEGED_V1 = Encoding("privileged-v1", _FIELDS, _write_batch)

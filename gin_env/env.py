@@ -1,0 +1,153 @@
+"""`GinRummy-v0`: one table, with the opponent inside the environment."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from gin_env.checks import seed_or_random
+from gin_env.encodings import PRIVILEGED_V1
+from gin_env.episodes import LEARNER, collect, learner_mask, learner_move, run_on, start_episode
+from gin_env.jit import Array, kernel
+from gin_env.moves import ACTIONS, check_action
+from gin_env.options import NOT_STARTED, RENDER_MODES, Options, ResetNeeded, reset_options, reward_for
+from gin_env.players import player_name
+from gin_env.results import DealResult, read_deal
+from gin_env.room import Room, as_pool
+from gin_env.rules import Rules
+from gin_env.view import ONLY_ROW, View, refusal
+
+# In place of an action: start an episode (from a shuffle, or from the deck in place), or only go on.
+_SHUFFLE, _DEAL_AS_IS, _STARTED, _MOVED = -1, -2, -3, -4
+_PLAYING, _ENDED, _FORFEITED, _NEEDS_PYTHON = range(4)
+
+
+@kernel
+def _step(
+    tables: Array, roster: Array, pay: Array, mask: Array, action: int, first: int
+) -> tuple[int, float, int, int]:
+    """A whole step in one call, since each call from Python costs about as much as the work."""
+    table = tables[0]
+    if action >= 0:
+        learner_move(table, action)
+    elif action in (_SHUFFLE, _DEAL_AS_IS):
+        start_episode(table, roster, first, action == _SHUFFLE)
+    run_on(table, roster)
+    if table.episode.held or not (table.finished or table.board.to_move == LEARNER):
+        return _NEEDS_PYTHON, 0.0, 0, 0
+    learner_mask(table, mask)
+    if action < 0 and action != _MOVED:
+        return _PLAYING, 0.0, 0, 0
+    own, other = collect(table)
+    status = _FORFEITED if table.episode.forfeited else _ENDED if table.finished else _PLAYING
+    return status, reward_for(table, LEARNER, own, other, pay), table.totals[0], table.totals[1]
+
+
+def draw(view: View, mode: str | None) -> Any:
+    """What `render` gives in this mode."""
+    from gin_env.render import render_rgb, render_text
+
+    if mode == "human":
+        print(render_text(view))
+    return render_rgb(view) if mode == "rgb_array" else render_text(view) if mode == "ansi" else None
+
+
+class GinRummyEnv(gym.Env[Any, Any]):
+    """Gin rummy against a fixed opponent or a pool. docs/environment.md describes the options."""
+
+    metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
+
+    def __init__(self, rules: Rules | str = "five_deals", opponent: Any = "heuristic", **options: Any) -> None:
+        self._options = chosen = Options.of(rules, **options)
+        self.rules, self.episode, self.encoding = chosen.rules, chosen.episode, chosen.encoding
+        self.render_mode = chosen.render_mode
+        self.observation_space = chosen.observation_space()
+        self.action_space = gym.spaces.Discrete(ACTIONS)
+
+        self._room = Room(self.rules, 1, None, as_pool(opponent), self.episode == "match")
+        self._tables, self._roster, self._pay = self._room.tables, self._room.roster, chosen.pay()
+        self._tables["episode"]["keep_deals"] = self.episode == "match"
+        self._mask = np.zeros(ACTIONS, np.int8)
+        self._finished_deals: list[Array] = []
+        self._bare = not (chosen.mask_in_observation or chosen.privileged)
+        self._started = self._playing = False
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        deck, first = reset_options(options)
+        if seed is not None or not self._started:
+            self._tables["seed"], self._tables["episode"]["number"] = seed_or_random(seed), 0
+            super().reset(seed=None if seed is None else int(seed))
+        if deck:
+            self._tables["deck"] = deck
+        self._finished_deals, self._started, self._playing = [], True, False
+        if _step(self._tables, self._roster, self._pay, self._mask, _DEAL_AS_IS if deck else _SHUFFLE, first)[0]:
+            self._resume(_STARTED)
+        self._playing = True
+        return self._observe(), {"action_mask": self._mask.copy()}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self._playing:
+            raise ResetNeeded("the episode has ended; call reset()" if self._started else NOT_STARTED)
+        if type(action) is not int or not 0 <= action < ACTIONS:
+            action = check_action(action)
+        if self._options.on_illegal == "raise" and not self._mask[action]:
+            raise refusal(self.view(), action)
+        status, reward, own, other = _step(self._tables, self._roster, self._pay, self._mask, action, 0)
+        if status == _NEEDS_PYTHON:
+            status, reward, own, other = self._resume(_MOVED)
+        info = {"action_mask": self._mask.copy(), "illegal_action": status == _FORFEITED}
+        if status:
+            self._playing, info["points"] = False, (own, other)
+            if status == _FORFEITED:
+                self._options.warn_of_forfeit()
+        return self._observe(), reward, status != _PLAYING, False, info
+
+    def _resume(self, after: int) -> tuple[int, float, int, int]:
+        """Let a Python opponent move, and keep any finished deal."""
+        self._playing = False  # If the opponent raises, the episode cannot go on.
+        self._room.run(ONLY_ROW, lambda row, table: self._finished_deals.append(table))
+        self._playing = True
+        return _step(self._tables, self._roster, self._pay, self._mask, after, 0)
+
+    def _observe(self) -> Any:
+        observation = np.empty((1, self.encoding.size), np.float32)
+        self.encoding.write(self._tables, ONLY_ROW, LEARNER, observation)
+        if self.render_mode == "human":
+            self.render()
+        if self._bare:
+            return observation[0]
+        hidden = PRIVILEGED_V1.batch(self._tables, ONLY_ROW, LEARNER)[0] if self._options.privileged else None
+        return self._options.bundle(observation[0], self._mask, hidden)
+
+    def action_masks(self) -> Array:
+        """The legal actions, as 108 bools."""
+        if not self._started:
+            raise ResetNeeded(NOT_STARTED)
+        return self._mask.astype(np.bool_)
+
+    def view(self) -> View:
+        """What the learner knows."""
+        if not self._started:
+            raise ResetNeeded(NOT_STARTED)
+        return self._room.view(0)
+
+    @property
+    def deals(self) -> tuple[DealResult, ...]:
+        """This episode's finished deals, with the learner in seat 0."""
+        if self.episode == "deal" and self._tables["episode"]["outcomes"].any():
+            return (read_deal(self._tables),)
+        return tuple(map(read_deal, self._finished_deals))
+
+    @property
+    def opponent_name(self) -> str:
+        """Who has the other seat in this episode."""
+        return player_name(self._room.players[max(self._tables[0]["episode"]["players"][1], 1)])
+
+    def render(self) -> Any:
+        return draw(self.view(), self.render_mode)
+
+    def __repr__(self) -> str:
+        position = f": {self.view()!r}" if self._started else ""
+        return f"<GinRummyEnv {self.rules} against {self.opponent_name}, {self.encoding.name}{position}>"
+
+    __str__ = __repr__

@@ -1,0 +1,58 @@
+"""The 108 actions and their texts."""
+
+import operator
+
+import numpy as np
+
+from gin_env.cards import NAMES, parse_card
+from gin_env.checks import brief
+
+DISCARD = 0
+KNOCK = 52
+STOCK, UPCARD, PASS, BIG_GIN = 104, 105, 106, 107
+ACTIONS = 108
+
+MOVE_TEXTS = (
+    *(f"discard {name}" for name in NAMES),
+    *(f"knock {name}" for name in NAMES),
+    *("stock", "upcard", "pass", "big gin"),
+)
+_ACTIONS = {text.lower(): action for action, text in enumerate(MOVE_TEXTS)}
+
+
+class IllegalMove(ValueError):
+    """The rules do not allow this move now. Nothing has changed."""
+
+
+def check_action(action: object) -> int:
+    """An action number as an int, from any integer type."""
+    try:
+        if isinstance(action, bool | np.bool_):
+            raise TypeError
+        number = operator.index(action)  # type: ignore[arg-type]
+    except TypeError:
+        raise TypeError(f"an action is a whole number from 0 to 107, not {brief(action)}") from None
+    if not 0 <= number < ACTIONS:
+        raise IllegalMove(f"an action is a whole number from 0 to 107, not {brief(number)}")
+    return number
+
+
+def move_text(action: int) -> str:
+    return MOVE_TEXTS[check_action(action)]
+
+
+def move_words(text: str) -> list[str]:
+    return text.replace("\ufeff", " ").lower().split(maxsplit=3)
+
+
+def parse_move(move: object) -> int:
+    """The action for a move given as its text or its number."""
+    if not isinstance(move, str):
+        return check_action(move)
+    words = move_words(move)
+    if len(words) == 2 and words[0] in ("discard", "knock"):
+        return (DISCARD if words[0] == "discard" else KNOCK) + parse_card(words[1])
+    action = _ACTIONS.get(" ".join(words))
+    if action is None:
+        raise IllegalMove(f"unknown move {brief(move)}; write stock, upcard, pass, discard Kd, knock 7c or big gin")
+    return action

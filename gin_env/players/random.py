@@ -1,0 +1,22 @@
+"""`random`: every legal action is equally likely."""
+
+from gin_env.cards import nth_card
+from gin_env.chance import below
+from gin_env.jit import Record, count, kernel
+from gin_env.legality import knockable, may_call, throwable
+from gin_env.moves import ACTIONS, DISCARD, KNOCK, STOCK
+from gin_env.players.style import view_key
+
+
+@kernel
+def random_move(style: Record, board: Record, me: Record) -> int:
+    discards, knocks, calls = throwable(board, me), knockable(board, me), 0
+    for action in range(STOCK, ACTIONS):
+        calls |= may_call(board, me, action) << (action - STOCK)
+    choice = below(view_key(style.seed, board, me), count(discards) + count(knocks) + count(calls))
+    if choice < count(discards):
+        return DISCARD + nth_card(discards, choice)
+    choice -= count(discards)
+    if choice < count(knocks):
+        return KNOCK + nth_card(knocks, choice)
+    return STOCK + nth_card(calls, choice - count(knocks))

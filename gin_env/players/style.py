@@ -1,0 +1,45 @@
+"""A scripted player's parameters, and the habits that all of them share."""
+
+from gin_env.cards import nth_card
+from gin_env.chance import below, mix
+from gin_env.jit import Record, count, kernel, struct
+from gin_env.legality import allows_knock
+
+NAMES = ("random", "simple", "heuristic", "expert")
+RANDOM, SIMPLE, HEURISTIC, EXPERT = range(len(NAMES))
+OUTSIDE = len(NAMES)
+"""A seat whose moves come from Python."""
+
+STYLE = struct(
+    seed="i8",
+    kind="i8",
+    share="f8",  # in a pool: the chance of being drawn as the opponent
+    knock_at="f8",
+    knock_turns="f8",
+    late_stock="f8",
+    out_worth="f8",
+    hold="f8",
+    patience="f8",
+    fade="f8",
+    danger="f8",
+)
+PARAMETERS = ("knock_at", "knock_turns", "late_stock", "out_worth", "hold", "patience", "fade", "danger")
+
+
+@kernel
+def view_key(seed: int, board: Record, me: Record) -> int:
+    """A random key that depends only on the seed and on what the seat sees."""
+    return mix(mix(mix(mix(0, seed), me.hand), board.pile), board.move_count)
+
+
+@kernel
+def any_card(style: Record, board: Record, me: Record, cards: int) -> int:
+    choices = count(cards)
+    return nth_card(cards, below(view_key(style.seed, board, me), choices) if choices > 1 else 0)
+
+
+@kernel
+def wants_knock(style: Record, board: Record, deadwood: int) -> bool:
+    """Always with gin; at `knock_at` or less in the first `knock_turns` own turns; and when the stock is low."""
+    early = board.turns // 2 < style.knock_turns and deadwood <= style.knock_at
+    return allows_knock(board, deadwood) and (deadwood == 0 or early or board.stock_size <= style.late_stock)

@@ -1,0 +1,154 @@
+"""Many tables and the players who sit at them: what the environments and the arena have in common."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from gin_env.checks import brief, real_number, whole_number
+from gin_env.encodings import Encoding, visible_encoding
+from gin_env.episodes import LEARNER, move_tables, run_tables
+from gin_env.jit import Array
+from gin_env.legality import first_illegal, write_masks
+from gin_env.moves import ACTIONS, IllegalMove, check_action, parse_move
+from gin_env.players import Player, Scripted, player_name
+from gin_env.players.style import OUTSIDE, STYLE
+from gin_env.rules import Rules
+from gin_env.state import copy_tables, new_tables
+from gin_env.threads import MAX_THREADS, in_slices
+from gin_env.view import View, refusal
+
+MAX_TABLES = 262_144
+
+
+def as_player(player: object) -> Player:
+    if isinstance(player, str):
+        try:
+            return Scripted.parse(player)
+        except ValueError as error:
+            if player in ("pretrained", "search"):
+                raise ValueError(f"pass agents.load({player!r}) to play against {player}") from error
+            raise
+    if isinstance(player, type) or not callable(getattr(player, "act", None)):
+        raise TypeError(f"a player is a name or an object with act(view), not {brief(player)}")
+    return player  # type: ignore[return-value]
+
+
+def as_pool(opponent: object) -> list[tuple[Player, float]]:
+    """Players and shares that add up to 1, from a player, a list, (player, weight) pairs or a dict of weights."""
+    if isinstance(opponent, Mapping):
+        opponent = list(opponent.items())
+    entries = opponent if isinstance(opponent, list | tuple) and not hasattr(opponent, "act") else [opponent]
+    pairs = [entry if isinstance(entry, list | tuple) and len(entry) == 2 else (entry, 1) for entry in entries]
+    pool = [(as_player(player), real_number("a pool's weight", weight, 0, 1e12)) for player, weight in pairs]
+    total = sum(weight for _, weight in pool)
+    if total == 0:
+        raise ValueError("a pool needs at least one opponent with a weight above 0")
+    return [(player, weight / total) for player, weight in pool]
+
+
+def as_actions(actions: Any, size: int) -> Array:
+    """A batch of actions as int64, its shape and type checked."""
+    try:
+        array = np.asarray(actions)
+    except ValueError:
+        raise ValueError(f"expected {size} actions in a flat batch, not {brief(actions)}") from None
+    if array.shape != (size,):
+        raise ValueError(f"expected a batch of actions with shape ({size},), not {array.shape}")
+    if array.dtype.kind not in "iu":
+        raise TypeError(f"actions are whole numbers from 0 to 107, not {array.dtype}")
+    return np.array(array, np.int64)
+
+
+class Room:
+    """Tables at which `host` has seat 0 and a player drawn from `pool` has seat 1.
+
+    Without a host, seat 0 is the learner's, and the tables wait there.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        size: int,
+        host: Player | None,
+        pool: Sequence[tuple[Player, float]],
+        whole_match: bool,
+        threads: int = 1,
+    ) -> None:
+        self.rules, self.threads = rules, whole_number("threads", threads, 1, MAX_THREADS)
+        self.tables = new_tables(rules, whole_number("the number of tables", size, 1, MAX_TABLES))
+        self.tables["episode"]["whole_match"] = whole_match
+        self.rows = np.arange(size)
+        self.players = [host, *(player for player, _ in pool)]
+        self.roster = np.zeros(len(self.players), STYLE)
+        self._outside: dict[int, Encoding | None] = {}
+        for place, player in enumerate(self.players):
+            if isinstance(player, Scripted) and type(player).act is Scripted.act:
+                self.roster[place] = player.style(rules)[0]
+                continue
+            self.roster["kind"][place] = OUTSIDE
+            if player is not None:
+                batched = hasattr(player, "act_batch") and hasattr(player, "observation")
+                self._outside[place] = visible_encoding(player.observation) if batched else None  # type: ignore[attr-defined]
+        self.roster["share"][1:] = [share for _, share in pool]
+
+    @property
+    def all_compiled(self) -> bool:
+        return not self._outside
+
+    def view(self, row: int, seat: int = LEARNER) -> View:
+        return View(self.rules, self.tables[row : row + 1], seat)
+
+    def run(self, rows: Array, on_deal: Callable[[int, Array], None] | None = None) -> None:
+        """Play these tables until each is finished or waits for the learner.
+
+        With `keep_deals` set on the tables, `on_deal(row, copy of the table)` sees every finished deal.
+        """
+        while len(rows):
+            waiting = self._run_compiled(rows)
+            again = np.zeros(len(rows), np.bool_)
+            if on_deal is not None:
+                held = self.tables["episode"]["held"]
+                again = held[rows]
+                for row in rows[again].tolist():
+                    on_deal(row, copy_tables(self.tables[row : row + 1]))
+                    held[row] = False
+            for place in self._outside:
+                theirs = waiting == place
+                if theirs.any():
+                    self._ask(place, rows[theirs])
+                    again |= theirs
+            rows = rows[again]
+
+    def _run_compiled(self, rows: Array) -> Array:
+        waiting = np.empty(len(rows), np.int64)
+        in_slices(lambda p: run_tables(self.tables, rows[p], self.roster, waiting[p]), len(rows), self.threads)
+        return waiting
+
+    def _ask(self, place: int, rows: Array) -> None:
+        """Have a Python player move once at each of these tables."""
+        player: Any = self.players[place]
+        seat, encoding = min(place, 1), self._outside[place]
+        if encoding is None:
+            moves = [player.act(self.view(row, seat)) for row in rows.tolist()]
+        else:
+            moves = player.act_batch(*self._show(encoding, rows, seat))
+        try:
+            actions = as_actions(moves if encoding else [parse_move(move) for move in moves], len(rows))
+            wrong = first_illegal(self.tables, rows, seat, actions)
+            if wrong >= 0:
+                raise refusal(self.view(rows[wrong], seat), check_action(actions[wrong]))
+        except (TypeError, ValueError) as error:
+            raise IllegalMove(f"the player {player_name(player)} made no legal move: {error}") from None
+        move_tables(self.tables, rows, actions)
+
+    def _show(self, encoding: Encoding, rows: Array, seat: int) -> tuple[Array, Array]:
+        observations = np.empty((len(rows), encoding.size), np.float32)
+        masks = np.empty((len(rows), ACTIONS), np.int8)
+
+        def write(part: slice) -> None:
+            encoding.write(self.tables, rows[part], seat, observations[part])
+            write_masks(self.tables, rows[part], seat, masks[part])
+
+        in_slices(write, len(rows), self.threads)
+        return observations, masks.view(np.bool_)

@@ -1,0 +1,178 @@
+"""One match as one line of JSON, and back again through the engine."""
+
+import dataclasses
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Self
+
+from gin_env.cards import parse_deck
+from gin_env.checks import brief, whole_number
+from gin_env.game import Match
+from gin_env.results import DealResult, MatchResult, score_match
+from gin_env.rules import MAX_DEALS, Rules, as_rules
+from gin_env.view import View
+
+FORMAT = "gin-record"
+VERSION = 1
+MAX_LINE = 16_000_000
+"""Characters in one match's line. It bounds a reader's memory."""
+MAX_NAME = 1_000
+
+_DEAL_RESULT = ("outcome", "knocker", "points", "deadwood")
+_MATCH_RESULT = ("finished", "totals", "winner")
+_KINDS = {dict: "an object", list: "a list"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Record:
+    """The finished deals of one match, which may itself be unfinished. Pairs are by seat."""
+
+    rules: Rules
+    players: tuple[str, str]
+    deals: tuple[DealResult, ...] = dataclasses.field(repr=False)
+    result: MatchResult
+
+    @classmethod
+    def of(cls, rules: Rules | str, players: Sequence[str], deals: Iterable[DealResult]) -> Self:
+        """The record of `deals`, such as `match.deals`."""
+        rules, deals = as_rules(rules), tuple(deals)
+        if not deals:
+            raise ValueError("a record needs at least one finished deal")
+        for deal in deals:
+            if not isinstance(deal, DealResult):
+                raise TypeError(f"a record holds finished deals' results, not {brief(deal)}")
+        return cls(rules, checked_names(players), deals, score_match(rules, [deal.points for deal in deals]))
+
+    def new_match(self) -> Match:
+        """The match before its first move, with the same decks to come."""
+        return Match(self.rules, seed=0, decks=[deal.deck for deal in self.deals], first=self.deals[0].first)
+
+    def decisions(self) -> Iterator[tuple[int, View, str]]:
+        """The seat, its view and the move that it made, for every move in order."""
+        match = self.new_match()
+        for deal in self.deals:
+            for move in deal.moves:
+                seat = match.to_move or 0
+                yield seat, match.view(seat), move
+                match.play(move)
+
+
+def checked_names(players: object) -> tuple[str, str]:
+    if not isinstance(players, list | tuple) or len(players) != 2:
+        raise ValueError(f"players must be two names, not {brief(players)}")
+    for name in players:
+        if not isinstance(name, str) or not 0 < len(name) <= MAX_NAME:
+            raise ValueError(f"a player's name is a text of 1 to {MAX_NAME:,} characters, not {brief(name)}")
+    return players[0], players[1]
+
+
+def to_line(record: Record) -> str:
+    """The record's line, in ASCII and with its newline."""
+    fields = {
+        "format": FORMAT,
+        "version": VERSION,
+        "rules": record.rules.to_dict(),
+        "players": record.players,
+        "deals": [
+            {
+                "first": deal.first,
+                "deck": " ".join(deal.deck),
+                "moves": deal.moves,
+                "result": _summary(deal, _DEAL_RESULT),
+            }
+            for deal in record.deals
+        ],
+        "result": _summary(record.result, _MATCH_RESULT),
+    }
+    line = json.dumps(fields, separators=(",", ":"))
+    if len(line) > MAX_LINE:
+        raise ValueError(f"a match's record may have {MAX_LINE:,} characters, but this has {len(line):,}")
+    return line + "\n"
+
+
+def from_line(line: str) -> Record:
+    """Replay a line in the engine. Raises ValueError or TypeError unless every move and result agrees."""
+    fields = _parse(line)
+    rules = _field(fields, "rules")
+    rules = as_rules(rules) if isinstance(rules, str) else Rules.from_dict(rules)
+    players = checked_names(_field(fields, "players"))
+    deals = _field(fields, "deals", list)
+    whole_number("the number of deals", len(deals), 1, MAX_DEALS)
+
+    number = 0
+    try:
+        decks, firsts = [], []
+        for number, deal in enumerate(deals, 1):  # noqa: B007 (the handler names the deal)
+            decks.append(parse_deck(_field(deal, "deck")))
+            firsts.append(whole_number('"first"', _field(deal, "first"), 0, 1))
+        match = Match(rules, seed=0, decks=decks, first=firsts[0])
+        for number, deal in enumerate(deals, 1):  # noqa: B007
+            _replay(match, deal)
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"deal {number}: {error}") from None
+
+    record = Record.of(rules, players, match.deals)
+    _compare(_field(fields, "result", dict), _summary(record.result, _MATCH_RESULT))
+    return record
+
+
+def _parse(line: str) -> dict[str, Any]:
+    try:
+        fields = json.loads(line, parse_float=_number)
+    except json.JSONDecodeError as error:
+        problem = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        raise ValueError(f"not valid JSON ({problem}); a record has one whole match on each line") from None
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
+    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
+        raise ValueError(f'not a match record: each line is one JSON object with "format": "{FORMAT}"')
+    version = whole_number('"version"', _field(fields, "version"), 0, 10**9)
+    if version != VERSION:
+        raise ValueError(f"record version {version} is unknown; this gin-env reads version {VERSION}")
+    return fields
+
+
+def _number(text: str) -> float:
+    """Data-frame libraries write 10 back as 10.0."""
+    value = float(text)
+    return int(value) if value.is_integer() else value
+
+
+def _replay(match: Match, deal: dict[str, Any]) -> None:
+    if match.result is not None:
+        raise ValueError("the match was already over")
+    if deal["first"] != match.to_move:
+        raise ValueError(f"seat {match.to_move} moves first here, not seat {deal['first']}")
+    finished = len(match.deals)
+    for number, move in enumerate(_field(deal, "moves", list), 1):
+        try:
+            if len(match.deals) > finished:
+                raise ValueError("the deal was already over")
+            match.play(move)
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"move {number}: {error}") from None
+    if len(match.deals) == finished:
+        raise ValueError("the moves stop before the deal is over")
+    _compare(_field(deal, "result", dict), _summary(match.deals[-1], _DEAL_RESULT))
+
+
+def _field(fields: object, name: str, kind: type = object) -> Any:
+    if not isinstance(fields, dict):
+        raise ValueError(f"expected an object, not {brief(fields)}")
+    if name not in fields:
+        raise ValueError(f'"{name}" is missing')
+    if not isinstance(fields[name], kind):
+        raise ValueError(f'"{name}" must be {_KINDS[kind]}, not {brief(fields[name])}')
+    return fields[name]
+
+
+def _summary(result: DealResult | MatchResult, names: Sequence[str]) -> dict[str, Any]:
+    values = {name: getattr(result, name) for name in names}
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
+
+
+def _compare(claimed: dict[str, Any], true: dict[str, Any]) -> None:
+    for name, value in true.items():
+        claim = _field(claimed, name)
+        if (claim.strip().lower() if isinstance(claim, str) else claim) != value:
+            raise ValueError(f'the result has "{name}": {brief(claim)}, but the engine gives {value!r}')

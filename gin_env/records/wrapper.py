@@ -1,0 +1,55 @@
+"""A Gymnasium wrapper that saves each episode as a record."""
+
+import os
+from typing import Any, SupportsFloat
+
+import gymnasium as gym
+
+from gin_env.records.format import checked_names
+from gin_env.records.writer import RecordWriter
+
+
+class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """Write each episode of `GinRummy-v0` to the new file `path`, with the learner in seat 0 as `name`.
+
+    An episode that is forfeited or abandoned keeps the deals that it had finished, if any.
+    """
+
+    def __init__(self, env: gym.Env[Any, Any], path: str | os.PathLike[str], name: str = "learner") -> None:
+        if not isinstance(env, gym.Env) or not hasattr(type(env.unwrapped), "deals"):
+            raise TypeError(f"RecordEpisodes wraps a single GinRummy-v0 environment, not {type(env).__name__}")
+        gym.utils.RecordConstructorArgs.__init__(self, path=path, name=name)
+        gym.Wrapper.__init__(self, env)
+        self._name, _ = checked_names((name, name))
+        self._writer = RecordWriter(path)
+        self._unsaved = False
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        # A refused reset leaves the episode running, so it is only saved once the reset has worked.
+        abandoned = self._episode()
+        start = self.env.reset(seed=seed, options=options)
+        self._save(abandoned)
+        self._unsaved = True
+        return start
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        if terminated or truncated:
+            self._save(self._episode())
+        return observation, reward, terminated, truncated, info
+
+    def close(self) -> None:
+        with self._writer:
+            self._save(self._episode())
+        super().close()
+
+    def _episode(self) -> dict[str, Any] | None:
+        table: Any = self.env.unwrapped
+        if not (self._unsaved and table.deals):
+            return None
+        return {"rules": table.rules, "players": (self._name, table.opponent_name), "deals": table.deals}
+
+    def _save(self, episode: dict[str, Any] | None) -> None:
+        self._unsaved = False
+        if episode:
+            self._writer.write_match(**episode)

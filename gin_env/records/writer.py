@@ -1,0 +1,57 @@
+"""Writes matches to a new record file as they finish."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Self
+
+from gin_env.records.format import Record, to_line
+from gin_env.results import DealResult
+from gin_env.rules import Rules
+
+
+class RecordWriter:
+    """A record file being written. It never replaces a file, and leaves none if no match was written."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        self.matches = 0
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            # Unbuffered, so that a killed process loses no match that it had written.
+            self._file = self.path.open("xb", buffering=0)
+        except FileExistsError:
+            raise FileExistsError(f"{self.path} already exists; choose another name for the record") from None
+
+    def write_match(self, rules: Rules | str, players: Sequence[str], deals: Iterable[DealResult]) -> None:
+        """Append a match, finished or not, given its finished deals and the players' names by seat."""
+        self.write(Record.of(rules, players, deals))
+
+    def write(self, record: Record) -> None:
+        """Append a record, such as one read from another file."""
+        if self._file.closed:
+            raise ValueError(f"the record {self.path} is closed")
+        unwritten, end = memoryview(to_line(record).encode()), self._file.tell()
+        try:
+            while unwritten:
+                unwritten = unwritten[self._file.write(unwritten) :]
+        except OSError as error:
+            # Half a line would make the whole file read as damaged.
+            with contextlib.suppress(OSError):
+                self._file.truncate(self._file.seek(end))
+            raise OSError(error.errno, error.strerror, str(self.path)) from None
+        self.matches += 1
+
+    def close(self) -> None:
+        if self._file.closed:
+            return
+        self._file.close()
+        if not self.matches:
+            self.path.unlink(missing_ok=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,73 @@
+"""Where a command keeps its results, and tables that are safe to open in a spreadsheet."""
+
+import csv
+import io
+import itertools
+import re
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_NOT_READ_AS_TEXT = re.compile(rf"[\W\d]|(true|false)\s*$|({_MONTHS})[a-z]*[\W_]*\d", re.IGNORECASE)
+
+
+def new_folder(kind: str) -> Path:
+    """A folder under runs/ that nothing else has used."""
+    stem = f"runs/{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
+    Path("runs").mkdir(exist_ok=True)
+    for number in itertools.count(1):
+        folder = Path(stem if number == 1 else f"{stem}-{number}")
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            continue
+        break
+    return folder
+
+
+def claim_folder(folder: Path, files: Iterable[str]) -> Path:
+    """Make sure, before the work is done, that these files can be written there and would replace nothing."""
+    for file in files:
+        if (folder / file).exists():
+            raise FileExistsError(f"{folder} already holds {file}; choose another --out")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+        raise OSError(f"cannot write to the folder {folder}: {reason}") from None
+    return folder
+
+
+def printable(text: str) -> str:
+    """A name on one line, with nothing in it that a terminal would obey."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
+    """Columns of text; the first `left` are flush left and the others flush right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.ljust(width) if column < left else cell.rjust(width)
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    ]
+
+
+def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
+    """Texts that a spreadsheet would take for a formula, a number or a date get a leading apostrophe."""
+    lines = io.StringIO()
+    # Quoting keeps a name in one cell where the separator is a semicolon or a tab, too.
+    csv.writer(lines, quoting=csv.QUOTE_NONNUMERIC).writerows(
+        [_as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
+    text = lines.getvalue()
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")  # Excel needs the mark to read UTF-8.
+
+
+def _as_text(cell: str) -> str:
+    return "'" * bool(_NOT_READ_AS_TEXT.match(cell)) + printable(cell)

@@ -1,0 +1,64 @@
+"""The open tables, each behind an id that cannot be guessed."""
+
+import contextlib
+import dataclasses
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+from gin_app.web.errors import Refusal
+from gin_app.web.game import Game
+from gin_app.web.shows import Show
+
+MAX_TABLES = 100
+IDLE_SECONDS = 3600
+
+
+@dataclasses.dataclass
+class _Entry:
+    table: Game | Show
+    used: float
+    lock: threading.Lock = dataclasses.field(default_factory=threading.Lock)
+
+
+class Tables:
+    """When all are taken, a finished or long idle table makes room; a match in play is never dropped."""
+
+    def __init__(self, limit: int = MAX_TABLES, clock: Callable[[], float] = time.monotonic) -> None:
+        self._limit, self._clock = limit, clock
+        self._entries: dict[str, _Entry] = {}
+        self._lock = threading.Lock()
+
+    def open(self, table: Game | Show) -> str:
+        with self._lock:
+            if len(self._entries) >= self._limit:
+                self._make_room()
+            key = secrets.token_urlsafe(16)
+            self._entries[key] = _Entry(table, self._clock())
+            return key
+
+    def close(self, key: str) -> None:
+        with self._lock:
+            self._entries.pop(key, None)
+
+    @contextlib.contextmanager
+    def use(self, key: str) -> Iterator[Game | Show]:
+        """A table, for one request at a time."""
+        entry = self._entries.get(key)
+        if entry is None:
+            raise Refusal(404, "this table is no longer open; start a new match")
+        with entry.lock:
+            entry.used = self._clock()
+            yield entry.table
+
+    def _make_room(self) -> None:
+        now = self._clock()
+        spare = {
+            key: entry.used
+            for key, entry in self._entries.items()
+            if now - entry.used >= IDLE_SECONDS or (isinstance(entry.table, Game) and entry.table.finished)
+        }
+        if not spare:
+            raise Refusal(503, f"all {self._limit} tables are in use; finish a match, or try again later")
+        del self._entries[min(spare, key=spare.__getitem__)]

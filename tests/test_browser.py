@@ -1,0 +1,361 @@
+"""The table in a real Chromium, checked against the engine."""
+
+import contextlib
+import os
+import shutil
+
+import pytest
+from table_support import greedy, played_record, serving, stacked, without
+
+import agents
+from gin_app.web.best import BestScores
+from gin_app.web.lobby import Lobby
+from gin_app.web.roster import Roster
+from gin_env import Match, best_melds, deadwood, move_text
+from gin_env.records import RecordWriter, read_record
+
+SEED = 5
+GREEN = "rgb(62, 224, 122)"
+PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+LOOSE = "2c 4c 6c 8c Qc 2d 4d 6d 8d Qd"
+
+# One round trip reads all that a position shows.
+READ_TABLE = """() => {
+  const text = (id) => document.getElementById(id).textContent;
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const hand = all("#hand .card");
+  const outline = (style) => style.outlineStyle === "solid" && style.outlineColor;
+  return {
+    outlines: Object.fromEntries(hand.map((card) => [card.dataset.card, outline(getComputedStyle(card))])),
+    marked: hand.filter((card) => card.parentNode.querySelector(".band")).map((card) => card.dataset.card),
+    deadwood: text("deadwood"),
+    knock: [text("knock"), !document.getElementById("knock").disabled, all("#knock.lit").length === 1],
+    top: [text("score"), text("best"), text("rival-score"), text("progress")],
+    stock: text("stock-count"),
+    discards: all("#discards .chip").map((chip) => chip.dataset.chip),
+    upcard: all("#upcard .card").at(-1)?.dataset.card ?? null,
+    known: all("#top-hand [data-card]").map((card) => card.dataset.card).sort(),
+  };
+}"""
+
+
+def unavailable(reason):
+    (pytest.fail if os.environ.get("GIN_REQUIRE_BROWSER") == "1" else pytest.skip)(reason)
+
+
+def expect(locator):
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=30_000)
+    return expect(locator)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        unavailable("there is no chromium on the PATH")
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        unavailable("playwright is not installed")
+    # Compile now, so that no page has to wait for it.
+    played_record()
+    for name in ("simple", "heuristic"):
+        Roster().advice(name, Match().view(0))
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path) as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Starts a server and opens it. The page may raise no error and call no other address."""
+    problems = []
+    with contextlib.ExitStack() as stack:
+
+        def visit(rules="five_deals", decks=None, pace="instant", **device):
+            lobby = Lobby(Roster(), BestScores(tmp_path / "best.json"), rules)
+            lobby.new_match = lambda rules: Match(rules, seed=SEED, decks=decks)
+            address = stack.enter_context(serving(lobby))
+            context = stack.enter_context(browser.new_context(**device))
+            context.add_init_script(f"""try {{ localStorage["gin-v1-pace"] = '"{pace}"' }} catch {{}}""")
+            context.on("weberror", lambda error: problems.append(error.error))
+            context.on("request", lambda request: address[:-1] in request.url or problems.append(request.url))
+            page = context.new_page()
+            page.goto(address)
+            return settled(page)
+
+        yield visit
+    assert problems == []
+
+
+def settled(page):
+    page.wait_for_selector('#table[aria-busy="false"]')
+    return page
+
+
+def card(page, name):
+    return page.locator(f'#hand [data-slot="{name}"]')
+
+
+def click_move(page, move):
+    kind, _, name = move.partition(" ")
+    if kind == "knock":
+        page.click("#knock")
+        if page.locator("#hand.knocking").count():
+            card(page, name).click()
+    elif kind == "discard":
+        card(page, name).click()
+    else:
+        page.click(f"#{move.replace(' ', '-')}")
+    settled(page)
+
+
+def cards_of(page, selector):
+    return page.locator(selector).locator("[data-card]").evaluate_all("cards => cards.map(c => c.dataset.card)")
+
+
+def play_computer(match, name="heuristic"):
+    """The computer's moves up to the person's turn or the deal's end."""
+    computer, deals = agents.load(name, rules=match.rules, seed=0), len(match.deals)
+    while match.to_move == 1 and len(match.deals) == deals:
+        match.play(computer.act(match.view(1)))
+
+
+def check_table(page, view, best="\N{EN DASH}"):
+    melded = [name for meld in best_melds(view.hand) for name in meld]
+    knocks = [move for move in view.legal_moves() if move.startswith("knock")]
+    gin = any(deadwood(without(view.hand, move)) == 0 for move in knocks)
+    assert page.evaluate(READ_TABLE) == {
+        "outlines": {name: name in melded and GREEN for name in view.hand},
+        "marked": melded,
+        "deadwood": str(deadwood(view.hand)),
+        "knock": ["Gin" if gin else "Knock", bool(knocks), bool(knocks)],
+        "top": [str(view.scores[0]), best, str(view.scores[1]), f"Deal {view.deal_index + 1} of 5"],
+        "stock": str(view.stock_size),
+        "discards": list(view.pile[:-1]),
+        "upcard": view.upcard,
+        "known": sorted(view.opponent_known),
+    }
+
+
+def fits(page):
+    return page.evaluate("document.documentElement.scrollWidth <= 360") and all(
+        0 <= left <= right <= 360
+        for left, right in page.locator(".card:visible, button:visible").evaluate_all(
+            "nodes => nodes.map(node => node.getBoundingClientRect()).map(box => [box.left, box.right])"
+        )
+    )
+
+
+def test_a_whole_match_by_clicks(visit):
+    page, match = visit(), Match(seed=SEED)
+    for number in range(5):
+        play_computer(match)
+        while len(match.deals) == number:
+            view = match.view(0)
+            check_table(page, view)
+            click_move(page, greedy(view))
+            match.play(greedy(view))
+            if len(match.deals) == number:
+                play_computer(match)
+        deal = match.deals[number]
+        for seat in (0, 1):
+            assert sorted(cards_of(page, f'.shown[data-seat="{seat}"]')) == sorted(deal.hands[seat])
+        if deal.outcome != "wash":
+            expect(page.locator("#sum .total b")).to_have_text(str(max(deal.points)))
+        expect(page.locator("#score")).to_have_text(str(match.scores[0]))
+        page.click("#continue")
+        settled(page)
+
+    assert {deal.knocker for deal in match.deals} >= {0, 1}
+    own, other = map(str, match.result.totals)
+    expect(page.locator("#sheet .total td")).to_have_text([own, other])
+    expect(page.locator("#best")).to_have_text(own)
+    with page.expect_download() as download:
+        page.click("#result-download")
+    assert read_record(download.value.path(), 1).deals == tuple(match.deals)
+
+    restarted = visit()
+    check_table(restarted, Match(seed=SEED).view(0), best=own)
+    restarted.click("#open-new")
+    restarted.select_option("#new-rules", "classic")
+    restarted.click("#new-start")
+    expect(restarted.locator("#rules-name")).to_have_text("classic, to 100")
+    expect(restarted.locator("#best")).to_have_text("\N{EN DASH}")
+
+
+def test_a_classic_knock_with_a_layoff(visit):
+    deck = stacked("7h 8h 9h Tc Td Ts As 2s 3s 2d", "Th Jh 4c 5c 6c Kd Ks Kc 3d 9d", "5d")
+    page = visit("classic", [deck], **PHONE)
+    expect(page.locator("#knock")).to_be_disabled()
+    page.tap("#stock")
+    settled(page)
+    assert fits(page)
+    page.tap("#knock")
+    card(page, "Tc").tap(force=True, position={"x": 8, "y": 30})
+    expect(page.locator("#notice")).to_contain_text("too much deadwood")
+    card(page, "5d").tap()
+    expect(page.locator("#sum b")).to_have_text(["12", "2", "10"])
+    assert cards_of(page, '.shown[data-seat="1"] .laid-off') == ["Th", "Jh"]
+    assert cards_of(page, '.shown[data-seat="1"] .loose') == ["3d", "9d"]
+    expect(page.locator("#score")).to_have_text("10")
+    assert fits(page)
+
+
+def test_gin_big_gin_and_a_score_sheet_with_every_bonus(visit):
+    deck = stacked("7h 8h 9h Tc Td Ts As 2s 3s 4s", LOOSE.replace("2c", "Kc").replace("2d", "Kd"), "5s")
+    page = visit("standard", [deck])
+    expect(page.locator("#pass")).to_be_visible()
+    expect(page.locator("#big-gin")).to_be_hidden()
+    click_move(page, "upcard")
+    expect(page.locator("#pass")).to_be_hidden()
+    expect(page.locator("#knock")).to_have_text("Gin")
+    click_move(page, "big gin")
+    expect(page.locator("#sum b")).to_have_text(["76", "31", "107"])
+    page.click("#continue")
+    expect(page.locator("#sheet .bonus th")).to_have_text(
+        ["Game bonus, doubled for a shutout", "Box bonus, 25 a deal won"]
+    )
+    expect(page.locator("#sheet :is(.bonus, .total) td:nth-child(2)")).to_have_text(["200", "25", "332"])
+
+    page.click("#continue")
+    expect(page.locator("#best")).to_have_text("332")
+    click_move(page, "upcard")
+    page.click("#knock")
+    expect(page.locator("#sum b")).to_have_text(["76", "25", "101"])
+
+
+def test_oklahoma_shows_the_limit_and_the_doubling_that_the_upcard_sets(visit):
+    page = visit("oklahoma", [stacked("7h 8h 9h Tc Td Ts As 2s Kh Qs", LOOSE, "5s")], **PHONE)
+    expect(page.locator("#progress")).to_have_text("Deal 1 doubled")
+    expect(page.locator("#count-note")).to_have_text("knock at 5 or less")
+    assert fits(page)
+
+
+def test_a_reload_resumes_and_other_tabs_keep_to_themselves(visit):
+    page, match = visit(), Match(seed=SEED)
+    for _ in range(3):
+        move = greedy(match.view(0))
+        click_move(page, move)
+        match.play(move)
+        play_computer(match)
+    # A window opened by the page gets a copy of its storage, as a duplicated tab does.
+    with page.expect_popup() as popup:
+        page.evaluate("open(location.href)")
+    twin = settled(popup.value)
+    check_table(twin, Match(seed=SEED).view(0))
+    click_move(twin, "upcard")
+    page.reload()
+    check_table(settled(page), match.view(0))
+
+
+def test_a_double_click_plays_once_and_the_computers_pickup_is_plain(visit):
+    deck = stacked("7h 8h 9h Tc Td Ts As 2s Kh Qs", LOOSE, "Js 5h")
+    page, match = visit(decks=[deck], pace="fast"), Match(decks=[deck])
+    page.dblclick("#stock")
+    card(settled(page), "Qs").dblclick()
+    for move in ("stock", "discard Qs"):
+        match.play(move)
+    play_computer(match)
+    check_table(settled(page), match.view(0))
+    expect(page.locator("#notice")).to_be_hidden()
+    expect(page.locator("#story mark")).to_have_text("took the upcard Q")
+    assert cards_of(page, "#top-hand") == ["Qs"]
+
+
+def test_the_keyboard_plays_and_hints_stand_on_the_cards(visit):
+    page, match = visit(), Match(seed=SEED)
+    page.keyboard.press("h")
+    expect(page.locator(".spot .badge")).to_have_count(2)
+    page.keyboard.press("s")
+    match.play("stock")
+    view = match.view(0)
+    expect(page.locator("#hand .badge")).to_have_count(len(view.legal_moves()))
+    choice = move_text(agents.load("heuristic", rules=view.rules).act(view))
+    expect(card(page, choice.split()[1]).locator(f'.preferred[data-move="{choice}"]')).to_contain_text("100%")
+
+    second = cards_of(settled(page), "#hand")[1]
+    for key in ("ArrowRight", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    match.play(f"discard {second}")
+    play_computer(match)
+    check_table(settled(page), match.view(0))
+    page.keyboard.press("?")
+    expect(page.locator("#help")).to_contain_text("10 or less")
+
+
+def test_a_replay_goes_back_and_forth_and_names_stay_text(visit, tmp_path):
+    name = '<img src="x" onerror="document.title=1">'
+    record = played_record(seed=8, players=(name, "south"))
+    with RecordWriter(tmp_path / "games.jsonl") as writer:
+        writer.write(record)
+        writer.write(played_record("classic"))
+    (tmp_path / "cut.jsonl").write_bytes(writer.path.read_bytes()[:-50])
+
+    page = visit(**PHONE)
+    page.click("#mode-replay")
+    page.set_input_files("#replay-file", tmp_path / "cut.jsonl")
+    expect(page.locator("#notice")).to_contain_text("line 2: not valid JSON")
+    page.click("#mode-replay")
+    page.set_input_files("#replay-file", writer.path)
+    expect(page.locator("#score-label")).to_have_text(name)
+
+    adviser = agents.load("heuristic", rules=record.rules)
+    decisions = list(record.decisions())
+    for button, index in [("#step", 1), ("#step", 2), ("#step", 3), ("#back", 2), ("#back", 1)]:
+        page.click(button)
+        seat, view, played = decisions[index]
+        assert sorted(cards_of(page, "#top-hand" if seat else "#hand")) == sorted(view.hand)
+        choice = move_text(adviser.act(view))
+        expect(page.locator(".badge.preferred")).to_have_attribute("data-move", choice)
+        expect(page.locator("#preferred")).to_have_class("agrees" if choice == played else "differs")
+    assert fits(page)
+
+    page.select_option("#hands", "0")
+    assert cards_of(page, "#top-hand") == [] and len(cards_of(page, "#hand")) == 11
+    page.click("#next-deal")
+    expect(page.locator("#progress")).to_have_text("Deal 2 of 5")
+    page.click("#back")
+    expect(page.locator("#sum .total b")).to_have_text(str(max(record.deals[0].points)))
+    page.reload()
+    expect(page.locator("#result h2")).to_be_visible()
+    assert page.locator("main img, .scoreboard img").count() == 0 and page.title() == "Gin Rummy"
+    page.fill("#match", "2")
+    page.press("#match", "Enter")
+    expect(page.locator("#rules-name")).to_have_text("classic, to 100")
+
+
+def test_a_wash_says_why(visit, tmp_path):
+    match = Match(seed=SEED)
+    while not match.deals:
+        match.play("stock")
+        match.play(match.legal_moves()[0])
+    with RecordWriter(tmp_path / "wash.jsonl") as writer:
+        writer.write_match(match.rules, ("a", "b"), match.deals)
+    page = visit()
+    page.click("#mode-replay")
+    page.set_input_files("#replay-file", writer.path)
+    page.locator("#position").fill(str(len(match.deals[0].moves)))
+    expect(page.locator("#wash")).to_contain_text("the stock ran down to 2 cards")
+
+
+def test_watching_pauses_and_steps_and_leaves_the_persons_match_alone(visit):
+    page, match = visit(pace="fast"), Match(seed=SEED)
+    click_move(page, "stock")
+    match.play("stock")
+    page.click("#mode-watch")
+    page.select_option("#new-bottom", "simple")
+    page.click("#new-start")
+    expect(page.locator("#run")).to_have_text("Pause")
+    expect(page.locator("#position")).not_to_have_value("0")
+    page.click("#run")
+    paused = int(page.input_value("#position"))
+    page.wait_for_timeout(800)
+    page.click("#back")
+    expect(page.locator("#position")).to_have_value(str(paused - 1))
+    page.click("#step")
+    expect(page.locator("#position")).to_have_value(str(paused))
+    page.click("#mode-play")
+    expect(page.locator("#transport")).to_be_hidden()
+    check_table(settled(page), match.view(0))

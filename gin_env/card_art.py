@@ -86,7 +86,7 @@ def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 @cache
 def face(card: str) -> Image.Image:
     """The front of a card such as `Td`."""
-    rank, suit = card
+    rank, suit = card[0], card[1]
     sheet = _Sheet()
     sheet.rank(card, 10, 11, 14 if rank == "T" else 16)
     sheet.pip(suit, 10, 25, 5)

@@ -20,7 +20,7 @@ MAX_NAME = 1_000
 
 _DEAL_RESULT = ("outcome", "knocker", "points", "deadwood")
 _MATCH_RESULT = ("finished", "totals", "winner")
-_KINDS = {dict: "an object", list: "a list"}
+_KINDS: dict[type, str] = {dict: "an object", list: "a list"}
 
 
 @dataclasses.dataclass(frozen=True)

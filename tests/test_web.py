@@ -39,10 +39,14 @@ class Cheat:
 CHEAT = Cheat()
 
 
+def broken():
+    raise RuntimeError("no weights")
+
+
 @pytest.fixture(scope="module")
 def lobby(tmp_path_factory):
     best = BestScores(tmp_path_factory.mktemp("scores") / "best.json")
-    return Lobby(Roster(["test_web:CHEAT"]), best, new_match=lambda rules: Match(rules, seed=SEED))
+    return Lobby(Roster(["test_web:CHEAT", "test_web:broken"]), best, new_match=lambda rules: Match(rules, seed=SEED))
 
 
 @pytest.fixture(scope="module")
@@ -152,6 +156,11 @@ def test_a_player_that_misbehaves_is_reported_and_the_table_stays(client):
     state = send(client, state, state["legal"][0]).json()
     assert send(client, state).json() == {"error": "test_web:CHEAT chose an illegal move"}
     assert client.get(f"/tables/{state['table']}").json() == state
+
+
+def test_a_player_that_fails_to_load_is_reported(client):
+    answer = client.post("/games", json={"rules": "classic", "opponent": "test_web:broken"})
+    assert answer.json() == {"error": "cannot load test_web:broken: RuntimeError: no weights"}
 
 
 @pytest.mark.parametrize("name", ["test_web:Cheat", "runs/latest", "..", ""])

@@ -49,7 +49,12 @@ class Roster:
         """Load a player now, so that one that cannot play under `rules` is refused before a deal."""
         label = self.offered(label)
         with self._locks[label]:
-            self._load(self._sources[label], rules)
+            try:
+                self._load(self._sources[label], rules)
+            except (ValueError, TypeError, OSError):
+                raise
+            except Exception as error:
+                raise Refusal(500, f"cannot load {label}: {type(error).__name__}: {error}") from error
         return label
 
     def move(self, label: str, view: View) -> str:

@@ -119,7 +119,7 @@ class CardNet(nn.Module):
         throw, new = scores[0], cards[:, :, self.new]
         knock = throw + scores[1] + _ALWAYS * cards[:, :, self._gin]
         decline = (throw * new).sum(1, keepdim=True)
-        take = (throw + _ILLEGAL * new).logsumexp(1, keepdim=True)
+        take = (throw - 30 * new).logsumexp(1, keepdim=True)  # A larger offset would take exp's slow path.
         logits = torch.cat([throw, knock, decline, decline, take, torch.full_like(take, 3 * _ALWAYS)], 1)
         candidates = observations[:, self.encoding.slices["candidates"]].long().clamp_(min=0)
         calls = candidates.new_tensor([STOCK, PASS, UPCARD, BIG_GIN]).expand(len(masks), -1)

@@ -4,53 +4,55 @@ Every gin hand is two melds of three and one of four, or two of five. This lists
 hand has begun, and adds up the gin hands that they make, by the number of cards still missing.
 """
 
-from gin_env.cards import ACES, LANE
+from gin_env.cards import ACES, LANE, ranks
 from gin_env.jit import Array, Record, count, kernel, stack_record, struct, trailing_zeros
-from gin_env.outlook import CANDIDATES, candidate_index
+from gin_env.lanes import WIDTH, load, store, where
+from gin_env.outlook import candidate_index
 
-FARTHEST = 5
-"""Gin hands that miss more cards than this are not counted."""
-_MISSING_PER_MELD = 2
+FARTHEST = 4
+"""Gin hands that miss more cards than this, or more than two in one meld, are not counted."""
 
 # `ways[k, candidate]`: the gin hands that are k cards away and do without the candidate, each weighted
 # by the chance that those cards are in the stock. Only `nearest` and `nearest` + 1 are complete.
-PATHS = struct(ways=("f4", (FARTHEST + 1, CANDIDATES)), nearest="i8")
+PATHS = struct(ways=("f4", (FARTHEST + 1, WIDTH)), nearest="i8")
 new_paths = stack_record(PATHS)
 
-_MELDS = struct(cards=("i8", (3, 96)), chance=("f4", (3, 96)), found=("i8", 3))  # by cards missing
-_new_melds = stack_record(_MELDS)
+# Melds by the number of cards that they miss. `lanes` are the candidates that a meld uses.
+_new_melds = stack_record(struct(cards=("i8", (3, 96)), lanes=("i8", (3, 96)), chance=("f8", (3, 96)), found=("i8", 3)))
+_new_cards = stack_record(struct(lane=("i8", 64), chance=("f8", 64)))
 
 
 @kernel
-def _add(melds: Record, meld: int, hand: int, in_stock: Array) -> None:
-    wanted = meld & ~hand
-    missing, chance = count(wanted), 1.0
-    if missing > _MISSING_PER_MELD:
-        return
-    while wanted:
-        chance *= in_stock[trailing_zeros(wanted)]
-        wanted &= wanted - 1
+def _add(melds: Record, meld: int, size: int, hand: int, cards: Record) -> None:
+    missing, lanes, chance, rest = count(meld & ~hand), 0, 1.0, meld
+    for _ in range(size):
+        lanes, chance = lanes | cards.lane[trailing_zeros(rest)], chance * cards.chance[trailing_zeros(rest)]
+        rest &= rest - 1
     place = melds.found[missing]
-    melds.cards[missing, place], melds.chance[missing, place] = meld, chance
+    melds.cards[missing, place], melds.lanes[missing, place], melds.chance[missing, place] = meld, lanes, chance
     melds.found[missing] += 1
 
 
 @kernel
-def _list_begun(melds: Record, size: int, hand: int, unseen: int, in_stock: Array) -> None:
+def _list_begun(melds: Record, size: int, hand: int, unseen: int, cards: Record) -> None:
     melds.found[0] = melds.found[1] = melds.found[2] = 0
-    starts = pool = hand | unseen
-    for step in range(1, size):
-        starts &= pool >> step
+    starts, one, two, three = -1, 0, 0, 0  # Runs by their lowest card, and those missing at least so many.
+    for step in range(size):
+        starts &= (hand | unseen) >> step
+        gap = unseen >> step
+        one, two, three = one | gap, two | one & gap, three | two & gap
+    starts &= ~three
     while starts:
-        _add(melds, ((1 << size) - 1) << trailing_zeros(starts), hand, in_stock)
+        _add(melds, ((1 << size) - 1) << trailing_zeros(starts), size, hand, cards)
         starts &= starts - 1
-    for rank in range(13 if size < 5 else 0):
-        four = ACES << rank
-        if four & hand:
-            for suit in range(4 if size == 3 else 1):
-                meld = four & ~(LANE << 16 * suit) if size == 3 else four
-                if meld & pool == meld:
-                    _add(melds, meld, hand, in_stock)
+    held = ranks(hand) if size < 5 else 0
+    while held:
+        four = ACES << trailing_zeros(held)
+        held &= held - 1
+        for suit in range(4 if size == 3 else 1):
+            meld = four & ~(LANE << 16 * suit) if size == 3 else four
+            if meld & (hand | unseen) == meld and count(meld & unseen) < 3:
+                _add(melds, meld, size, hand, cards)
 
 
 @kernel
@@ -59,38 +61,40 @@ def _budget(paths: Record) -> int:
 
 
 @kernel
-def _finish(paths: Record, last: Record, hand: int, used: int, missing: int, chance: float) -> None:
+def _finish(paths: Record, last: Record, used: int, lanes: int, missing: int, chance: float) -> None:
     """Count the gin hands that one of the `last` melds makes with the cards `used`."""
-    for more in range(_MISSING_PER_MELD + 1):
+    for more in range(3):
         if missing + more > _budget(paths):
             return
+        ways, found = load(paths.ways[missing + more]), False
         for place in range(last.found[more]):
-            if not last.cards[more, place] & used:
-                paths.nearest = min(paths.nearest, missing + more)
-                spare, weight = hand & ~(used | last.cards[more, place]), chance * last.chance[more, place]
-                while spare:
-                    paths.ways[missing + more, candidate_index(hand, spare & -spare)] += weight
-                    spare &= spare - 1
+            fits = not last.cards[more, place] & used
+            ways = ways + where(lanes | last.lanes[more, place], 0, chance * last.chance[more, place] * fits)
+            found |= fits
+        store(paths.ways[missing + more], ways)
+        paths.nearest = min(paths.nearest, missing + more if found else FARTHEST + 1)
 
 
 @kernel
 def count_paths(hand: int, unseen: int, in_stock: Array, paths: Record) -> None:
     """Fill `paths` for eleven cards. `in_stock` gives each unseen card's chance, by the place of its bit."""
-    threes, fours, fives = _new_melds(), _new_melds(), _new_melds()
-    _list_begun(threes, 3, hand, unseen, in_stock)
-    _list_begun(fours, 4, hand, unseen, in_stock)
-    _list_begun(fives, 5, hand, unseen, in_stock)
+    cards, threes, fours, fives = _new_cards(), _new_melds(), _new_melds(), _new_melds()
+    for place in range(64):
+        held = hand >> place & 1
+        cards.lane[place], cards.chance[place] = held << candidate_index(hand, 1 << place), in_stock[place] + held
+    _list_begun(threes, 3, hand, unseen, cards)
+    _list_begun(fours, 4, hand, unseen, cards)
+    _list_begun(fives, 5, hand, unseen, cards)
     paths.nearest = FARTHEST + 1
     for missing in range(FARTHEST + 1):
-        for index in range(CANDIDATES):
-            paths.ways[missing, index] = 0
+        store(paths.ways[missing], 0)
     least = 0 if fours.found[0] else 1 if fours.found[1] else 2
-    for a in range(_MISSING_PER_MELD + 1):
-        for b in range(a, _MISSING_PER_MELD + 1):
-            for i in range(threes.found[a] if a + b + least <= _budget(paths) else 0):
-                for j in range(i + 1 if a == b else 0, threes.found[b]):
-                    first, second = threes.cards[a, i], threes.cards[b, j]
-                    if not first & second:
-                        _finish(paths, fours, hand, first | second, a + b, threes.chance[a, i] * threes.chance[b, j])
+    for a, b in ((0, 0), (0, 1), (0, 2), (1, 1), (1, 2), (2, 2)):
+        for i in range(threes.found[a] if a + b + least <= _budget(paths) else 0):
+            for j in range(i + 1 if a == b else 0, threes.found[b]):
+                if not threes.cards[a, i] & threes.cards[b, j]:
+                    used, lanes = threes.cards[a, i] | threes.cards[b, j], threes.lanes[a, i] | threes.lanes[b, j]
+                    _finish(paths, fours, used, lanes, a + b, threes.chance[a, i] * threes.chance[b, j])
+    for a in range(3):
         for i in range(fives.found[a]):  # Each pair of fives is met from both sides.
-            _finish(paths, fives, hand, fives.cards[a, i], a, fives.chance[a, i] / 2)
+            _finish(paths, fives, fives.cards[a, i], fives.lanes[a, i], a, fives.chance[a, i] / 2)

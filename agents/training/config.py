@@ -37,6 +37,7 @@ _REAL = {
     "gamma": (0, 1),
     "gae_lambda": (0, 1),
     "entropy": (0, 10),
+    "knock_exploration": (0, 100),
     "clip": (0.001, 1),
     "self_play": (0, 1),
 }
@@ -73,6 +74,7 @@ class Config:
     gamma: float = 1.0
     gae_lambda: float = 0.85
     entropy: float = 0.01
+    knock_exploration: float = 0.5
     clip: float = 0.2
 
     checkpoint_every: int = 500_000

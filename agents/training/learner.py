@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from gin_env.checks import brief
 from gin_env.sb3 import GinVecEnv
 
 _LOGGED = ("value_loss", "entropy_loss", "approx_kl", "explained_variance")
+_GROWABLE = ("observation", "attention")
 
 
 def _device(name: str) -> torch.device:
@@ -32,6 +34,14 @@ def _device(name: str) -> torch.device:
     except (RuntimeError, AssertionError, ImportError) as error:
         raise ValueError(f"cannot use the device {brief(name)}: {str(error).splitlines()[0][:200]}") from None
     return torch.device(name)
+
+
+@torch.no_grad()
+def _copy_padded(source: Mapping[str, torch.Tensor], target: Mapping[str, torch.Tensor]) -> None:
+    for name, weights in source.items():
+        if name not in target or weights.shape[:-1] != target[name].shape[:-1]:
+            raise ValueError(f"the checkpoint's weights {brief(name)} do not fit this run's network")
+        target[name].copy_(torch.nn.functional.pad(weights, (0, target[name].shape[-1] - weights.shape[-1])))
 
 
 class Learner:
@@ -43,7 +53,7 @@ class Learner:
         self.network: Network = CardNet(*shape, config.attention) if cards else MlpNet(*shape)
         self.league = [self.player("snapshot") for _ in range(config.league_size if config.self_play else 0)]
         self.env = self._make_env()
-        settings = {"observation": config.observation, "widths": config.widths, "attention": config.attention}
+        settings = {key: getattr(config, key) for key in ("observation", "widths", "attention", "knock_exploration")}
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "You have specified a mini-batch size")  # LeanBuffer evens them out.
             self.model = MaskablePPO(
@@ -165,16 +175,16 @@ class Learner:
         self._fill_league()
 
     def _load_weights(self, checkpoint: Checkpoint) -> None:
-        network = checkpoint.network()
-        for key, value in network.settings.items():
-            if value != self.network.settings.get(key):
-                raise ValueError(
-                    f"{checkpoint.path} has {key} = {value!r}, but this run has {self.network.settings.get(key)!r}"
-                )
-        self.network.load_state_dict(network.state_dict())
-        critic = checkpoint.under("critic.")
-        if {name: each.shape for name, each in critic.items()} == {n: each.shape for n, each in self._critic.items()}:
-            self.model.policy.load_state_dict(critic, strict=False)
+        """A checkpoint may have an earlier features encoding, or no attention: the new parts start at zero."""
+        theirs, ours = checkpoint.network(), self.network
+        for key, value in theirs.settings.items():
+            own: Any = ours.settings.get(key)
+            if value != own and not (self.config.policy == "cards" and key in _GROWABLE and value < own):
+                raise ValueError(f"{checkpoint.path} has {key} = {value!r}, but this run has {own!r}")
+        _copy_padded(theirs.state_dict(), dict(ours.named_parameters()))
+        trained = checkpoint.about.get("config")
+        if isinstance(trained, dict) and trained.get("privileged") == self.config.privileged:
+            _copy_padded(checkpoint.under("critic."), self._critic)
 
     def critic_state(self) -> dict[str, torch.Tensor]:
         return prefixed("critic.", self._critic)

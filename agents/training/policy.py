@@ -10,12 +10,25 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import CombinedExtractor, FlattenExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
 from agents.networks import CardNet, Choices, stack
 from gin_env.encodings import PRIVILEGED_V1
 from gin_env.moves import ACTIONS
+from gin_env.outlook import CANDIDATES
 
 _HIDDEN = slice(PRIVILEGED_V1.slices["summary"].start, None)
+
+
+def _knock_barrier(log_chances: Tensor) -> Tensor:
+    """log p + log(1 - p) for the chance p of knocking, where there is a choice; a bonus beside the entropy.
+
+    The entropy's pull fades as p nears 0, so a policy that has learned patience would never find the few
+    positions where a knock is right. This pull does not fade.
+    """
+    odds = log_chances[:, CANDIDATES : 2 * CANDIDATES].amax(1) - log_chances[:, :CANDIDATES].amax(1)
+    choice = (odds.abs() < 50) & (log_chances[:, :CANDIDATES].amax(1) > -50)
+    return (logsigmoid(odds) + logsigmoid(-odds)) * choice
 
 
 class CardPolicy(MaskableActorCriticPolicy):
@@ -29,9 +42,11 @@ class CardPolicy(MaskableActorCriticPolicy):
         observation: str = "features-v1",
         widths: Sequence[int] = (48, 24),
         attention: bool = False,
+        knock_exploration: float = 0.0,
         **options: Any,
     ) -> None:
         self._settings = {"observation": observation, "widths": widths, "attention": attention}
+        self._knock_exploration = knock_exploration
         self._privileged = isinstance(observation_space, spaces.Dict) and "privileged" in observation_space.spaces
         unused = CombinedExtractor if isinstance(observation_space, spaces.Dict) else FlattenExtractor
         super().__init__(observation_space, action_space, lr_schedule, features_extractor_class=unused, **options)
@@ -44,7 +59,11 @@ class CardPolicy(MaskableActorCriticPolicy):
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         spaces = {"observation_space": self.observation_space, "action_space": self.action_space}
-        return spaces | {"lr_schedule": self._dummy_schedule} | self._settings
+        return (
+            spaces
+            | {"lr_schedule": self._dummy_schedule, "knock_exploration": self._knock_exploration}
+            | self._settings
+        )
 
     def _judge(self, obs: Any, masks: Any) -> tuple[Choices, Tensor]:
         seen, actor = obs["observation"] if isinstance(obs, dict) else obs, self.actor
@@ -53,9 +72,8 @@ class CardPolicy(MaskableActorCriticPolicy):
         scores = actor.scores(seen, cards)
         # The critic is shown two hands: the one that the actor leans to, and the one without the new card.
         weights = torch.stack([scores[0].detach().softmax(1), cards[:, :, actor.new]], 1)
-        inputs = [(weights @ cards).flatten(1), seen[:, actor.shared]]
-        if self._privileged:
-            inputs.append(obs["privileged"][:, _HIDDEN])
+        inputs = [seen[:, actor.shared], *([obs["privileged"][:, _HIDDEN]] if self._privileged else [])]
+        inputs.append((weights @ cards).mT.flatten(1))  # Last and by column, so that a later encoding only appends.
         return actor.choices(seen, cards, scores, masks.to(seen.device, torch.bool)), self.critic(torch.cat(inputs, 1))
 
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
@@ -63,7 +81,7 @@ class CardPolicy(MaskableActorCriticPolicy):
         if deterministic:
             picks = log_chances.argmax(1, keepdim=True)
         else:
-            running = log_chances.exp().cumsum(1)
+            running = log_chances.softmax(1).cumsum(1)
             roll = (1 - torch.rand_like(values)) * running[:, -1:]
             picks = (running < roll).sum(1, keepdim=True)
         return actions.gather(1, picks)[:, 0], values, log_chances.gather(1, picks)[:, 0]
@@ -71,7 +89,8 @@ class CardPolicy(MaskableActorCriticPolicy):
     def evaluate_actions(self, obs: Any, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
         (options, log_chances), values = self._judge(obs, action_masks)
         log_chance = (log_chances * (options == actions[:, None])).sum(1)
-        return values, log_chance, -(log_chances.clamp(min=-30).exp() * log_chances.clamp(min=-30)).sum(1)
+        entropy = -(log_chances.softmax(1) * log_chances).sum(1)
+        return values, log_chance, entropy + self._knock_exploration * _knock_barrier(log_chances)
 
     def predict_values(self, obs: Any) -> Tensor:
         return self._judge(obs, None)[1]

@@ -1,8 +1,10 @@
 """A training run from start to finish: learn, judge, checkpoint, and evaluate the best."""
 
 import contextlib
+import ctypes
 import json
 import math
+import platform
 import signal
 import statistics
 import sys
@@ -52,6 +54,14 @@ def _torch_threads(threads: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(earlier)
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from handing each batch's memory back to the system: the page faults cost a third of the time."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
+        ctypes.CDLL(None).mallopt(trim_threshold, 256 << 20)
 
 
 class _Run:
@@ -165,6 +175,7 @@ def train(
             return dict(json.loads(read_text(out / folder.EVALUATION)))
     else:
         folder.require_unused(out)
+    _keep_freed_memory()
     with _torch_threads(config.threads):
         run = _Run(config, out, quiet)
         if config.warm_start and not (resuming and (out / LAST).exists()):

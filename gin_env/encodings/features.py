@@ -7,6 +7,7 @@ from gin_env.cards import DECK_SIZE, NO_CARD, beside, bit, lowest_card, points, 
 from gin_env.encodings.common import DEAL, MATCH, clear, write_deal, write_match
 from gin_env.encodings.layout import Encoding, Field, named, starts
 from gin_env.jit import Array, Record, count, kernel, stack_record, struct
+from gin_env.lanes import WIDTH, at_most, load, store, where
 from gin_env.legality import allows_knock, unseen
 from gin_env.melds import completing, extending, in_runs, in_sets, loose_cards
 from gin_env.moves import STOCK
@@ -51,10 +52,8 @@ def feature_fields(columns: tuple[str, ...]) -> tuple[Field, ...]:
 _FIELDS = feature_fields(COLUMNS)
 _CANDIDATES, _TABLE, _DEAL, _MATCH, CARDS = starts(_FIELDS)
 
-_LANES = 16
-_new_sums = stack_record(
-    struct(**dict.fromkeys(("improving", "knock", "gin", "near_gin", "deadwood", "melding"), ("i2", _LANES)))
-)
+_SUMS = ("improving", "knock", "gin", "near_gin", "deadwood", "melding")
+_new_sums = stack_record(struct(**dict.fromkeys(_SUMS, ("f4", WIDTH))))
 
 
 @kernel
@@ -68,23 +67,24 @@ def candidates(board: Record, me: Record) -> tuple[int, int]:
 
 @kernel
 def _sum_over_outs(board: Record, outlook: Record, sums: Record) -> None:
-    for index in range(_LANES):
-        sums.improving[index] = sums.knock[index] = sums.gin[index] = 0
-        sums.near_gin[index] = sums.deadwood[index] = sums.melding[index] = 0
+    improving = knock = gin = near_gin = deadwood = melding = where(0, 0, 0)
     for out in range(count(outlook.outs)):
-        for index in range(_LANES):
-            left, fewest = outlook.deadwood_after[out, index], outlook.fewest_after[out, index]
-            sums.improving[index] += fewest < outlook.fewest[index]
-            sums.knock[index] += allows_knock(board, left)
-            sums.gin[index] += left == 0
-            sums.near_gin[index] += fewest <= 2
-            sums.deadwood[index] += left
-            sums.melding[index] += outlook.fewest[index] - fewest
+        left, fewest = load(outlook.deadwood_after[out]), load(outlook.fewest_after[out])
+        melded = load(outlook.fewest) - fewest
+        improving, melding, deadwood = improving + at_most(1, melded), melding + melded, deadwood + left
+        knock, gin = knock + at_most(left, board.knock_limit), gin + at_most(left, 0)
+        near_gin = near_gin + at_most(fewest, 2)
+    store(sums.improving, improving)
+    store(sums.knock, knock)
+    store(sums.gin, gin)
+    store(sums.near_gin, near_gin)
+    store(sums.deadwood, deadwood)
+    store(sums.melding, melding)
 
 
 @kernel
 def _write_hand(board: Record, outlook: Record, sums: Record, index: int, hand: int, live: int, out: Array) -> None:
-    deadwood, loose = outlook.deadwood[index], outlook.loose[index]
+    deadwood, loose = int(outlook.deadwood[index]), outlook.loose[index]
     runs = in_runs(hand ^ loose)
     per_draw = 1 / max(count(outlook.outs) + outlook.plain_count[10], 1)
     out[0] = deadwood * (1 / 30)
@@ -160,7 +160,7 @@ def write_features(board: Record, me: Record, outlook: Record, width: int, out: 
         own = row[_FIRST_OF_CARD:]
         _write_card(board, other, hand, live, card, own)
         own[0], own[2], own[8] = card == new, card & loose == 0, card & sure != 0
-        least, least_expected = min(least, outlook.deadwood[index]), min(least_expected, row[_EXPECTED])
+        least, least_expected = min(least, int(outlook.deadwood[index])), min(least_expected, row[_EXPECTED])
     for index in range(CANDIDATES):
         row = out[CARDS + index * width :]
         row[_DEADWOOD_EXCESS] = (outlook.deadwood[index] - least) * 0.1

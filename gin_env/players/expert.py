@@ -1,35 +1,39 @@
 """`expert`: a patient player that looks one draw ahead and mostly waits for gin."""
 
 from gin_env.cards import bit, lowest_card
-from gin_env.jit import Record, count, kernel, stack_record, struct
+from gin_env.jit import Array, Record, count, kernel, stack_record, struct
+from gin_env.lanes import WIDTH, Lanes, at_most, least, load, store
 from gin_env.legality import throwable, unseen
 from gin_env.melds import best_discards, completing, loose_cards
 from gin_env.moves import DISCARD, KNOCK
-from gin_env.outlook import candidate_index, look_ahead, new_outlook
+from gin_env.outlook import CANDIDATES, candidate_index, look_ahead, new_outlook
 from gin_env.players.style import any_card, wants_knock
 from gin_env.reading import near, runs_through, sets_through
 
 _BEST_DRAWS = 6
-_new_draws = stack_record(struct(left=("i8", _BEST_DRAWS)))
+_new_luckiest = stack_record(struct(deadwood=("f4", (_BEST_DRAWS, WIDTH))))
+new_costs = stack_record(struct(by_candidate=("f4", WIDTH)))
 
 
 @kernel
-def _mean_of_best_draws(outlook: Record, index: int) -> float:
+def _after_lucky_draw(outlook: Record) -> Lanes:
     """The mean deadwood after the half-dozen luckiest draws."""
-    left = _new_draws().left
-    value = 1
-    for place in range(_BEST_DRAWS):
-        while value < 10 and outlook.plain_count[value] <= place:
-            value += 1
-        left[place] = min(outlook.deadwood[index], outlook.core_deadwood[index] + value)
+    best = _new_luckiest().deadwood
+    for place in range(_BEST_DRAWS):  # Begin with the cheapest cards that do not meld.
+        value = 1
+        for cheaper in range(1, 10):
+            value += outlook.plain_count[cheaper] <= place
+        store(best[place], least(load(outlook.deadwood), load(outlook.core_deadwood) + value))
     for out in range(count(outlook.outs)):
-        deadwood = int(outlook.deadwood_after[out, index])
-        for place in range(_BEST_DRAWS):
-            left[place], deadwood = min(left[place], deadwood), max(left[place], deadwood)
-    total = 0
-    for place in range(_BEST_DRAWS):
-        total += left[place]
-    return total / _BEST_DRAWS
+        left = load(outlook.deadwood_after[out])
+        for place in range(_BEST_DRAWS):  # An insertion sort, in every lane at once.
+            kept = load(best[place])
+            store(best[place], least(kept, left))
+            left = kept + left - least(kept, left)
+    total = load(best[0])
+    for place in range(1, _BEST_DRAWS):
+        total = total + load(best[place])
+    return total * (1 / _BEST_DRAWS)
 
 
 @kernel
@@ -43,15 +47,30 @@ def _danger(board: Record, me: Record, card: int) -> int:
 
 
 @kernel
-def discard_cost(style: Record, board: Record, me: Record, outlook: Record, card: int) -> float:
-    """Deadwood now and after a lucky draw, the latter counting for less each turn, plus the danger."""
-    index = candidate_index(me.hand, card)
+def weigh_discards(style: Record, board: Record, me: Record, costs: Array) -> None:
+    """By candidate: deadwood now and after a lucky draw, the latter counting for less each turn, plus the danger."""
+    outlook, cards = new_outlook(), me.hand
+    look_ahead(me.hand, unseen(board, me), outlook)
     future = max(style.patience - style.fade * (board.turns // 2), 0.0)
-    gin_outs = 0
+    cost = load(outlook.deadwood) * (1 - future) + _after_lucky_draw(outlook) * future
     for out in range(count(outlook.outs)):
-        gin_outs += outlook.deadwood_after[out, index] == 0
-    deadwood = (1 - future) * outlook.deadwood[index] + future * _mean_of_best_draws(outlook, index)
-    return deadwood - style.out_worth * gin_outs + style.danger * _danger(board, me, card)
+        cost = cost - at_most(load(outlook.deadwood_after[out]), 0) * style.out_worth
+    store(costs, cost)
+    for index in range(CANDIDATES):
+        costs[index] += style.danger * _danger(board, me, cards & -cards)
+        cards &= cards - 1
+
+
+@kernel
+def cheapest_card(hand: int, cards: int, costs: Array) -> int:
+    """The bit of the one of `cards` that costs least to throw."""
+    best, lowest = 0, 1e9
+    while cards:
+        card = cards & -cards
+        cards ^= card
+        cost = costs[candidate_index(hand, card)]
+        best, lowest = card if cost < lowest else best, min(cost, lowest)
+    return best
 
 
 @kernel
@@ -70,13 +89,6 @@ def expert_throw(style: Record, board: Record, me: Record) -> int:
     deadwood, best = best_discards(me.hand, cards)
     if wants_knock(style, board, deadwood):
         return KNOCK + any_card(style, board, me, best)
-    outlook = new_outlook()
-    look_ahead(me.hand, unseen(board, me), outlook)
-    least = 1e9
-    while cards:
-        card = cards & -cards
-        cards ^= card
-        cost = discard_cost(style, board, me, outlook, card)
-        if cost < least:
-            best, least = card, cost
-    return DISCARD + lowest_card(best)
+    costs = new_costs().by_candidate
+    weigh_discards(style, board, me, costs)
+    return DISCARD + lowest_card(cheapest_card(me.hand, cards, costs))

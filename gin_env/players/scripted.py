@@ -23,7 +23,13 @@ _DEFAULTS: dict[str, dict[str, float]] = {
     },
 }
 # From benchmarks/tune_expert.py.
-_EXPERT_BY_PRESET: dict[str, dict[str, float]] = {}
+_EXPERT_BY_PRESET: dict[str, dict[str, float]] = {
+    "five_deals": {"knock_turns": 5, "out_worth": 0.3, "fade": 0.04},
+    "classic": {"out_worth": 0.3, "patience": 0.8, "fade": 0.04, "danger": 0.6},
+    "standard": {"out_worth": 0.3, "patience": 0.8, "fade": 0.04, "danger": 0.6},
+    "oklahoma": {"knock_turns": 3, "patience": 0.8},
+    "eaai": {"knock_turns": 3, "out_worth": 0.3, "patience": 0.8, "fade": 0.04, "danger": 0.6},
+}
 _CALL = re.compile(r"\s*(\w+)\s*\((.*)\)\s*")
 
 

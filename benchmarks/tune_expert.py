@@ -1,0 +1,47 @@
+"""Tune `expert` for each preset: one pass of coordinate search on its mean win rate against a pool."""
+
+import statistics
+
+import agents
+from gin_env import PRESETS, Scripted
+
+POOL = ("simple", "heuristic")
+SEED, MATCHES = 900, 8000
+START = {
+    "knock_at": 10,
+    "knock_turns": 4,
+    "late_stock": 0,
+    "out_worth": 1,
+    "patience": 0.9,
+    "fade": 0.02,
+    "danger": 0.3,
+}
+GRID = {
+    "knock_turns": (3, 5, 6),
+    "danger": (0.15, 0.6),
+    "patience": (0.8, 1),
+    "fade": (0, 0.04),
+    "out_worth": (0.3, 2),
+    "late_stock": (6,),
+}
+
+
+def win_rate(preset: str, parameters: dict[str, float]) -> float:
+    expert = Scripted("expert", 0, **parameters)
+    return statistics.fmean(agents.evaluate(expert, other, preset, MATCHES, SEED)["win_rate"] for other in POOL)
+
+
+def main() -> None:
+    for preset in PRESETS:
+        best, most = START, win_rate(preset, START)
+        for name, values in GRID.items():
+            for trial in [best | {name: value} for value in values]:
+                if (rate := win_rate(preset, trial)) > most:
+                    best, most = trial, rate
+        print(
+            f"{preset}: {most:.1%}", {name: value for name, value in best.items() if value != START[name]}, flush=True
+        )
+
+
+if __name__ == "__main__":
+    main()

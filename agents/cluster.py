@@ -6,7 +6,10 @@ import logging
 import os
 import re
 import socket
+import sys
 from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
 from unittest import mock
 
 from gin_env.checks import brief
@@ -95,3 +98,24 @@ def cpus_to_reserve(threads: int) -> int:
 
     largest = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
     return max(1, min(threads, int(largest)))
+
+
+def is_users_own(module: ModuleType) -> bool:
+    """Whether a module was never installed, so that a worker may well lack it."""
+    file, package = getattr(module, "__file__", None), module.__name__.partition(".")[0]
+    if file is None or package in {"agents", "gin_env", *sys.stdlib_module_names}:
+        return False
+    return not {"site-packages", "dist-packages"} & set(Path(file).parts)
+
+
+class Shelf:
+    """As a Ray actor, it holds what a restarted worker needs, in place of a shared disk."""
+
+    def __init__(self) -> None:
+        self._held: dict[str, object] = {}
+
+    def put(self, name: str, value: object) -> None:
+        self._held[name] = value
+
+    def get(self, name: str) -> object:
+        return self._held.get(name)

@@ -139,7 +139,8 @@ def cross_table(results: dict[str, Any]) -> dict[tuple[str, str], dict[str, Any]
     """The win rate and points per deal, with intervals, of each player against each other, from both sides."""
     cells = {}
     for figures in results["pairings"]:
-        own, other = {}, {}
+        own: dict[str, Any] = {}
+        other: dict[str, Any] = {}
         for key, total in (("win_rate", 1), ("points_per_deal", 0)):
             low, high = figures[f"{key}_ci"]
             own |= {key: figures[key], f"{key}_ci": [low, high]}

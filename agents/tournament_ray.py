@@ -4,7 +4,6 @@ import itertools
 import pickle
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import ray
@@ -12,7 +11,7 @@ from ray import cloudpickle
 from ray.exceptions import RayError, RayTaskError
 
 from agents.arena import play_block
-from agents.cluster import RETRIES, cpus_to_reserve
+from agents.cluster import RETRIES, cpus_to_reserve, is_users_own
 from agents.tally import Tally
 from agents.tournament import Job
 from gin_env.players import Player, player_name
@@ -22,7 +21,7 @@ from gin_env.rules import Rules
 def pack(player: Player) -> bytes:
     """A player, with the code of its class if that is the user's own and so may be missing on a worker."""
     modules = [sys.modules.get(kind.__module__) for kind in type(player).__mro__]
-    own = {module for module in modules if module is not None and _is_users_own(module)}
+    own = {module for module in modules if module is not None and is_users_own(module)}
     for module in own:
         cloudpickle.register_pickle_by_value(module)
     try:
@@ -32,13 +31,6 @@ def pack(player: Player) -> bytes:
     finally:
         for module in own:
             cloudpickle.unregister_pickle_by_value(module)
-
-
-def _is_users_own(module: Any) -> bool:
-    file, package = getattr(module, "__file__", None), module.__name__.partition(".")[0]
-    if file is None or package in {"agents", "gin_env", *sys.stdlib_module_names}:
-        return False
-    return not {"site-packages", "dist-packages"} & set(Path(file).parts)
 
 
 def _play(player: bytes, opponent: bytes, rules: Rules, seed: int, pairs: range, threads: int) -> Tally:

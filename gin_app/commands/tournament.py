@@ -44,7 +44,10 @@ def run(args: argparse.Namespace) -> None:
     folder = claim_folder(new_folder("tournament") if args.out is None else args.out.expanduser(), FILES)
     total = tournament.matches * len(tournament.pairings)
     try:
-        with tqdm(total=total, unit=" matches", delay=2, leave=False, disable=None) as bar:
+        with (
+            contextlib.redirect_stdout(sys.stderr),  # Whatever Ray or a player prints must not spoil the JSON.
+            tqdm(total=total, unit=" matches", delay=2, leave=False, disable=None) as bar,
+        ):
             results = tournament.play(args.ray, args.address, bar.update)
     except BaseException:
         if made:

@@ -11,11 +11,16 @@ from typing import Any
 import numpy as np
 
 MAX_SEED = 2**63 - 1
+_BRIEF = 80
 
 
 def brief(value: object) -> str:
     """`repr`, cut to fit a one-line message."""
-    return " ".join(reprlib.repr(value).split())
+    try:
+        text = " ".join(reprlib.repr(value).split())
+    except ValueError:  # Python refuses to print an integer of thousands of digits.
+        return "a huge number"
+    return text if len(text) <= _BRIEF else text[: _BRIEF - 3] + "..."
 
 
 def one_of(what: str, value: object, choices: Iterable[str]) -> str:
@@ -52,7 +57,8 @@ def flag(what: str, value: object) -> bool:
 
 
 def pair(what: str, value: Any, high: int) -> tuple[int, int]:
-    if not isinstance(value, tuple | list | np.ndarray) or len(value) != 2:
+    value = value.tolist() if isinstance(value, np.ndarray) and value.size <= 2 else value
+    if not isinstance(value, tuple | list) or len(value) != 2:
         raise ValueError(f"{what} must be a pair of numbers, not {brief(value)}")
     return whole_number(what, value[0], 0, high), whole_number(what, value[1], 0, high)
 

@@ -1,6 +1,7 @@
 """A deal and a match, played move by move."""
 
 import copy
+import itertools
 from collections.abc import Iterable
 from typing import Self
 
@@ -13,7 +14,7 @@ from gin_env.legality import first_illegal
 from gin_env.moves import parse_move
 from gin_env.results import DealResult, MatchResult, by_seat, moves_played, read_deal, read_match
 from gin_env.rules import Rules, as_rules
-from gin_env.state import OVER, new_tables
+from gin_env.state import MAX_DEALS_TO_TARGET, OVER, new_tables
 from gin_env.view import ONLY_ROW, View, refusal
 
 
@@ -109,7 +110,9 @@ class Match(_Game):
     ) -> None:
         if decks is not None and (isinstance(decks, str) or not isinstance(decks, Iterable)):
             raise TypeError(f"decks must be a list of decks, not {brief(decks)}")
-        self._decks = [] if decks is None else [parse_deck(deck) for deck in decks]
+        # No more are read than the match could use, so an endless generator will do.
+        usable = itertools.islice(() if decks is None else decks, as_rules(rules).deals or MAX_DEALS_TO_TARGET)
+        self._decks = [parse_deck(deck) for deck in usable]
         super().__init__(rules, seed, self._deck_for(0), whole_number("first (a seat)", first, 0, 1))
         self.deals: list[DealResult] = []
         self.result: MatchResult | None = None
@@ -127,7 +130,7 @@ class Match(_Game):
         if not self._play(move):
             return
         self.deals.append(read_deal(self._tables))
-        last_deck, deck = self._tables["deck"].copy(), self._deck_for(len(self.deals))
+        last_deck, deck = self._tables["deck"].copy(), self._deck_for(self.view(0).deal_index + 1)
         if deck:
             self._tables["deck"] = deck
         close_deal(self._tables, not deck)

@@ -51,7 +51,10 @@ def parse_move(move: object) -> int:
         return check_action(move)
     words = move_words(move)
     if len(words) == 2 and words[0] in ("discard", "knock"):
-        return (DISCARD if words[0] == "discard" else KNOCK) + parse_card(words[1])
+        try:
+            return (DISCARD if words[0] == "discard" else KNOCK) + parse_card(words[1])
+        except ValueError as error:
+            raise IllegalMove(str(error)) from None
     action = _ACTIONS.get(" ".join(words))
     if action is None:
         raise IllegalMove(f"unknown move {brief(move)}; write stock, upcard, pass, discard Kd, knock 7c or big gin")

@@ -40,6 +40,8 @@ def view_from_moves(
             _replay(deal, seat, move)
         except ValueError as error:
             raise IllegalMove(f"move {number} ({brief(move)}) is impossible: {error}") from None
+        except TypeError:
+            raise TypeError(f"move {number} must be a text or an action, not {brief(move)}") from None
     return deal.view(seat)
 
 
@@ -93,8 +95,10 @@ def _replay(deal: Deal, seat: int, move: str | int) -> None:
             if not hidden:
                 raise ValueError(f"the opponent's whole hand is known, and {NAMES[card]} is not in it")
             _swap_hidden(tables, seat, card, hidden[0])
-    # A knock with hidden cards has to be taken on trust: the stand-ins for them need not meld.
-    play_move(tables, action)
+    if set(_hidden_hand(tables, seat)) <= ({card} if action != BIG_GIN else set()):
+        deal.play(action)
+    else:  # A knock with hidden cards has to be taken on trust: the stand-ins for them need not meld.
+        play_move(tables, action)
 
 
 def _play_hiding_alternatives(deal: Deal, action: int, own: bool) -> None:

@@ -100,7 +100,7 @@ def _checked(name: str, value: Any) -> Any:
     if name == "opening":
         return one_of("opening", value, OPENINGS)
     if name == "knock_limit" and isinstance(value, str):
-        if value.lower() != "upcard":
+        if value.strip().lower() != "upcard":
             raise ValueError(f"knock_limit must be from 0 to 10 or 'upcard', not {brief(value)}")
         return "upcard"
     return whole_number(name, value, *_RANGES[name]) if name in _RANGES else flag(name, value)

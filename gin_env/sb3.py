@@ -10,7 +10,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from gin_env.batch import Batch, Outcome
-from gin_env.checks import seed_or_random
+from gin_env.checks import seed_or_random, whole_number
 from gin_env.env import draw
 from gin_env.jit import Array
 from gin_env.moves import ACTIONS
@@ -93,7 +93,7 @@ class GinVecEnv(VecEnv):
         return self.batch.masks.astype(np.bool_)
 
     def view(self, table: int = 0) -> View:
-        return self.batch.view(table)
+        return self.batch.view(whole_number("table", table, 0, self.num_envs - 1))
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
         rows = self._get_indices(indices)

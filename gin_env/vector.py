@@ -8,6 +8,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from gin_env.batch import Batch
+from gin_env.checks import whole_number
 from gin_env.env import draw
 from gin_env.jit import Array
 from gin_env.moves import ACTIONS
@@ -79,7 +80,7 @@ class GinRummyVectorEnv(VectorEnv[Any, Any, Any]):
         return self._batch.masks.astype(np.bool_)
 
     def view(self, table: int = 0) -> View:
-        return self._batch.view(table)
+        return self._batch.view(whole_number("table", table, 0, self.num_envs - 1))
 
     def render(self) -> tuple[Any, ...]:
         return tuple(draw(self.view(table), self.render_mode) for table in range(self.num_envs))

@@ -116,6 +116,11 @@ class View:
         return int(self._board("knock_limit"))
 
     @property
+    def multiplier(self) -> int:
+        """2 where a turned spade doubles this deal's points, and otherwise 1."""
+        return int(self._board("multiplier"))
+
+    @property
     def first(self) -> bool:
         """Whether this seat moved first in this deal."""
         return bool(self._board("first") == self._seat)

@@ -3,7 +3,7 @@
 import copy
 import itertools
 from collections.abc import Iterable
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from gin_env.legality import first_illegal
 from gin_env.moves import parse_move
 from gin_env.results import DealResult, MatchResult, by_seat, moves_played, read_deal, read_match
 from gin_env.rules import Rules, as_rules
-from gin_env.state import MAX_DEALS_TO_TARGET, OVER, new_tables
+from gin_env.state import MAX_DEALS_TO_TARGET, OVER, copy_tables, new_tables
 from gin_env.view import ONLY_ROW, View, refusal
 
 
@@ -65,6 +65,10 @@ class _Game:
         return copy.deepcopy(self)
 
     __copy__ = copy
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Ray unpickles arrays into shared read-only memory, and the kernels would write there regardless.
+        self.__dict__ = state | {"_tables": copy_tables(state["_tables"])}
 
     def _layout(self) -> str:
         views = self.view(0), self.view(1)

@@ -1,0 +1,22 @@
+import json
+from pathlib import Path
+
+import pytest
+
+REFERENCE = Path(__file__).resolve().parent.parent.parent / "shared" / "reference"
+
+pytest.register_assert_rewrite("game_support")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """Read a file of outputs from the EAAI-2021 framework. They are kept outside the repository."""
+
+    def read(name):
+        path = REFERENCE / name
+        if not path.exists():
+            pytest.skip(f"no reference data at ../shared/reference/{name}")
+        text = path.read_text(encoding="utf-8")
+        return [json.loads(line) for line in text.splitlines()] if name.endswith(".jsonl") else json.loads(text)
+
+    return read

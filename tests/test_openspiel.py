@@ -1,0 +1,103 @@
+"""Whole deals beside OpenSpiel, an independent engine. Each of its different rules is allowed for by name."""
+
+import collections
+import random
+
+import pytest
+from game_support import any_deck, house, some_move
+from slow_gin import NUMBER
+
+from gin_env import Deal
+
+pyspiel = pytest.importorskip("pyspiel")
+UPCARD, STOCK, PASS, KNOCK, MELD = range(52, 57)
+CALLS = {"upcard": UPCARD, "stock": STOCK, "pass": PASS}
+UTILS = pyspiel.gin_rummy.GinRummyUtils(13, 4, 10)
+
+
+def play(state, *actions):
+    for action in actions:
+        state.apply_action_with_legality_check(action)
+
+
+def compare_legal_moves(state, deal):
+    ours, theirs = deal.legal_moves(), set(state.legal_actions())
+    view = deal.view(deal.to_move)
+    assert state.current_player() == deal.to_move
+    if view.phase != "discard":
+        assert {CALLS[move] for move in ours} == theirs
+        return
+    # OpenSpiel lets the card just taken be thrown.
+    assert {NUMBER[card] for card in view.hand} == theirs - {KNOCK}
+    throwable = [NUMBER[move.split()[1]] for move in ours if move.startswith("discard")]
+    assert len(throwable) == 11 - (view.moves[-1] == "upcard")
+    # Its solver is sometimes too high on eleven cards, so ask it about each ten.
+    knocks = {card for card in throwable if UTILS.min_deadwood(list(theirs - {KNOCK, card})) <= state.knock_card()}
+    assert {NUMBER[move.split()[1]] for move in ours if move.startswith("knock")} == knocks
+
+
+def meld_actions(meld):
+    """OpenSpiel has no run longer than five."""
+    cards = [NUMBER[card] for card in meld]
+    return [MELD + UTILS.meld_to_int(cards)] if len(cards) <= 5 else meld_actions(meld[:3]) + meld_actions(meld[3:])
+
+
+def best_defence(state, defender, known):
+    """The most that the defender can get by any order of layoffs and melds."""
+    if state.is_terminal():
+        return state.returns()[defender]
+    key = tuple(sorted(state.hands()[defender])), state.finished_layoffs(), tuple(state.legal_actions())
+    if key not in known:
+        known[key] = max(best_defence(state.child(action), defender, known) for action in state.legal_actions())
+    return known[key]
+
+
+def play_both(state, deal, rng):
+    """Return the outcome compared, or None for a deal that OpenSpiel's differences cut short."""
+    stock = [NUMBER[card] for card in deal.deck]
+    play(state, *(stock.pop(0) for _ in range(21)))
+    while deal.result is None:
+        if state.is_terminal():
+            assert deal.moves.count("upcard") == 50
+            return None
+        compare_legal_moves(state, deal)
+        move = some_move(deal.view(deal.to_move), rng)
+        deal.play(move)
+        if move in CALLS:
+            play(state, CALLS[move], *([stock.pop(0)] if move == "stock" else []))
+        elif move.startswith("discard"):
+            play(state, NUMBER[move.split()[1]])
+        elif KNOCK in state.legal_actions() and NUMBER[move.split()[1]] in state.child(KNOCK).legal_actions():
+            play(state, KNOCK, NUMBER[move.split()[1]])
+        else:
+            return None
+    result = deal.result
+    if result.outcome == "wash":
+        play(state, PASS)  # its Wall phase
+        assert state.is_terminal() and state.returns() == [0, 0]
+        return "wash"
+    play(state, *(action for meld in result.melds[result.knocker] for action in meld_actions(meld)), PASS)
+    defender, tied = 1 - result.knocker, result.deadwood[0] == result.deadwood[1] > 0
+    ours = 0 if tied else result.points[defender] - result.points[result.knocker]  # A tie pays nothing there.
+    assert best_defence(state, defender, {}) == ours, result
+    return result.outcome
+
+
+@pytest.mark.parametrize(
+    ("parameters", "changes"),
+    [
+        ({}, {}),
+        ({"oklahoma": True}, {"knock_limit": "upcard"}),
+        (
+            {"knock_card": 7, "gin_bonus": 20, "undercut_bonus": 10},
+            {"knock_limit": 7, "gin_bonus": 20, "undercut_bonus": 10},
+        ),
+    ],
+)
+def test_whole_deals_agree(parameters, changes):
+    rng, game, rules = random.Random(0), pyspiel.load_game("gin_rummy", parameters), house("eaai", **changes)
+    outcomes = collections.Counter(
+        play_both(game.new_initial_state(), Deal(rules, deck=any_deck(rng)), rng) for _ in range(100)
+    )
+    assert outcomes[None] <= 2
+    assert {"knock", "gin", "undercut", "wash"} <= set(outcomes)

@@ -38,8 +38,9 @@ class _Parcel:
 def _train(point: dict[str, int], trials: Sequence[Trial], inputs: Inputs, shelf: Any) -> None:
     trial = trials[point["index"]]
     earlier = ray.get(shelf.get.remote(trial.name)) or {}
+    within = Path(tune.get_context().get_trial_dir())  # What a killed worker leaves is then among Ray's own files.
     try:
-        run_trial(trial.config, inputs, earlier, lambda files: tune.report({"parcel": _Parcel(files)}))
+        run_trial(trial.config, inputs, earlier, within, lambda files: tune.report({"parcel": _Parcel(files)}))
     except (ValueError, TypeError, OSError) as error:  # Trying again would only repeat it.
         tune.report({"refusal": str(error)})
 
@@ -83,7 +84,7 @@ def run_trials(
     def receive(index: int, files: Files) -> None:
         name, config = trials[index].name, trials[index].config
         bring_home(out / name, files, config, inputs)
-        shelf.put.remote(name, None if EVALUATION in files else files)
+        ray.get(shelf.put.remote(name, None if EVALUATION in files else files))
         if on_checkpoint is not None:
             on_checkpoint(out / name)
 

@@ -66,9 +66,8 @@ class Inputs:
         )
 
     def original(self, name: str) -> str:
-        return next(
-            (str(Path(own).expanduser()) for own, there in self._stand_ins.items() if Path(there) == Path(name)), name
-        )
+        """What the player that a worker calls `name` is called here."""
+        return {str(Path(there)): str(Path(own).expanduser()) for own, there in self._stand_ins.items()}.get(name, name)
 
 
 def read_folder(run: Path) -> Files:
@@ -82,10 +81,10 @@ def write_folder(run: Path, files: Files) -> None:
         write_atomically(run / name, files[name])
 
 
-def run_trial(config: Config, inputs: Inputs, earlier: Files, send: Callable[[Files], None]) -> None:
+def run_trial(config: Config, inputs: Inputs, earlier: Files, within: Path, send: Callable[[Files], None]) -> None:
     """Train in a scratch folder, going on from `earlier`. `send` gets the run folder at each checkpoint and the end."""
     local, run = inputs.local(config), Path("run")
-    with tempfile.TemporaryDirectory(prefix="gin-trial-") as scratch, contextlib.chdir(scratch):
+    with tempfile.TemporaryDirectory(dir=within) as scratch, contextlib.chdir(scratch):
         write_folder(Path(), inputs.files)
         if earlier:
             write_folder(run, earlier)

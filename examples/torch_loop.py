@@ -13,6 +13,7 @@ TABLES, ROLLOUT, LAMBDA = 256, 8, 0.9
 
 def main(steps: int = 2_000_000) -> None:
     torch.manual_seed(0)
+    torch.set_num_threads(1)  # With batches this small, threads mostly wait for each other.
     envs = gym.make_vec("gin_env:GinRummy-v0", TABLES, opponent="random", on_illegal="raise")
     network = nn.Sequential(nn.Linear(gin_env.encoding("planes").size, 128), nn.ReLU(), nn.Linear(128, 108 + 1))
     optimiser = torch.optim.Adam(network.parameters(), 3e-3)

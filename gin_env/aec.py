@@ -17,6 +17,7 @@ from gin_env.jit import Array, kernel
 from gin_env.legality import is_legal, write_mask, write_masks
 from gin_env.moves import ACTIONS, check_action
 from gin_env.options import NOT_STARTED, RENDER_MODES, Options, ResetNeeded, reset_options, reward_for
+from gin_env.pickling import own_arrays
 from gin_env.players.style import STYLE
 from gin_env.results import DealResult, by_seat, read_deal
 from gin_env.rules import Rules
@@ -186,8 +187,7 @@ class GinRummyAECEnv(AECEnv[str, Any, Any]):
         """There is nothing to release."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Ray unpickles arrays into shared read-only memory, and the kernels would write there regardless.
-        self.__dict__ = state | {"_tables": copy_tables(state["_tables"])}
+        self.__dict__ = own_arrays(state)
 
     def __repr__(self) -> str:
         position = f", {self.agent_selection}: {self.view()!r}" if self._started else ""

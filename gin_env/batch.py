@@ -11,6 +11,7 @@ from gin_env.episodes import COIN, LEARNER, collect, learner_mask, learner_move,
 from gin_env.jit import Array, kernel
 from gin_env.moves import ACTIONS, IllegalMove, check_action
 from gin_env.options import NOT_STARTED, Options, ResetNeeded, reset_options, reward_for
+from gin_env.pickling import own_arrays
 from gin_env.room import Room, as_actions, as_pool
 from gin_env.threads import in_slices
 from gin_env.view import View, refusal
@@ -87,6 +88,9 @@ class Batch:
             start_tables(tables, part, self.room.roster, first, not deck)
         self._seeded = True
         self._run(rows)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = own_arrays(state)
 
     def restart(self, rows: Array) -> None:
         start_tables(self.room.tables, rows, self.room.roster, COIN, True)

@@ -1,5 +1,6 @@
 """`GinRummy-v0`: one table, with the opponent inside the environment."""
 
+import copy
 from typing import Any
 
 import gymnasium as gym
@@ -11,6 +12,7 @@ from gin_env.episodes import LEARNER, collect, learner_mask, learner_move, run_o
 from gin_env.jit import Array, kernel
 from gin_env.moves import ACTIONS, check_action
 from gin_env.options import NOT_STARTED, RENDER_MODES, Options, ResetNeeded, reset_options, reward_for
+from gin_env.pickling import own_arrays
 from gin_env.players import player_name
 from gin_env.results import DealResult, read_deal
 from gin_env.room import Room, as_pool
@@ -145,6 +147,12 @@ class GinRummyEnv(gym.Env[Any, Any]):
 
     def render(self) -> Any:
         return draw(self.view(), self.render_mode)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = own_arrays(state) | {"_tables": state["_room"].tables, "_roster": state["_room"].roster}
+
+    def __copy__(self) -> "GinRummyEnv":
+        return copy.deepcopy(self)  # A shallow copy would play on the same table.
 
     def __repr__(self) -> str:
         position = f": {self.view()!r}" if self._started else ""

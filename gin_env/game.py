@@ -12,9 +12,10 @@ from gin_env.checks import brief, seed_or_random, whole_number
 from gin_env.engine import begin, close_deal, play_move
 from gin_env.legality import first_illegal
 from gin_env.moves import parse_move
+from gin_env.pickling import own_arrays
 from gin_env.results import DealResult, MatchResult, by_seat, moves_played, read_deal, read_match
 from gin_env.rules import Rules, as_rules
-from gin_env.state import MAX_DEALS_TO_TARGET, OVER, copy_tables, new_tables
+from gin_env.state import MAX_DEALS_TO_TARGET, OVER, new_tables
 from gin_env.view import ONLY_ROW, View, refusal
 
 
@@ -67,8 +68,7 @@ class _Game:
     __copy__ = copy
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Ray unpickles arrays into shared read-only memory, and the kernels would write there regardless.
-        self.__dict__ = state | {"_tables": copy_tables(state["_tables"])}
+        self.__dict__ = own_arrays(state)
 
     def _layout(self) -> str:
         views = self.view(0), self.view(1)

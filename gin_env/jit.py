@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, types
+from numba.core import caching, config, types
 from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic
 
@@ -41,8 +41,9 @@ class _Cache(caching.FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        stamp = (_source_hash(Path(function.__code__.co_filename)), numba.config.BOUNDSCHECK)
-        name = self._impl.filename_base + ("-checked" if numba.config.BOUNDSCHECK else "")
+        checked = config.BOUNDSCHECK  # type: ignore[attr-defined]
+        stamp = (_source_hash(Path(function.__code__.co_filename)), checked)
+        name = self._impl.filename_base + ("-checked" if checked else "")
         self._cache_file = caching.IndexDataCacheFile(self._cache_path, name, stamp)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
@@ -50,7 +51,7 @@ class _Cache(caching.FunctionCache):
         numba.core.runtime.rtsys.initialize(target_context)
         compiled = self._load_overload(sig, target_context)
         if compiled is None:
-            _announce_compilation()
+            _announce_compilation("this happens once and takes under a minute")
         return compiled
 
     def save_overload(self, sig: Any, data: Any) -> None:
@@ -60,9 +61,14 @@ class _Cache(caching.FunctionCache):
             self.disable()
 
 
+class _NoCache(caching.NullCache):
+    def load_overload(self, sig: Any, target_context: Any) -> None:
+        _announce_compilation("no folder is writable, so set NUMBA_CACHE_DIR to keep the result")
+
+
 @functools.cache
-def _announce_compilation() -> None:
-    print("gin-env: compiling the engine; this happens once and takes under a minute", file=sys.stderr)
+def _announce_compilation(remark: str) -> None:
+    print(f"gin-env: compiling the engine; {remark}", file=sys.stderr)
 
 
 class _Kernel(CPUDispatcher):
@@ -78,11 +84,11 @@ def kernel(function: _Function) -> _Function:
     callers pass the output arrays, and working space comes from `stack_record`.
     """
     options = {"nopython": True, "nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = _Kernel(function, targetoptions=options)
+    compiled: Any = _Kernel(function, targetoptions=options)
     try:
         compiled._cache = _Cache(function)
     except (RuntimeError, OSError):
-        compiled._cache = caching.NullCache()
+        compiled._cache = _NoCache()
     return cast(_Function, compiled)
 
 

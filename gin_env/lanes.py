@@ -29,6 +29,7 @@ class _LanesModel(models.PrimitiveModel):
 
 
 _LANES = _LanesType()
+_intrinsic: Any = intrinsic  # Numba's annotation describes the typing function, not the call.
 
 
 def _repeat(builder: Any, value: Any, vector: Any) -> Any:
@@ -44,7 +45,7 @@ def _binary(emit: Callable[[Any, Any, Any], Any]) -> Callable[[Lanes, Lanes], La
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return emit(builder, *(_as_lanes(context, builder, *each) for each in zip(args, signature.args, strict=True)))
 
-    return intrinsic(lambda typing_context, a, b: (_LANES(a, b), generate))
+    return _intrinsic(lambda typing_context, a, b: (_LANES(a, b), generate))
 
 
 def _overload(symbol: Any, operation: Callable[[Lanes, Lanes], Lanes]) -> None:
@@ -80,8 +81,8 @@ def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
-where: Callable[[int, Lanes, Lanes], Lanes] = intrinsic(lambda _, bits, a, b: (_LANES(types.int64, a, b), _where))
+where: Callable[[int, Lanes, Lanes], Lanes] = _intrinsic(lambda _, bits, a, b: (_LANES(types.int64, a, b), _where))
 """The second argument in the lanes whose bit is set in the first, and the third elsewhere."""
-load: Callable[[Any], Lanes] = intrinsic(lambda _, row: (_LANES(row), _load))
+load: Callable[[Any], Lanes] = _intrinsic(lambda _, row: (_LANES(row), _load))
 """Read a row of `WIDTH` float32."""
-store: Callable[[Any, Lanes], None] = intrinsic(lambda _, row, values: (types.none(row, values), _store))
+store: Callable[[Any, Lanes], None] = _intrinsic(lambda _, row, values: (types.none(row, values), _store))

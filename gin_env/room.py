@@ -11,6 +11,7 @@ from gin_env.episodes import LEARNER, move_tables, run_tables
 from gin_env.jit import Array
 from gin_env.legality import first_illegal, write_masks
 from gin_env.moves import ACTIONS, IllegalMove, check_action, parse_move
+from gin_env.pickling import own_arrays
 from gin_env.players import Player, Scripted, player_name
 from gin_env.players.style import OUTSIDE, STYLE
 from gin_env.rules import Rules
@@ -92,9 +93,8 @@ class Room:
                 self._outside[place] = visible_encoding(player.observation) if batched else None  # type: ignore[attr-defined]
         self.roster["share"][1:] = [share for _, share in pool]
 
-    @property
-    def all_compiled(self) -> bool:
-        return not self._outside
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = own_arrays(state)
 
     def view(self, row: int, seat: int = LEARNER) -> View:
         return View(self.rules, self.tables[row : row + 1], seat)

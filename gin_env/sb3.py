@@ -1,5 +1,6 @@
 """The batched environment as a Stable-Baselines3 `VecEnv`."""
 
+import copy
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -15,6 +16,7 @@ from gin_env.env import draw
 from gin_env.jit import Array
 from gin_env.moves import ACTIONS
 from gin_env.options import Options
+from gin_env.pickling import own_arrays
 from gin_env.rules import Rules
 from gin_env.view import View
 
@@ -122,6 +124,12 @@ class GinVecEnv(VecEnv):
 
     def close(self) -> None:
         """There is nothing to release."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = own_arrays(state)
+
+    def __copy__(self) -> "GinVecEnv":
+        return copy.deepcopy(self)  # A shallow copy would play on the same tables.
 
     def __repr__(self) -> str:
         return f"<GinVecEnv {self.rules}, {self.num_envs} tables, {self.encoding.name}>"

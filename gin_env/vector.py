@@ -1,5 +1,6 @@
 """The native Gymnasium vector environment."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -84,6 +85,9 @@ class GinRummyVectorEnv(VectorEnv[Any, Any, Any]):
 
     def render(self) -> tuple[Any, ...]:
         return tuple(draw(self.view(table), self.render_mode) for table in range(self.num_envs))
+
+    def __copy__(self) -> "GinRummyVectorEnv":
+        return copy.deepcopy(self)  # A shallow copy would play on the same tables.
 
     def __repr__(self) -> str:
         return f"<GinRummyVectorEnv {self.rules}, {self.num_envs} tables, {self.encoding.name}>"

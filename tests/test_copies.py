@@ -78,7 +78,7 @@ def test_a_copied_environment_goes_on_alone_and_alike(duplicate, options, kind):
     assert repr(twin) == repr(env) and str(options.get("rules", "five_deals")) in repr(env)
 
 
-@pytest.mark.parametrize("kind", ["deal", "aec"])
+@pytest.mark.parametrize("kind", ["deal", *KINDS])
 def test_a_pickles_shared_buffers_are_never_written_to(kind):
     buffers, original = [], Deal(seed=0) if kind == "deal" else started(kind)[0]
     data = pickle.dumps(original, 5, buffer_callback=buffers.append)

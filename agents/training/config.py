@@ -64,7 +64,7 @@ class Config:
     attention: bool = False
     warm_start: str = ""
 
-    steps: int = 5_000_000
+    steps: int = 4_000_000
     minutes: float = 0.0
     tables: int = 1024
     rollout: int = 32
@@ -77,7 +77,7 @@ class Config:
     knock_exploration: float = 0.5
     clip: float = 0.2
 
-    checkpoint_every: int = 500_000
+    checkpoint_every: int = 1_000_000
     judges: tuple[str, ...] = ()
     selection_matches: int = 1000
     final_matches: int = 10_000
@@ -115,6 +115,8 @@ class Config:
         if not isinstance(changes, Mapping):
             raise TypeError(f"a config is a table of settings, not {brief(changes)}")
         given = {one_of("config key", key, ("format", *vars(self))): value for key, value in changes.items()}
+        if len(given) < len(changes):
+            raise ValueError("a config key is given twice, in different letter case")
         if (version := given.pop("format", FORMAT)) != FORMAT:
             raise ValueError(f"config format {brief(version)} needs a newer gin-env; this one reads format {FORMAT}")
         if str(given.get("policy")).lower() == "mlp":

@@ -21,7 +21,8 @@ from agents.training.buffer import LeanBuffer
 from agents.training.chances import WinningChance
 from agents.training.config import Config
 from agents.training.policy import CardPolicy
-from gin_env.checks import brief
+from gin_env.checks import brief, one_of
+from gin_env.rules import PRESETS
 from gin_env.sb3 import GinVecEnv
 
 _LOGGED = ("value_loss", "entropy_loss", "approx_kl", "explained_variance")
@@ -168,7 +169,7 @@ class Learner:
         """Take the actor, and the critic if it fits, from `pretrained`, a preset's shipped weights or a checkpoint."""
         source, _, preset = self.config.warm_start.partition("/")
         if source == "pretrained":
-            path = weights_for(preset or self.config.rules.nearest_preset)
+            path = weights_for(one_of("preset", preset or self.config.rules.nearest_preset, PRESETS))
         else:
             path = checkpoint_file(Path(self.config.warm_start).expanduser())
         self._load_weights(read_checkpoint(path))

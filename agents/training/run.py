@@ -1,10 +1,8 @@
 """A training run from start to finish: learn, judge, checkpoint, and evaluate the best."""
 
 import contextlib
-import ctypes
 import json
 import math
-import platform
 import signal
 import statistics
 import sys
@@ -23,7 +21,10 @@ from agents.loading import load
 from agents.training import folder
 from agents.training.config import SEEDS, Config, read_text
 from agents.training.learner import Learner
+from agents.training.memory import keep_freed_memory, release_freed_memory
 from agents.training.metrics import Row, write_metrics
+
+_RELEASE_EVERY = 500_000
 
 
 class Interrupted(Exception):
@@ -54,14 +55,6 @@ def _torch_threads(threads: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(earlier)
-
-
-def _keep_freed_memory() -> None:
-    """Stop glibc from handing each batch's memory back to the system: the page faults cost a third of the time."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
-        ctypes.CDLL(None).mallopt(trim_threshold, 256 << 20)
 
 
 class _Run:
@@ -100,12 +93,15 @@ class _Run:
                 learner.reseed()
                 while learner.steps < due and self.progress < 1 and not self.signals:
                     learner.learn_once(1 - self.progress)
+                    if learner.steps % _RELEASE_EVERY < config.tables * config.rollout:
+                        release_freed_memory()
                     self.seconds = earlier + time.monotonic() - started
                     bar.update(min(learner.steps, total or learner.steps) - bar.n)
                 if learner.steps >= due or self.progress == 1:
                     self._judge((learner.steps - before) / (self.seconds - earlier))
                     bar.set_postfix_str(f"wins {self.rows[-1]['win_rate']:.1%}", refresh=False)
                     learner.take_snapshot()
+                release_freed_memory()
                 self._save()
                 if on_checkpoint is not None:
                     on_checkpoint(self.out)
@@ -175,7 +171,7 @@ def train(
             return dict(json.loads(read_text(out / folder.EVALUATION)))
     else:
         folder.require_unused(out)
-    _keep_freed_memory()
+    keep_freed_memory()
     with _torch_threads(config.threads):
         run = _Run(config, out, quiet)
         if config.warm_start and not (resuming and (out / LAST).exists()):

@@ -9,7 +9,7 @@ from gin_env.encodings.layout import Encoding, Field, named, starts
 from gin_env.jit import Array, Record, count, kernel, stack_record, struct
 from gin_env.lanes import WIDTH, at_most, load, store, where
 from gin_env.legality import allows_knock, unseen
-from gin_env.melds import completing, extending, in_runs, in_sets, loose_cards
+from gin_env.melds import best_sets, completing, extending, loose_cards
 from gin_env.moves import STOCK
 from gin_env.outlook import CANDIDATES, look_ahead, new_outlook, plain_draws_reaching, plain_draws_total
 from gin_env.reading import runs_through, sets_through
@@ -85,7 +85,7 @@ def _sum_over_outs(board: Record, outlook: Record, sums: Record) -> None:
 @kernel
 def _write_hand(board: Record, outlook: Record, sums: Record, index: int, hand: int, live: int, out: Array) -> None:
     deadwood, loose = int(outlook.deadwood[index]), outlook.loose[index]
-    runs = in_runs(hand ^ loose)
+    sets = best_sets(hand ^ loose, 0, 0)
     per_draw = 1 / max(count(outlook.outs) + outlook.plain_count[10], 1)
     out[0] = deadwood * (1 / 30)
     out[2] = count(loose) * 0.2
@@ -99,7 +99,7 @@ def _write_hand(board: Record, outlook: Record, sums: Record, index: int, hand: 
     out[10] = sums.near_gin[index] * 0.2
     out[11] = (sums.deadwood[index] + plain_draws_total(outlook, index)) * per_draw * (1 / 30)
     out[13] = sums.melding[index] * per_draw * 2
-    out[14] = count(extending(in_sets(hand ^ loose), runs) & live) * 0.25
+    out[14] = count(extending(sets, hand ^ loose ^ sets) & live) * 0.25
 
 
 @kernel

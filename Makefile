@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+# Installed first, so that a CPU build can be chosen: make train TORCH="torch --index-url ..."
+TORCH ?= torch==2.13.0
+BIN := $(VENV)/bin
+
+.PHONY: train play test lint benchmark pretrained
+
+train: $(VENV)/.installed
+	$(BIN)/python train.py $(ARGS)
+
+play: $(VENV)/.installed
+	$(BIN)/gin-rummy play $(ARGS)
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmark: $(VENV)/.installed-dev
+	$(BIN)/python benchmarks/speed.py
+
+# Trains the shipped agents again, and replaces agents/weights. A stage that is finished is not repeated.
+pretrained: $(VENV)/.installed
+	for stage in base league eaai five_deals classic standard oklahoma; do \
+		$(BIN)/python train.py --config configs/pretrained/$$stage.toml --out runs/$$stage --resume || exit; \
+	done
+	$(BIN)/python benchmarks/ship_weights.py
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet $(TORCH)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed
+	$(BIN)/pip install --quiet --editable ".[dev,ray,rllib]"
+	touch $@

@@ -1,0 +1,20 @@
+"""Copy each preset's finished run from runs/ into the package, without the optimiser and the league."""
+
+from pathlib import Path
+
+from agents.checkpoints import LAST, prefixed, read_checkpoint, save_checkpoint
+from agents.pretrained import weights_for
+from gin_env import PRESETS
+
+
+def main() -> None:
+    for preset in PRESETS:
+        # The last weights: the learning rate has fallen to 0 by then, and a choice among checkpoints adds only noise.
+        run = read_checkpoint(Path("runs", preset, LAST))
+        about = {key: run.about[key] for key in ("episode", "config", "steps")}
+        save_checkpoint(weights_for(preset), run.network(), about, prefixed("critic.", run.under("critic.")))
+        print(weights_for(preset).name, f"{weights_for(preset).stat().st_size:,} bytes")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,113 @@
+"""gin-env beside OpenSpiel, in one run. Each figure is the median of several turns taken in rotation."""
+
+import argparse
+import csv
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import openspiel
+import torch
+
+import agents
+from agents.training import Config, train
+
+SECONDS = 0.5
+
+
+def single() -> float:
+    env, rng = gym.make("gin_env:GinRummy-v0", opponent="simple"), np.random.default_rng(0)
+    info, spent, steps = env.reset(seed=0)[1], 0.0, 0
+    while spent < SECONDS:
+        legal = info["action_mask"].nonzero()[0]
+        action = int(legal[int(rng.random() * len(legal))])
+        start = time.perf_counter()
+        _, _, ended, _, info = env.step(action)
+        if ended:
+            info = env.reset()[1]
+        spent, steps = spent + time.perf_counter() - start, steps + 1
+    return steps / spent
+
+
+def random_actions(masks: Any, rng: np.random.Generator) -> Any:
+    return (rng.integers(1, 128, masks.shape, np.int8) * masks).argmax(1)
+
+
+def vector(observation: str, tables: int = 1024, threads: int = 1) -> float:
+    """The step after an ending only resets its table, so its time counts but it is not a step."""
+    envs = gym.make_vec("gin_env:GinRummy-v0", tables, opponent="simple", observation=observation, threads=threads)
+    info, ended, rng = envs.reset(seed=0)[1], np.zeros(tables, np.bool_), np.random.default_rng(0)
+    spent, steps, calls = 0.0, 0, 0
+    while spent < SECONDS:
+        actions, real = random_actions(info["action_mask"], rng), int((~ended).sum())
+        start = time.perf_counter()
+        _, _, ended, _, info = envs.step(actions)
+        if (calls := calls + 1) > 5:  # The first calls fault in fresh memory.
+            spent, steps = spent + time.perf_counter() - start, steps + real
+    return steps / spent
+
+
+def arena(threads: int = 1, matches: int = 20_000) -> float:
+    start = time.perf_counter()
+    return agents.evaluate("simple", "simple", "eaai", matches, threads=threads)["deals"] / (
+        time.perf_counter() - start
+    )
+
+
+def training(threads: int) -> float:
+    """The default run's speed after its first checkpoint."""
+    stage = 4 * Config.tables * Config.rollout
+    config = Config(steps=2 * stage, checkpoint_every=stage, selection_matches=2, final_matches=2, threads=threads)
+    with tempfile.TemporaryDirectory() as folder:
+        train(config, folder, quiet=True)
+        return float(list(csv.DictReader(Path(folder, "metrics.csv").read_text().splitlines()))[-1]["steps_per_second"])
+
+
+WORK: dict[str, tuple[Callable[[], float], str | None]] = {
+    "OpenSpiel, decisions": (lambda: openspiel.decisions_per_second(SECONDS), None),
+    "Single environment, planes": (single, "OpenSpiel, decisions"),
+    "Vector, 1,024 tables, planes": (lambda: vector("planes"), "OpenSpiel, decisions"),
+    "Vector, 1,024 tables, features": (lambda: vector("features"), "OpenSpiel, decisions"),
+    "OpenSpiel's bots, deals": (lambda: openspiel.bot_deals_per_second(SECONDS), None),
+    "Arena, simple against simple, deals": (arena, "OpenSpiel's bots, deals"),
+    "Arena, two threads": (lambda: arena(2), "Arena, simple against simple, deals"),
+    "Vector, 10,240 tables, planes": (lambda: vector("planes", 10_240), None),
+    "Vector, 10,240 tables, planes, two threads": (
+        lambda: vector("planes", 10_240, 2),
+        "Vector, 10,240 tables, planes",
+    ),
+    "Vector, 10,240 tables, features": (lambda: vector("features", 10_240), None),
+    "Vector, 10,240 tables, features, two threads": (
+        lambda: vector("features", 10_240, 2),
+        "Vector, 10,240 tables, features",
+    ),
+    "Training on OpenSpiel, steps": (openspiel.training_steps_per_second, None),
+    "Training, steps": (lambda: training(1), "Training on OpenSpiel, steps"),
+    "Training, two threads": (lambda: training(2), "Training on OpenSpiel, steps"),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--no-training", action="store_true")
+    args = parser.parse_args()
+    torch.set_num_threads(1)
+    arena(matches=2)  # Compile before timing.
+    single()
+    names = [name for name in WORK if not (args.no_training and name.startswith("Training"))]
+    turns = [{name: WORK[name][0]() for name in names} for _ in range(args.turns)]
+    rates = {name: statistics.median(turn[name] for turn in turns) for name in names}
+    print("| Work | A second | Ratio | To |\n|---|--:|--:|---|")
+    for name, rate in rates.items():
+        against = WORK[name][1]
+        print(f"| {name} | {rate:,.0f} | " + (f"{rate / rates[against]:.2f} | {against} |" if against else "| |"))
+
+
+if __name__ == "__main__":
+    main()

@@ -13,6 +13,7 @@ import threading
 from pathlib import Path
 
 import pytest
+import torch
 from scale_support import TINY, figures_of, same_weights
 
 import agents
@@ -95,7 +96,10 @@ def home(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     Path("my_players.py").write_text(OWN_PLAYERS)
     save_checkpoint(Path("net.safetensors"), CardNet("features", (48, 24)), {})
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # Beside Ray's processes, Torch's threads would mostly wait for each other.
     yield tmp_path
+    torch.set_num_threads(threads)
     sys.modules.pop("my_players", None)
 
 

@@ -1,5 +1,7 @@
 """A network as a player."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,18 @@ from gin_env.view import View, require_turn
 
 _ROWS_AT_ONCE = 512
 """Few enough that a layer's output stays in the processor's cache."""
+
+
+@contextlib.contextmanager
+def torch_threads(threads: int) -> Iterator[None]:
+    earlier = torch.get_num_threads()
+    if threads != earlier:
+        torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        if threads != earlier:
+            torch.set_num_threads(earlier)
 
 
 @kernel
@@ -43,7 +57,8 @@ class Learned:
             observations = observations.copy()
             self.network.encoding.get(observations, "match")[:] = 0
         device = next(self.network.parameters()).device
-        with torch.inference_mode():
+        # On one thread the sums round alike whatever the caller's setting, and a busy machine does not stall them.
+        with torch.inference_mode(), torch_threads(1):
             choices = self.network(torch.as_tensor(observations, device=device), torch.as_tensor(masks, device=device))
         return Choices(choices.actions.cpu(), choices.log_chances.cpu())
 

@@ -1,13 +1,14 @@
 """Where a command keeps its results, and tables that are safe to open in a spreadsheet."""
 
+import contextlib
 import csv
 import io
-import itertools
 import re
 import tempfile
-import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+
+from agents.storage import fresh_name
 
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _NOT_READ_AS_TEXT = re.compile(rf"[\W\d]|(true|false)\s*$|({_MONTHS})[a-z]*[\W_]*\d", re.IGNORECASE)
@@ -15,16 +16,12 @@ _NOT_READ_AS_TEXT = re.compile(rf"[\W\d]|(true|false)\s*$|({_MONTHS})[a-z]*[\W_]
 
 def new_folder(kind: str) -> Path:
     """A folder under runs/ that nothing else has used."""
-    stem = f"runs/{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
-    Path("runs").mkdir(exist_ok=True)
-    for number in itertools.count(1):
-        folder = Path(stem if number == 1 else f"{stem}-{number}")
-        try:
+    while True:
+        folder = fresh_name(kind)
+        folder.parent.mkdir(exist_ok=True)
+        with contextlib.suppress(FileExistsError):  # Another command took the name first.
             folder.mkdir()
-        except FileExistsError:
-            continue
-        break
-    return folder
+            return folder
 
 
 def claim_folder(folder: Path, files: Iterable[str]) -> Path:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gin_env.checks import MAX_SEED, seed_or_random
 from gin_env.encodings import PRIVILEGED_V1
-from gin_env.episodes import COIN, LEARNER, collect, learner_mask, learner_move, start_episode, start_tables
+from gin_env.episodes import COIN, LEARNER, collect, learner_mask, learner_move, run_tables, start_episode, start_tables
 from gin_env.jit import Array, kernel
 from gin_env.moves import ACTIONS, IllegalMove, check_action
 from gin_env.options import NOT_STARTED, Options, ResetNeeded, reset_options, reward_for
@@ -46,14 +46,16 @@ def _act(tables: Array, roster: Array, actions: Array, moved: Array) -> None:
 
 
 @kernel
-def _collect(tables: Array, pay: Array, moved: Array, rewards: Array, flags: Array, points: Array) -> None:
+def _collect(
+    tables: Array, pay: Array, moved: Array, rewards: Array, ended: Array, forfeited: Array, points: Array
+) -> None:
     for row in range(len(tables)):
         table = tables[row]
         if moved[row]:
             own, other = collect(table)
             rewards[row] = reward_for(table, LEARNER, own, other, pay)
         if table.episode.done:
-            flags[0, row], flags[1, row] = True, table.episode.forfeited
+            ended[row], forfeited[row] = True, table.episode.forfeited
             points[row, 0], points[row, 1] = table.totals[0], table.totals[1]
 
 
@@ -115,11 +117,22 @@ class Batch:
     def step(self, actions: Array) -> Outcome:
         """Play actions that have passed `check`."""
         room, size = self.room, len(actions)
-        moved, flags = np.empty(size, np.bool_), np.zeros((2, size), np.bool_)
-        in_slices(lambda part: _act(room.tables[part], room.roster, actions[part], moved[part]), size, room.threads)
-        self._run(room.rows)
-        outcome = Outcome(np.zeros(size), flags[0], flags[1], np.zeros((size, 2), np.int64))
-        _collect(room.tables, self._pay, moved, outcome.rewards, flags, outcome.points)
+        moved, ended, forfeited = np.zeros((3, size), np.bool_)
+        outcome = Outcome(np.zeros(size), ended, forfeited, np.zeros((size, 2), np.int64))
+
+        def settle(part: slice) -> None:
+            _collect(room.tables[part], self._pay, moved[part], *(column[part] for column in outcome))
+
+        def act(part: slice) -> None:
+            _act(room.tables[part], room.roster, actions[part], moved[part])
+            if room.all_compiled:  # Then one trip to the threads does it all.
+                run_tables(room.tables, room.rows[part], room.roster, np.empty_like(room.rows[part]))
+                settle(part)
+
+        in_slices(act, size, room.threads)
+        if not room.all_compiled:
+            self._run(room.rows)
+            settle(slice(None))
         if outcome.forfeited.any():
             self.options.warn_of_forfeit()
         return outcome

@@ -96,6 +96,10 @@ class Room:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__ = own_arrays(state)
 
+    @property
+    def all_compiled(self) -> bool:
+        return not self._outside
+
     def view(self, row: int, seat: int = LEARNER) -> View:
         return View(self.rules, self.tables[row : row + 1], seat)
 

@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 MAX_THREADS = 256
 _LEAST_PER_THREAD = 32
+_MOST_PER_SLICE = 1024
+"""Few enough tables that one kernel leaves them in the cache for the next."""
 
 
 @functools.cache
@@ -17,14 +19,20 @@ def _pool(process: int, workers: int) -> ThreadPoolExecutor:
 
 def in_slices(work: Callable[[slice], None], size: int, threads: int) -> None:
     """Call `work` on slices that together cover `size` items."""
-    parts = min(threads, size // _LEAST_PER_THREAD)
+    workers = max(min(threads, size // _LEAST_PER_THREAD), 1)
+    parts = workers * -(-size // (workers * _MOST_PER_SLICE))
     if parts <= 1:
         work(slice(None))
         return
-    own, *others = (slice(size * part // parts, size * (part + 1) // parts) for part in range(parts))
-    futures = [_pool(os.getpid(), threads - 1).submit(work, part) for part in others]
+    waiting = iter([slice(size * part // parts, size * (part + 1) // parts) for part in range(parts)])
+
+    def drain() -> None:
+        for part in waiting:  # Shared, so a thread that starts late or runs slowly does less.
+            work(part)
+
+    futures = [_pool(os.getpid(), threads - 1).submit(drain) for _ in range(workers - 1)]
     try:
-        work(own)
+        drain()
     finally:
         wait(futures)
     for future in futures:

@@ -1,9 +1,13 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
 
 REFERENCE = Path(__file__).resolve().parent.parent.parent / "shared" / "reference"
+
+# Tests run side by side, and OpenMP crawls when its threads have to share cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 pytest.register_assert_rewrite("game_support")
 

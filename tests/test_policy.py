@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 import torch
@@ -99,3 +102,17 @@ def test_a_matchs_changes_in_winning_chance_add_up_to_its_result(rules):
             results.append((sums[row] / _SCALE, np.sign(np.subtract(*infos[row]["points"])) / 2))
             sums[row] = 0
     assert np.allclose(*zip(*results, strict=True), atol=1e-5)
+
+
+def test_an_update_does_not_keep_the_one_before_it_alive():
+    learner = Learner(tiny())
+    learner.reseed()
+    learner.learn_once(1)
+    gc.disable()
+    try:
+        earlier = weakref.ref(learner.model._last_obs["observation"])
+        learner.learn_once(1)
+        learner.learn_once(1)
+        assert earlier() is None
+    finally:
+        gc.enable()

@@ -64,7 +64,7 @@ class Config:
     attention: bool = False
     warm_start: str = ""
 
-    steps: int = 4_000_000
+    steps: int = 3_000_000
     minutes: float = 0.0
     tables: int = 1024
     rollout: int = 32
@@ -77,7 +77,7 @@ class Config:
     knock_exploration: float = 0.5
     clip: float = 0.2
 
-    checkpoint_every: int = 1_000_000
+    checkpoint_every: int = 500_000
     judges: tuple[str, ...] = ()
     selection_matches: int = 1000
     final_matches: int = 10_000

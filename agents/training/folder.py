@@ -2,33 +2,23 @@
 
 import contextlib
 import importlib.metadata
-import itertools
 import json
 import platform
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import filelock
 
-from agents.storage import PARTIAL, write_atomically
+from agents.storage import PARTIAL, RUNS, write_atomically
 from agents.training.config import Config, read_text
 from gin_env import __version__
 from gin_env.checks import brief
 
 FORMAT = 1
-RUNS = Path("runs")
 CONFIG, EVALUATION = "config.json", "evaluation.json"
 _LOCK = ".lock"
 _LIBRARIES = ("numpy", "numba", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
-
-
-def fresh_name(stem: str) -> Path:
-    """A folder under `runs` that does not exist yet."""
-    name = f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}"
-    paths = (RUNS / (f"{name}-{number}" if number > 1 else name) for number in itertools.count(1))
-    return next(path for path in paths if not path.exists())
 
 
 def latest_unfinished() -> Path:

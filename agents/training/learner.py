@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -74,6 +75,8 @@ class Learner:
                 seed=config.seed,
                 device=device,
             )
+        # A callback holds the last rollout in a reference cycle, so a new one for each update would pile them up.
+        self._callback = ConvertCallback(None)
         self.model.set_logger(Logger(None, []))
         policy: Any = self.model.policy
         if isinstance(self.network, MlpNet):  # The same layers, seen as a player.
@@ -130,7 +133,7 @@ class Learner:
     def learn_once(self, remaining: float) -> None:
         """One rollout and one update, with the learning rate at this share of its start."""
         self._rate = self.config.learning_rate * remaining
-        self.model.learn(1, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
+        self.model.learn(1, self._callback, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
         self.steps += self.config.tables * self.config.rollout
 
     def statistics(self) -> dict[str, float]:

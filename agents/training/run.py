@@ -12,19 +12,17 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import torch
 from tqdm import tqdm
 
 from agents.arena import evaluate
 from agents.checkpoints import BEST, LAST, read_checkpoint, save_checkpoint
+from agents.learned import torch_threads
 from agents.loading import load
 from agents.training import folder
 from agents.training.config import SEEDS, Config, read_text
 from agents.training.learner import Learner
 from agents.training.memory import keep_freed_memory, release_freed_memory
 from agents.training.metrics import Row, write_metrics
-
-_RELEASE_EVERY = 500_000
 
 
 class Interrupted(Exception):
@@ -45,16 +43,6 @@ def _deferred_signals(received: list[int]) -> Iterator[None]:
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
-
-
-@contextlib.contextmanager
-def _torch_threads(threads: int) -> Iterator[None]:
-    earlier = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(earlier)
 
 
 class _Run:
@@ -93,8 +81,6 @@ class _Run:
                 learner.reseed()
                 while learner.steps < due and self.progress < 1 and not self.signals:
                     learner.learn_once(1 - self.progress)
-                    if learner.steps % _RELEASE_EVERY < config.tables * config.rollout:
-                        release_freed_memory()
                     self.seconds = earlier + time.monotonic() - started
                     bar.update(min(learner.steps, total or learner.steps) - bar.n)
                 if learner.steps >= due or self.progress == 1:
@@ -172,7 +158,7 @@ def train(
     else:
         folder.require_unused(out)
     keep_freed_memory()
-    with _torch_threads(config.threads):
+    with torch_threads(config.threads):
         run = _Run(config, out, quiet)
         if config.warm_start and not (resuming and (out / LAST).exists()):
             run.learner.warm_start()

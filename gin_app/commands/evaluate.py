@@ -9,24 +9,17 @@ from tqdm import tqdm
 
 import agents
 from agents.arena import check_matches
+from gin_app.arena_flags import PLAYER_KINDS, add_arena_arguments, loading_options
 from gin_app.figures import evaluation_table
 from gin_env import Rules
 from gin_env.players import player_name
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    kinds = f"{', '.join(agents.PLAYER_NAMES)}, a run folder, a checkpoint or module:attribute"
-    parser.add_argument("player", help=kinds)
+    parser.add_argument("player", help=PLAYER_KINDS)
     parser.add_argument("opponent", help="the same choices")
-    parser.add_argument("--rules", default="five_deals", help="a preset (default: %(default)s)")
-    parser.add_argument("--matches", type=int, default=10_000, help="both seats together (default: %(default)s)")
-    parser.add_argument("--seed", type=int, default=0, help="fixes the decks (default: %(default)s)")
-    parser.add_argument("--threads", type=int, default=1, help="does not change the result (default: %(default)s)")
-    parser.add_argument("--sample", action="store_true", help="learned players sample their moves")
-    parser.add_argument("--observation", help="the encoding of a stock SB3 zip, where its size leaves a doubt")
-    parser.add_argument("--activation", help="the activation of a stock SB3 zip, where it does not say")
+    add_arena_arguments(parser)
     parser.add_argument("--record", metavar="FILE", help="write every match to a new JSON Lines file")
-    parser.add_argument("--json", action="store_true", help="print one JSON object instead of a table")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -34,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
 
     rules, matches = Rules.preset(args.rules), check_matches(args.matches)
     player, opponent = (
-        agents.load(name, rules, seat, sample=args.sample, observation=args.observation, activation=args.activation)
+        agents.load(name, rules, seat, **loading_options(args))
         for seat, name in enumerate((args.player, args.opponent))
     )
     with contextlib.ExitStack() as stack:

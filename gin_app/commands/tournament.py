@@ -8,8 +8,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-import agents
 from agents.tournament import Tournament
+from gin_app.arena_flags import PLAYER_KINDS, add_arena_arguments, loading_options
 from gin_app.cross_table import cross_table_csv, pairings_csv, tournament_text
 from gin_app.results_folder import claim_folder, new_folder
 from gin_env import Rules
@@ -18,17 +18,9 @@ FILES = ("tournament.json", "tournament.txt", "cross_table.csv", "pairings.csv",
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    kinds = f"{', '.join(agents.PLAYER_NAMES)}, run folders, checkpoints or module:attribute"
-    parser.add_argument("players", nargs="+", metavar="PLAYER", help=f"two or more of {kinds}")
-    parser.add_argument("--rules", default="five_deals", help="a preset (default: %(default)s)")
-    parser.add_argument("--matches", type=int, default=10_000, help="for each pairing (default: %(default)s)")
-    parser.add_argument("--seed", type=int, default=0, help="fixes the decks (default: %(default)s)")
-    parser.add_argument("--threads", type=int, default=1, help="in each process (default: %(default)s)")
-    parser.add_argument("--sample", action="store_true", help="learned players sample their moves")
-    parser.add_argument("--observation", help="the encoding of a stock SB3 zip, where its size leaves a doubt")
-    parser.add_argument("--activation", help="the activation of a stock SB3 zip, where it does not say")
+    parser.add_argument("players", nargs="+", metavar="PLAYER", help=f"two or more of: {PLAYER_KINDS}")
+    add_arena_arguments(parser)
     parser.add_argument("--out", type=Path, metavar="DIR", help="for the results (default: a new folder in runs/)")
-    parser.add_argument("--json", action="store_true", help="print one JSON object instead of the tables")
     parser.add_argument(
         "--ray", action=argparse.BooleanOptionalAction, help="by default, Ray is used if installed and the job is long"
     )
@@ -38,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from gin_app.heat_map import heat_map_png
 
-    loading = {"sample": args.sample, "observation": args.observation, "activation": args.activation}
+    loading = loading_options(args)
     tournament = Tournament(args.players, Rules.preset(args.rules), args.matches, args.seed, args.threads, **loading)
     made = args.out is None or not args.out.expanduser().exists()
     folder = claim_folder(new_folder("tournament") if args.out is None else args.out.expanduser(), FILES)

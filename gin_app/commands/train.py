@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from agents.storage import fresh_name
 from gin_app.figures import evaluation_table
 
 _SETTINGS: dict[str, tuple[Any, str]] = {
@@ -43,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
                 f"the run in {out} plays {unasked.pop()}, and a run folder alone may not import code; "
                 "give the same --opponent or --config again"
             )
-    out = out or folder.fresh_name(args.config.stem if args.config else config.rules.nearest_preset)
+    out = out or fresh_name(args.config.stem if args.config else config.rules.nearest_preset)
     try:
         figures = train(config, out, args.resume)
     except Interrupted as stop:

@@ -13,8 +13,7 @@ import safetensors.torch
 import torch
 
 from agents.networks import Network, build_network
-from agents.storage import write_atomically
-from gin_env.checks import brief
+from agents.storage import require_format, write_atomically
 
 FORMAT = 1
 MAX_BYTES = 1 << 30
@@ -83,9 +82,5 @@ def read_checkpoint(path: Path) -> Checkpoint:
         raise ValueError(f"{path} is truncated, damaged or not a checkpoint ({error})") from None
     if not isinstance(about, dict) or type(about.get("format")) is not int:
         raise ValueError(f"{path} is not a gin-env checkpoint: it has no settings")
-    if about["format"] != FORMAT:
-        raise ValueError(
-            f"{path} has checkpoint format {brief(about['format'])}, but this version reads format {FORMAT}; "
-            "a newer format needs a newer gin-env"
-        )
+    require_format(f"{path}: checkpoint", about["format"], FORMAT)
     return Checkpoint(path, about, tensors)

@@ -1,10 +1,12 @@
-"""Naming results, and writing files so that a crash or a full disk never damages the earlier version."""
+"""Stored files: their names and versions, and writing them so that a crash never damages the earlier one."""
 
 import contextlib
 import itertools
 import os
 import time
 from pathlib import Path
+
+from gin_env.checks import brief
 
 PARTIAL = ".partial"
 RUNS = Path("runs")
@@ -15,6 +17,13 @@ def fresh_name(stem: str) -> Path:
     name = f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}"
     paths = (RUNS / (f"{name}-{number}" if number > 1 else name) for number in itertools.count(1))
     return next(path for path in paths if not os.path.lexists(path))
+
+
+def require_format(kind: str, version: object, known: int) -> None:
+    if isinstance(version, bool) or not isinstance(version, int | float) or not version >= 1:
+        raise ValueError(f"{kind} format must be a number from 1, without quotes, not {brief(version)}")
+    if version != known:
+        raise ValueError(f"{kind} format {brief(version)} needs a newer gin-env; this one reads format {known}")
 
 
 def write_atomically(path: Path, data: bytes) -> None:

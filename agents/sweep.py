@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agents import cluster
+from agents.storage import require_format
 from agents.sweep_file import Trial, read_trials
 from agents.sweep_trial import Inputs
 from agents.training import Config, folder
@@ -63,8 +64,7 @@ class Sweep:
             raise FileExistsError(f"{out} already exists and is not an empty folder; choose another --out{hint}")
         try:
             stored = json.loads((out / PLAN).read_bytes())
-            if stored["format"] != FORMAT:
-                raise ValueError(f"sweep format {brief(stored['format'])} needs a newer gin-env")
+            require_format("sweep", stored["format"], FORMAT)
             earlier = {name: Config.from_dict(config).to_dict() for name, config in stored["trials"].items()}
         except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
             raise ValueError(f"cannot read {out / PLAN}: {error}") from None

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agents.storage import require_format
 from agents.training.config import Config, read_toml
 from gin_env.checks import brief, one_of
 
@@ -36,8 +37,7 @@ def read_trials(path: Path) -> list[Trial]:
 
 def _trials(table: dict[str, Any], home: Path) -> list[Trial]:
     table = {key.strip().lower(): value for key, value in table.items()}
-    if (version := table.get("format", FORMAT)) != FORMAT:
-        raise ValueError(f"sweep format {brief(version)} needs a newer gin-env; this one reads format {FORMAT}")
+    require_format("sweep", table.get("format", FORMAT), FORMAT)
     for key in table:
         if key != "format" and key in _CONFIG_KEYS and key != "seed":
             raise ValueError(f"{key} is a training setting, so it belongs under [settings] or [grid]")

@@ -68,6 +68,7 @@ def test_a_config_reads_the_same_however_it_was_saved(tmp_path, data):
         ('observation = "planes"', 'set policy = "mlp"'),
         ('reward = "winning_chance"', 'needs episode = "match"'),
         ("format = 2", "newer gin-env"),
+        ('format = "1"', "without quotes"),
         ("steps = ", "not valid TOML"),
         (b"rules = '\xe9'", "not UTF-8"),
         pytest.param("#" * (MAX_FILE_BYTES + 1), "larger than the limit", id="oversized"),

@@ -9,6 +9,7 @@ from typing import Any
 from agents.arena import check_matches
 from agents.loading import names_import
 from agents.networks import check_widths
+from agents.storage import require_format
 from gin_env.checks import brief, flag, one_of, real_number, whole_number
 from gin_env.encodings import visible_encoding
 from gin_env.room import MAX_TABLES
@@ -64,7 +65,7 @@ class Config:
     attention: bool = False
     warm_start: str = ""
 
-    steps: int = 3_000_000
+    steps: int = 4_000_000
     minutes: float = 0.0
     tables: int = 1024
     rollout: int = 32
@@ -74,7 +75,7 @@ class Config:
     gamma: float = 1.0
     gae_lambda: float = 0.85
     entropy: float = 0.01
-    knock_exploration: float = 0.5
+    knock_exploration: float = 0.0
     clip: float = 0.2
 
     checkpoint_every: int = 500_000
@@ -117,8 +118,7 @@ class Config:
         given = {one_of("config key", key, ("format", *vars(self))): value for key, value in changes.items()}
         if len(given) < len(changes):
             raise ValueError("a config key is given twice, in different letter case")
-        if (version := given.pop("format", FORMAT)) != FORMAT:
-            raise ValueError(f"config format {brief(version)} needs a newer gin-env; this one reads format {FORMAT}")
+        require_format("config", given.pop("format", FORMAT), FORMAT)
         if str(given.get("policy")).lower() == "mlp":
             given = {"privileged": False, "widths": (64, 64)} | given
         return dataclasses.replace(self, **given)

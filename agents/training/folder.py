@@ -10,10 +10,9 @@ from typing import Any
 
 import filelock
 
-from agents.storage import PARTIAL, RUNS, write_atomically
+from agents.storage import PARTIAL, RUNS, require_format, write_atomically
 from agents.training.config import Config, read_text
 from gin_env import __version__
-from gin_env.checks import brief
 
 FORMAT = 1
 CONFIG, EVALUATION = "config.json", "evaluation.json"
@@ -74,8 +73,7 @@ def read_config(folder: Path) -> Config:
         raise FileNotFoundError(f"there is no run to resume in {folder}: it has no {CONFIG}")
     try:
         stored = json.loads(read_text(path))
-        if stored["format"] != FORMAT:
-            raise ValueError(f"run format {brief(stored['format'])} needs a newer gin-env")
+        require_format("run", stored["format"], FORMAT)
         return Config.from_dict(stored["config"])
     except (KeyError, TypeError, ValueError, RecursionError) as error:
         raise ValueError(f"cannot read {path}: {error}") from None

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from agents.cluster import require_ray
-from agents.storage import write_atomically
+from agents.storage import fresh_name, write_atomically
 from gin_app.sweep_table import sweep_csv, sweep_text
 
 
@@ -26,7 +26,6 @@ def run(args: argparse.Namespace) -> None:
     if args.resume and args.out is None:
         raise ValueError("--resume needs the sweep's folder as --out")
     from agents.sweep import PLAN, Sweep
-    from agents.training.folder import fresh_name
 
     sweep = Sweep(args.config)
     out = fresh_name(args.config.stem) if args.out is None else args.out.expanduser()

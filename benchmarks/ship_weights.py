@@ -1,5 +1,6 @@
-"""Copy each preset's finished run from runs/ into the package, without the optimiser and the league."""
+"""Copy finished runs (the presets named, or all) from runs/ into the package, without the optimiser and the league."""
 
+import sys
 from pathlib import Path
 
 from agents.checkpoints import LAST, prefixed, read_checkpoint, save_checkpoint
@@ -8,7 +9,7 @@ from gin_env import PRESETS
 
 
 def main() -> None:
-    for preset in PRESETS:
+    for preset in sys.argv[1:] or PRESETS:
         # The last weights: the learning rate has fallen to 0 by then, and a choice among checkpoints adds only noise.
         run = read_checkpoint(Path("runs", preset, LAST))
         about = {key: run.about[key] for key in ("episode", "config", "steps")}

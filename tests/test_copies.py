@@ -84,7 +84,7 @@ def test_a_pickles_shared_buffers_are_never_written_to(kind):
     data = pickle.dumps(original, 5, buffer_callback=buffers.append)
     shared = [bytearray(buffer.raw()) for buffer in buffers]
     twin = pickle.loads(data, buffers=shared)
-    (twin.play if kind == "deal" else twin.step)(104)
+    (twin.play if kind == "deal" else twin.step)([104] * 3 if kind in ("vector", "sb3") else 104)
     assert shared == [bytearray(buffer.raw()) for buffer in buffers] != []
 
 

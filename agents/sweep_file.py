@@ -44,7 +44,7 @@ def _trials(table: dict[str, Any], home: Path) -> list[Trial]:
         one_of("sweep key", key, _KEYS)
 
     # One thread a trial fills a machine best, and makes each run repeatable.
-    common = {"threads": 1} | _base(table.get("base"), home) | _settings("settings", table.get("settings", {}))
+    common = _base(table.get("base"), home) | _settings("settings", table.get("settings", {}))
     seeds = _list("seeds", table.get("seeds", [common.get("seed", 0)]))
     variants = [_settings("a variant", each) for each in _list("variants", table.get("variants", [{}]))]
     grid = {key: _list(f"the grid's {key}", each) for key, each in _settings("grid", table.get("grid", {})).items()}

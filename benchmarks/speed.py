@@ -15,6 +15,7 @@ import openspiel
 import torch
 
 import agents
+import gin_env
 from agents.training import Config, train
 
 SECONDS = 0.5
@@ -52,11 +53,20 @@ def vector(observation: str, tables: int = 1024, threads: int = 1) -> float:
     return steps / spent
 
 
-def arena(threads: int = 1, matches: int = 20_000) -> float:
+def arena(threads: int = 1, matches: int = 20_480) -> float:
     start = time.perf_counter()
     return agents.evaluate("simple", "simple", "eaai", matches, threads=threads)["deals"] / (
         time.perf_counter() - start
     )
+
+
+def moves(name: str) -> float:
+    """A player asked for one move at a time."""
+    player, match, start, made = agents.load(name, "eaai"), gin_env.Match("eaai", seed=0), time.perf_counter(), 0
+    while match.to_move is not None:
+        match.play(player.act(match.view(match.to_move)))
+        made += 1
+    return made / (time.perf_counter() - start)
 
 
 def training(threads: int) -> float:
@@ -75,17 +85,8 @@ WORK: dict[str, tuple[Callable[[], float], str | None]] = {
     "Vector, 1,024 tables, features": (lambda: vector("features"), "OpenSpiel, decisions"),
     "OpenSpiel's bots, deals": (lambda: openspiel.bot_deals_per_second(SECONDS), None),
     "Arena, simple against simple, deals": (arena, "OpenSpiel's bots, deals"),
-    "Arena, two threads": (lambda: arena(2), "Arena, simple against simple, deals"),
-    "Vector, 10,240 tables, planes": (lambda: vector("planes", 10_240), None),
-    "Vector, 10,240 tables, planes, two threads": (
-        lambda: vector("planes", 10_240, 2),
-        "Vector, 10,240 tables, planes",
-    ),
-    "Vector, 10,240 tables, features": (lambda: vector("features", 10_240), None),
-    "Vector, 10,240 tables, features, two threads": (
-        lambda: vector("features", 10_240, 2),
-        "Vector, 10,240 tables, features",
-    ),
+    "`pretrained`, single moves": (lambda: moves("pretrained"), None),
+    "`search`, single moves": (lambda: moves("search"), None),
     "Training on OpenSpiel, steps": (openspiel.training_steps_per_second, None),
     "Training, steps": (lambda: training(1), "Training on OpenSpiel, steps"),
     "Training, two threads": (lambda: training(2), "Training on OpenSpiel, steps"),
@@ -100,6 +101,7 @@ def main() -> None:
     torch.set_num_threads(1)
     arena(matches=2)  # Compile before timing.
     single()
+    vector("features")
     names = [name for name in WORK if not (args.no_training and name.startswith("Training"))]
     turns = [{name: WORK[name][0]() for name in names} for _ in range(args.turns)]
     rates = {name: statistics.median(turn[name] for turn in turns) for name in names}

@@ -60,9 +60,11 @@ def _collect(
 
 
 @kernel
-def _write_masks(tables: Array, rows: Array, masks: Array) -> None:
-    for row in rows:
-        learner_mask(tables[row], masks[row])
+def _write_masks(tables: Array, rows: Array, kept: Array, fresh: Array) -> None:
+    for i in range(len(rows)):
+        learner_mask(tables[rows[i]], fresh[i])
+        for action in range(ACTIONS):
+            kept[rows[i], action] = fresh[i, action]
 
 
 class Batch:
@@ -137,20 +139,21 @@ class Batch:
             self.options.warn_of_forfeit()
         return outcome
 
-    def observe(self, rows: Array) -> Any:
-        """New arrays of observations for these tables, whose masks this also brings up to date."""
+    def observe(self, rows: Array) -> tuple[Any, Array]:
+        """New arrays of observations and masks for these tables."""
         tables, options = self.room.tables, self.options
         observations = np.empty((len(rows), options.encoding.size), np.float32)
+        masks = np.empty((len(rows), ACTIONS), np.int8)
         hidden = np.empty((len(rows), PRIVILEGED_V1.size), np.float32) if options.privileged else None
 
         def write(part: slice) -> None:
-            _write_masks(tables, rows[part], self._masks)
+            _write_masks(tables, rows[part], self._masks, masks[part])
             options.encoding.write(tables, rows[part], LEARNER, observations[part])
             if hidden is not None:
                 PRIVILEGED_V1.write(tables, rows[part], LEARNER, hidden[part])
 
         in_slices(write, len(rows), self.room.threads)
-        return options.bundle(observations, self._masks[rows] if options.mask_in_observation else rows, hidden)
+        return options.bundle(observations, masks, hidden), masks
 
     @property
     def masks(self) -> Array:

@@ -49,8 +49,8 @@ class GinVecEnv(VecEnv):
         self._reset_seeds()
         self._reset_options()
         self._returns[:], self._lengths[:] = 0, 0
-        observations = self.batch.observe(self.batch.room.rows)
-        self.reset_infos = [{"action_mask": mask} for mask in self.batch.masks.copy()]
+        observations, masks = self.batch.observe(self.batch.room.rows)
+        self.reset_infos = [{"action_mask": mask} for mask in masks]
         return observations
 
     def step_async(self, actions: Array) -> None:
@@ -63,15 +63,15 @@ class GinVecEnv(VecEnv):
         ended = np.flatnonzero(outcome.ended)
         endings = self._endings(ended, outcome)
         self.batch.restart(ended)
-        observations = self.batch.observe(self.batch.room.rows)
-        infos = [{"action_mask": mask, "illegal_action": False} for mask in self.batch.masks.copy()]
+        observations, masks = self.batch.observe(self.batch.room.rows)
+        infos = [{"action_mask": mask, "illegal_action": False} for mask in masks]
         for row, ending in zip(ended.tolist(), endings, strict=True):
             infos[row] |= ending
         return observations, outcome.rewards.astype(np.float32), outcome.ended, infos
 
     def _endings(self, rows: Array, outcome: Outcome) -> list[dict[str, Any]]:
         """What SB3 expects to be told of a finished episode."""
-        last, elapsed = self.batch.observe(rows), round(time.time() - self._created, 6)
+        last, elapsed = self.batch.observe(rows)[0], round(time.time() - self._created, 6)
         if isinstance(last, dict):
             last = [dict(zip(last, parts, strict=True)) for parts in zip(*last.values(), strict=True)]
         columns = (self._returns, self._lengths, outcome.points, outcome.forfeited)

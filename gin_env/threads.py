@@ -7,8 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 MAX_THREADS = 256
 _LEAST_PER_THREAD = 32
-_MOST_PER_SLICE = 1024
-"""Few enough tables that one kernel leaves them in the cache for the next."""
+_SMALLEST_SLICE, _LARGEST_SLICE = 128, 2048
 
 
 @functools.cache
@@ -17,14 +16,23 @@ def _pool(process: int, workers: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(workers, "gin-env")
 
 
+def _slices(size: int, workers: int) -> list[slice]:
+    """They shrink towards the end, so that the threads finish together."""
+    slices, start = [], 0
+    while start < size:
+        length = min(max((size - start) // (2 * workers), _SMALLEST_SLICE), _LARGEST_SLICE, -(-size // workers))
+        slices.append(slice(start, start + length))
+        start += length
+    return slices
+
+
 def in_slices(work: Callable[[slice], None], size: int, threads: int) -> None:
     """Call `work` on slices that together cover `size` items."""
-    workers = max(min(threads, size // _LEAST_PER_THREAD), 1)
-    parts = workers * -(-size // (workers * _MOST_PER_SLICE))
-    if parts <= 1:
+    workers = min(threads, size // _LEAST_PER_THREAD)
+    if workers <= 1:
         work(slice(None))
         return
-    waiting = iter([slice(size * part // parts, size * (part + 1) // parts) for part in range(parts)])
+    waiting = iter(_slices(size, workers))
 
     def drain() -> None:
         for part in waiting:  # Shared, so a thread that starts late or runs slowly does less.

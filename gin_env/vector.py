@@ -71,10 +71,10 @@ class GinRummyVectorEnv(VectorEnv[Any, Any, Any]):
         return observations, outcome.rewards, outcome.ended, np.zeros(self.num_envs, np.bool_), info
 
     def _observe(self) -> tuple[Any, dict[str, Any]]:
-        observations = self._batch.observe(self._batch.room.rows)
+        observations, masks = self._batch.observe(self._batch.room.rows)
         if self.render_mode == "human":
             self.render()
-        return observations, {"action_mask": self._batch.masks.copy(), "_action_mask": np.ones(self.num_envs, np.bool_)}
+        return observations, {"action_mask": masks, "_action_mask": np.ones(self.num_envs, np.bool_)}
 
     def action_masks(self) -> Array:
         """The legal actions at each table, as bools."""

@@ -84,7 +84,7 @@ class Config:
     final_matches: int = 10_000
 
     seed: int = 0
-    threads: int = 2
+    threads: int = 1
     device: str = "cpu"
 
     def __post_init__(self) -> None:

@@ -16,7 +16,7 @@ _SETTINGS: dict[str, tuple[Any, str]] = {
     "steps": (int, "how long to train"),
     "minutes": (float, "train for this long instead of a number of steps"),
     "warm_start": (str, "start from a run folder, a checkpoint or pretrained"),
-    "threads": (int, "for the tables and for Torch (default: 2)"),
+    "threads": (int, "for the tables and for Torch (default: 1)"),
     "device": (str, "a Torch device, such as cuda (default: cpu)"),
 }
 

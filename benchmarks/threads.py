@@ -1,0 +1,25 @@
+"""Two threads against one, in many short alternating turns, so that a machine's changes of speed cancel."""
+
+import functools
+import statistics
+from collections.abc import Callable
+
+from speed import arena, vector
+
+TURNS = 9
+WORK: dict[str, Callable[..., float]] = {
+    "Arena, `simple` against `simple`": arena,
+    "10,240 tables, `planes`": functools.partial(vector, "planes", 10_240),
+    "10,240 tables, `features`": functools.partial(vector, "features", 10_240),
+}
+
+
+def main() -> None:
+    print("| Work | Median speed-up | Least to most |\n|---|--:|--:|")
+    for name, rate in WORK.items():
+        ratios = [rate(threads=2) / rate(threads=1) for _ in range(TURNS + 1)][1:]  # The first turn may compile.
+        print(f"| {name} | {statistics.median(ratios):.2f} | {min(ratios):.2f} to {max(ratios):.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

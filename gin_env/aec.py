@@ -17,7 +17,7 @@ from gin_env.jit import Array, kernel
 from gin_env.legality import is_legal, write_mask, write_masks
 from gin_env.moves import ACTIONS, check_action
 from gin_env.options import NOT_STARTED, RENDER_MODES, Options, ResetNeeded, reset_options, reward_for
-from gin_env.pickling import own_arrays
+from gin_env.pickling import OwnsArrays
 from gin_env.players.style import STYLE
 from gin_env.results import DealResult, by_seat, read_deal
 from gin_env.rules import Rules
@@ -57,7 +57,7 @@ def _go_on(tables: Array, masks: Array) -> int:
     return -1 if table.finished else table.board.to_move
 
 
-class GinRummyAECEnv(AECEnv[str, Any, Any]):
+class GinRummyAECEnv(OwnsArrays, AECEnv[str, Any, Any]):
     """Gin rummy for two agents. docs/environment.md describes the options."""
 
     metadata = {  # noqa: RUF012
@@ -185,9 +185,6 @@ class GinRummyAECEnv(AECEnv[str, Any, Any]):
 
     def close(self) -> None:
         """There is nothing to release."""
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = own_arrays(state)
 
     def __repr__(self) -> str:
         position = f", {self.agent_selection}: {self.view()!r}" if self._started else ""

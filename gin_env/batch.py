@@ -1,17 +1,17 @@
 """A learner at many tables: the part of the Gymnasium and SB3 vector environments that plays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gin_env.checks import MAX_SEED, seed_or_random
+from gin_env.checks import MAX_SEED, seed_or_random, whole_number
 from gin_env.encodings import PRIVILEGED_V1
-from gin_env.episodes import COIN, LEARNER, collect, learner_mask, learner_move, run_tables, start_episode, start_tables
+from gin_env.episodes import COIN, LEARNER, collect, learner_mask, learner_move, start_episode, start_tables
 from gin_env.jit import Array, kernel
 from gin_env.moves import ACTIONS, IllegalMove, check_action
 from gin_env.options import NOT_STARTED, Options, ResetNeeded, reset_options, reward_for
-from gin_env.pickling import own_arrays
+from gin_env.pickling import OwnsArrays
 from gin_env.room import Room, as_actions, as_pool
 from gin_env.threads import in_slices
 from gin_env.view import View, refusal
@@ -67,7 +67,7 @@ def _write_masks(tables: Array, rows: Array, kept: Array, fresh: Array) -> None:
             kept[rows[i], action] = fresh[i, action]
 
 
-class Batch:
+class Batch(OwnsArrays):
     def __init__(self, size: int, opponent: Any, threads: int, options: Options) -> None:
         self.options, self._pay = options, options.pay()
         self.room = Room(options.rules, size, None, as_pool(opponent), options.episode == "match", threads)
@@ -91,18 +91,15 @@ class Batch:
                 tables["deck"][part] = deck
             start_tables(tables, part, self.room.roster, first, not deck)
         self._seeded = True
-        self._run(rows)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = own_arrays(state)
+        self._guarded(self.room.run, rows)
 
     def restart(self, rows: Array) -> None:
         start_tables(self.room.tables, rows, self.room.roster, COIN, True)
-        self._run(rows)
+        self._guarded(self.room.run, rows)
 
-    def _run(self, rows: Array) -> None:
+    def _guarded(self, run: Callable[..., None], *args: Any) -> None:
         self._playing = False  # If an opponent raises, the episodes cannot go on.
-        self.room.run(rows)
+        run(*args)
         self._playing = True
 
     def check(self, actions: Any) -> Array:
@@ -116,31 +113,38 @@ class Batch:
                 raise IllegalMove(f"table {row}: {error}") from None
         return actions
 
-    def step(self, actions: Array) -> Outcome:
-        """Play actions that have passed `check`."""
+    def step(self, actions: Array, then: Callable[[slice], None] | None = None) -> Outcome:
+        """Play actions that have passed `check`. `then` is given each slice of the tables once it is played."""
         room, size = self.room, len(actions)
         moved, ended, forfeited = np.zeros((3, size), np.bool_)
         outcome = Outcome(np.zeros(size), ended, forfeited, np.zeros((size, 2), np.int64))
 
-        def settle(part: slice) -> None:
-            _collect(room.tables[part], self._pay, moved[part], *(column[part] for column in outcome))
-
         def act(part: slice) -> None:
             _act(room.tables[part], room.roster, actions[part], moved[part])
-            if room.all_compiled:  # Then one trip to the threads does it all.
-                run_tables(room.tables, room.rows[part], room.roster, np.empty_like(room.rows[part]))
-                settle(part)
 
-        in_slices(act, size, room.threads)
-        if not room.all_compiled:
-            self._run(room.rows)
-            settle(slice(None))
+        def settle(part: slice) -> None:
+            _collect(room.tables[part], self._pay, moved[part], *(column[part] for column in outcome))
+            if then is not None:
+                then(part)
+
+        self._guarded(room.run_between, act, settle)
         if outcome.forfeited.any():
             self.options.warn_of_forfeit()
         return outcome
 
     def observe(self, rows: Array) -> tuple[Any, Array]:
         """New arrays of observations and masks for these tables."""
+        write, finish = self._observer(rows)
+        in_slices(write, len(rows), self.room.threads)
+        return finish()
+
+    def step_and_observe(self, actions: Array) -> tuple[Outcome, Any, Array]:
+        """`step` and `observe`, with each table observed while it is still in the processor's cache."""
+        write, finish = self._observer(self.room.rows)
+        return self.step(actions, write), *finish()
+
+    def _observer(self, rows: Array) -> tuple[Callable[[slice], None], Callable[[], tuple[Any, Array]]]:
+        """A function that fills in a slice of new observations and masks, and one that then hands them over."""
         tables, options = self.room.tables, self.options
         observations = np.empty((len(rows), options.encoding.size), np.float32)
         masks = np.empty((len(rows), ACTIONS), np.int8)
@@ -152,8 +156,7 @@ class Batch:
             if hidden is not None:
                 PRIVILEGED_V1.write(tables, rows[part], LEARNER, hidden[part])
 
-        in_slices(write, len(rows), self.room.threads)
-        return options.bundle(observations, masks, hidden), masks
+        return write, lambda: (options.bundle(observations, masks, hidden), masks)
 
     @property
     def masks(self) -> Array:
@@ -163,4 +166,4 @@ class Batch:
         return self._masks
 
     def view(self, row: int) -> View:
-        return self.room.view(range(len(self.masks))[row])
+        return self.room.view(whole_number("table", row, 0, len(self.masks) - 1))

@@ -1,6 +1,5 @@
 """`GinRummy-v0`: one table, with the opponent inside the environment."""
 
-import copy
 from typing import Any
 
 import gymnasium as gym
@@ -12,7 +11,7 @@ from gin_env.episodes import LEARNER, collect, learner_mask, learner_move, run_o
 from gin_env.jit import Array, kernel
 from gin_env.moves import ACTIONS, check_action
 from gin_env.options import NOT_STARTED, RENDER_MODES, Options, ResetNeeded, reset_options, reward_for
-from gin_env.pickling import own_arrays
+from gin_env.pickling import OwnsArrays
 from gin_env.players import player_name
 from gin_env.results import DealResult, read_deal
 from gin_env.room import Room, as_pool
@@ -54,7 +53,7 @@ def draw(view: View, mode: str | None) -> Any:
     return render_rgb(view) if mode == "rgb_array" else render_text(view) if mode == "ansi" else None
 
 
-class GinRummyEnv(gym.Env[Any, Any]):
+class GinRummyEnv(OwnsArrays, gym.Env[Any, Any]):
     """Gin rummy against a fixed opponent or a pool. docs/environment.md describes the options."""
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
@@ -149,10 +148,8 @@ class GinRummyEnv(gym.Env[Any, Any]):
         return draw(self.view(), self.render_mode)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = own_arrays(state) | {"_tables": state["_room"].tables, "_roster": state["_room"].roster}
-
-    def __copy__(self) -> "GinRummyEnv":
-        return copy.deepcopy(self)  # A shallow copy would play on the same table.
+        super().__setstate__(state)
+        self._tables, self._roster = self._room.tables, self._room.roster
 
     def __repr__(self) -> str:
         position = f": {self.view()!r}" if self._started else ""

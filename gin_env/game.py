@@ -3,7 +3,7 @@
 import copy
 import itertools
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -12,14 +12,14 @@ from gin_env.checks import brief, seed_or_random, whole_number
 from gin_env.engine import begin, close_deal, play_move
 from gin_env.legality import first_illegal
 from gin_env.moves import parse_move
-from gin_env.pickling import own_arrays
+from gin_env.pickling import OwnsArrays
 from gin_env.results import DealResult, MatchResult, by_seat, moves_played, read_deal, read_match
 from gin_env.rules import Rules, as_rules
 from gin_env.state import MAX_DEALS_TO_TARGET, OVER, new_tables
 from gin_env.view import ONLY_ROW, View, refusal
 
 
-class _Game:
+class _Game(OwnsArrays):
     """One table of the compiled engine, behind checked calls."""
 
     def __init__(self, rules: Rules | str, seed: int | None, deck: list[int] | None, first: int) -> None:
@@ -64,11 +64,6 @@ class _Game:
 
     def copy(self) -> Self:
         return copy.deepcopy(self)
-
-    __copy__ = copy
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = own_arrays(state)
 
     def _layout(self) -> str:
         views = self.view(0), self.view(1)

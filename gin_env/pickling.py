@@ -1,13 +1,17 @@
-"""Unpickling safely."""
+"""Copying and unpickling the objects that own tables."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
 
 
-def own_arrays(state: dict[str, Any]) -> dict[str, Any]:
-    """An object's state with its arrays copied.
+class OwnsArrays:
+    """An object whose arrays the kernels write to, so that no copy of it may share them."""
 
-    Ray unpickles arrays into shared read-only memory, and the kernels would write there regardless.
-    """
-    return {name: value.copy() if isinstance(value, np.ndarray) else value for name, value in state.items()}
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Ray unpickles arrays into shared read-only memory, and the kernels would write there regardless."""
+        self.__dict__ = {name: each.copy() if isinstance(each, np.ndarray) else each for name, each in state.items()}

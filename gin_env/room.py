@@ -11,7 +11,7 @@ from gin_env.episodes import LEARNER, move_tables, run_tables
 from gin_env.jit import Array
 from gin_env.legality import first_illegal, write_masks
 from gin_env.moves import ACTIONS, IllegalMove, check_action, parse_move
-from gin_env.pickling import own_arrays
+from gin_env.pickling import OwnsArrays
 from gin_env.players import Player, Scripted, player_name
 from gin_env.players.style import OUTSIDE, STYLE
 from gin_env.rules import Rules
@@ -61,7 +61,7 @@ def as_actions(actions: Any, size: int) -> Array:
     return np.array(array, np.int64)
 
 
-class Room:
+class Room(OwnsArrays):
     """Tables at which `host` has seat 0 and a player drawn from `pool` has seat 1.
 
     Without a host, seat 0 is the learner's, and the tables wait there.
@@ -93,13 +93,6 @@ class Room:
                 self._outside[place] = visible_encoding(player.observation) if batched else None  # type: ignore[attr-defined]
         self.roster["share"][1:] = [share for _, share in pool]
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = own_arrays(state)
-
-    @property
-    def all_compiled(self) -> bool:
-        return not self._outside
-
     def view(self, row: int, seat: int = LEARNER) -> View:
         return View(self.rules, self.tables[row : row + 1], seat)
 
@@ -123,6 +116,21 @@ class Room:
                     self._ask(place, rows[theirs])
                     again |= theirs
             rows = rows[again]
+
+    def run_between(self, before: Callable[[slice], None], after: Callable[[slice], None]) -> None:
+        """`run` every table, between two pieces of work on slices of them."""
+
+        def all_three(part: slice) -> None:
+            before(part)
+            run_tables(self.tables, self.rows[part], self.roster, np.empty_like(self.rows[part]))
+            after(part)
+
+        if self._outside:
+            in_slices(before, len(self.rows), self.threads)
+            self.run(self.rows)
+            in_slices(after, len(self.rows), self.threads)
+        else:  # One trip to the threads does it all, while each slice's tables are in the cache.
+            in_slices(all_three, len(self.rows), self.threads)
 
     def _run_compiled(self, rows: Array) -> Array:
         waiting = np.empty(len(rows), np.int64)

@@ -1,6 +1,5 @@
 """The batched environment as a Stable-Baselines3 `VecEnv`."""
 
-import copy
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -11,17 +10,17 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from gin_env.batch import Batch, Outcome
-from gin_env.checks import seed_or_random, whole_number
+from gin_env.checks import seed_or_random
 from gin_env.env import draw
 from gin_env.jit import Array
 from gin_env.moves import ACTIONS
 from gin_env.options import Options
-from gin_env.pickling import own_arrays
+from gin_env.pickling import OwnsArrays
 from gin_env.rules import Rules
 from gin_env.view import View
 
 
-class GinVecEnv(VecEnv):
+class GinVecEnv(OwnsArrays, VecEnv):
     """`GinRummy-v0` at many tables. A table starts its next episode in the step that ends the last."""
 
     def __init__(
@@ -95,7 +94,7 @@ class GinVecEnv(VecEnv):
         return self.batch.masks.astype(np.bool_)
 
     def view(self, table: int = 0) -> View:
-        return self.batch.view(whole_number("table", table, 0, self.num_envs - 1))
+        return self.batch.view(table)
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
         rows = self._get_indices(indices)
@@ -124,12 +123,6 @@ class GinVecEnv(VecEnv):
 
     def close(self) -> None:
         """There is nothing to release."""
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = own_arrays(state)
-
-    def __copy__(self) -> "GinVecEnv":
-        return copy.deepcopy(self)  # A shallow copy would play on the same tables.
 
     def __repr__(self) -> str:
         return f"<GinVecEnv {self.rules}, {self.num_envs} tables, {self.encoding.name}>"

@@ -1,6 +1,5 @@
 """The native Gymnasium vector environment."""
 
-import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,11 +8,11 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from gin_env.batch import Batch
-from gin_env.checks import whole_number
 from gin_env.env import draw
 from gin_env.jit import Array
 from gin_env.moves import ACTIONS
 from gin_env.options import RENDER_MODES, Options
+from gin_env.pickling import OwnsArrays
 from gin_env.rules import Rules
 from gin_env.view import View
 
@@ -29,7 +28,7 @@ def _batch_space(space: Any, size: int) -> spaces.Space[Any]:
     return batched
 
 
-class GinRummyVectorEnv(VectorEnv[Any, Any, Any]):
+class GinRummyVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
     """`GinRummy-v0` at many tables. The step after an ending ignores its action and starts the next episode."""
 
     metadata = {  # noqa: RUF012
@@ -61,17 +60,16 @@ class GinRummyVectorEnv(VectorEnv[Any, Any, Any]):
         """Table i plays as a single environment would with `seed` + i. The options apply to every table."""
         self._batch.reset(seed, [options])
         super().reset(seed=seed if isinstance(seed, int) else None)
-        return self._observe()
+        return self._present(*self._batch.observe(self._batch.room.rows))
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
-        outcome = self._batch.step(self._batch.check(actions))
-        observations, info = self._observe()
+        outcome, observations, masks = self._batch.step_and_observe(self._batch.check(actions))
+        observations, info = self._present(observations, masks)
         info["illegal_action"], info["_illegal_action"] = outcome.forfeited, np.ones(self.num_envs, np.bool_)
         info["points"], info["_points"] = outcome.points, outcome.ended.copy()
         return observations, outcome.rewards, outcome.ended, np.zeros(self.num_envs, np.bool_), info
 
-    def _observe(self) -> tuple[Any, dict[str, Any]]:
-        observations, masks = self._batch.observe(self._batch.room.rows)
+    def _present(self, observations: Any, masks: Array) -> tuple[Any, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
         return observations, {"action_mask": masks, "_action_mask": np.ones(self.num_envs, np.bool_)}
@@ -81,13 +79,10 @@ class GinRummyVectorEnv(VectorEnv[Any, Any, Any]):
         return self._batch.masks.astype(np.bool_)
 
     def view(self, table: int = 0) -> View:
-        return self._batch.view(whole_number("table", table, 0, self.num_envs - 1))
+        return self._batch.view(table)
 
     def render(self) -> tuple[Any, ...]:
         return tuple(draw(self.view(table), self.render_mode) for table in range(self.num_envs))
-
-    def __copy__(self) -> "GinRummyVectorEnv":
-        return copy.deepcopy(self)  # A shallow copy would play on the same tables.
 
     def __repr__(self) -> str:
         return f"<GinRummyVectorEnv {self.rules}, {self.num_envs} tables, {self.encoding.name}>"

@@ -78,6 +78,13 @@ def test_a_copied_environment_goes_on_alone_and_alike(duplicate, options, kind):
     assert repr(twin) == repr(env) and str(options.get("rules", "five_deals")) in repr(env)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_shallow_copy_of_an_environment_has_tables_of_its_own(kind):
+    env = started(kind)[0].unwrapped
+    twin = copy.copy(env)
+    assert same(list(steps(kind, twin, 60)), list(steps(kind, env, 60)))
+
+
 @pytest.mark.parametrize("kind", ["deal", *KINDS])
 def test_a_pickles_shared_buffers_are_never_written_to(kind):
     buffers, original = [], Deal(seed=0) if kind == "deal" else started(kind)[0]

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import tempfile
 import time
 from pathlib import Path
 
@@ -17,6 +18,16 @@ def fresh_name(stem: str) -> Path:
     name = f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}"
     paths = (RUNS / (f"{name}-{number}" if number > 1 else name) for number in itertools.count(1))
     return next(path for path in paths if not os.path.lexists(path))
+
+
+def make_writable_folder(folder: Path) -> None:
+    """Fail before the work is done, rather than when its results are written."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+        raise OSError(f"cannot write to the folder {folder}: {reason}") from None
 
 
 def require_format(kind: str, version: object, known: int) -> None:

@@ -4,11 +4,10 @@ import contextlib
 import csv
 import io
 import re
-import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from agents.storage import fresh_name
+from agents.storage import fresh_name, make_writable_folder
 
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _NOT_READ_AS_TEXT = re.compile(rf"[\W\d]|(true|false)\s*$|({_MONTHS})[a-z]*[\W_]*\d", re.IGNORECASE)
@@ -29,12 +28,7 @@ def claim_folder(folder: Path, files: Iterable[str]) -> Path:
     for file in files:
         if (folder / file).exists():
             raise FileExistsError(f"{folder} already holds {file}; choose another --out")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
-        raise OSError(f"cannot write to the folder {folder}: {reason}") from None
+    make_writable_folder(folder)
     return folder
 
 

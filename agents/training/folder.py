@@ -10,7 +10,7 @@ from typing import Any
 
 import filelock
 
-from agents.storage import PARTIAL, RUNS, require_format, write_atomically
+from agents.storage import PARTIAL, RUNS, make_writable_folder, require_format, write_atomically
 from agents.training.config import Config, read_text
 from gin_env import __version__
 
@@ -43,14 +43,12 @@ def require_unused(folder: Path) -> None:
 @contextlib.contextmanager
 def claimed(folder: Path) -> Iterator[None]:
     """Hold the folder against other runs. The system drops the lock when this process dies."""
+    make_writable_folder(folder)
     lock = filelock.FileLock(folder / _LOCK, timeout=0)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except filelock.Timeout:
         raise FileExistsError(f"another run is using {folder}") from None
-    except OSError as error:
-        raise OSError(f"cannot write to the folder {folder}: {error.strerror}") from None
     try:
         yield
     finally:

@@ -58,7 +58,12 @@ class Learned:
             self.network.encoding.get(observations, "match")[:] = 0
         device = next(self.network.parameters()).device
         # On one thread the sums round alike whatever the caller's setting, and a busy machine does not stall them.
-        with torch.inference_mode(), torch_threads(1):
+        # Nor does a run's mixed precision reach its opponents.
+        with (
+            torch.inference_mode(),
+            torch_threads(1),
+            torch.autocast(device.type, enabled=False),
+        ):
             choices = self.network(torch.as_tensor(observations, device=device), torch.as_tensor(masks, device=device))
         return Choices(choices.actions.cpu(), choices.log_chances.cpu())
 

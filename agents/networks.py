@@ -90,7 +90,7 @@ class CardNet(nn.Module):
         self.settings = {"policy": "cards", "observation": layout.name, "widths": widths, "attention": attention}
         columns = layout.fields["cards"].columns
         self.new, self._gin = columns.index("new"), columns.index("gin")
-        self.shared = slice(layout.slices["table"].start, layout.slices["match"].stop)
+        self.shared = slice(layout.slices["table"].start, layout.slices["cards"].start)
 
         self.table = stack((self.shared.stop - self.shared.start, 48, widths[0]))
         self.card = nn.Linear(len(columns), widths[0], bias=False)
@@ -101,7 +101,10 @@ class CardNet(nn.Module):
             self.head.weight *= 0.1
             self.head.bias.copy_(torch.tensor([0.0, _PATIENT_START]))
             # Lone deals never move these weights, so training on matches can start from them.
-            self.get_parameter("table.0.weight")[:, layout.slices["match"].start - self.shared.start :] = 0
+            start, stop = (
+                edge - self.shared.start for edge in (layout.slices["match"].start, layout.slices["match"].stop)
+            )
+            self.get_parameter("table.0.weight")[:, start:stop] = 0
 
     def cards(self, observations: Tensor) -> Tensor:
         return observations[:, self.encoding.slices["cards"]].unflatten(1, (CANDIDATES, -1)).contiguous()
@@ -113,7 +116,7 @@ class CardNet(nn.Module):
         for layer in self.hidden:
             hidden = layer(hidden).relu_()
         # With the two outputs as rows, this product and its gradient are several times quicker.
-        return torch.addmm(self.head.bias[:, None], self.head.weight, hidden.T).unflatten(1, (-1, CANDIDATES))
+        return torch.addmm(self.head.bias[:, None], self.head.weight, hidden.T).float().unflatten(1, (-1, CANDIDATES))
 
     def choices(self, observations: Tensor, cards: Tensor, scores: Tensor, masks: Tensor) -> Choices:
         throw, new = scores[0], cards[:, :, self.new]

@@ -66,6 +66,8 @@ def test_a_config_reads_the_same_however_it_was_saved(tmp_path, data):
         ("final_matches = 11", "must be even"),
         ("opponent = { simple = 0 }", "weight above 0"),
         ('observation = "planes"', 'set policy = "mlp"'),
+        ('policy = "mlp"\nmixed_precision = true', "mixed_precision must be false"),
+        ("critic_widths = []", "1 to 8 layer sizes"),
         ('reward = "winning_chance"', 'needs episode = "match"'),
         ("format = 2", "newer gin-env"),
         ('format = "1"', "without quotes"),

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import pytest
 import torch
@@ -77,6 +78,7 @@ def test_runs_without_out_get_folders_of_their_own(tmp_path, monkeypatch, capsys
         {"policy": "mlp", "observation": "history", "reward": "score"},
         {"privileged": False, "rules": "oklahoma", "opponent": ["random", "expert"], "reward": "win"},
         {"minutes": 0.002},
+        LEAGUE | {"observation": "features-v4", "mixed_precision": True},
     ],
     ids=str,
 )
@@ -91,13 +93,35 @@ def test_a_checkpoint_can_be_the_opponent(finished, tmp_path):
     assert train(tiny(opponent=str(finished[0])), tmp_path, quiet=True)["opponent"] == str(finished[0])
 
 
-@pytest.mark.parametrize("growth", [{}, {"observation": "features-v3", "attention": True}])
+@pytest.mark.parametrize(
+    "growth",
+    [
+        {},
+        {"observation": "features-v3", "attention": True},
+        {"observation": "features-v4", "widths": [24], "critic_widths": [128, 64]},
+    ],
+)
 def test_a_warm_start_begins_with_the_same_policy(finished, tmp_path, growth):
     train(tiny(warm_start=str(finished[0]), learning_rate=0, steps=1, **growth), tmp_path, quiet=True)
     deal = Deal(seed=1)
     deal.play("stock")
     before, after = (agents.load(run).probabilities(deal.view(0)) for run in (finished[0], tmp_path))
     assert after == pytest.approx(before, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"widths": [4]}, "has widths = (8,), but this run has widths = (4,)"),
+        ({"widths": [8, 8]}, "has widths = (8,), but this run has widths = (8, 8)"),
+        ({"widths": [4], "critic_widths": [8, 8]}, "has widths = (8,) and critic_widths = (96, 48), but"),
+        ({"policy": "mlp"}, "has policy = 'cards', but this run has policy = 'mlp'"),
+    ],
+)
+def test_a_warm_start_that_does_not_fit_names_every_setting_at_fault(finished, tmp_path, changes, cause):
+    with pytest.raises(ValueError, match=re.escape(cause)):
+        train(tiny(warm_start=str(finished[0]), **changes), tmp_path / "run", quiet=True)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
@@ -108,7 +132,7 @@ def test_a_warm_start_begins_with_the_same_policy(finished, tmp_path, growth):
         (["--seed", "-1"], "seed must be from 0"),
         (["--device", "abacus"], "cannot use the device 'abacus'"),
         (["--warm-start", "nowhere"], "no checkpoint at nowhere"),
-        (["--warm-start", "pretrained"], "has widths"),
+        (["--warm-start", "pretrained"], "but this run has observation = 'features-v1' and widths = (8,)"),
         (["--warm-start", "pretrained/eai"], "did you mean 'eaai'"),
         (["--config", "missing.toml"], "cannot read missing.toml"),
         (["--resume"], "no unfinished run"),

@@ -62,6 +62,7 @@ class Config:
 
     policy: str = "cards"
     widths: tuple[int, ...] = (48, 24)
+    critic_widths: tuple[int, ...] = (96, 48)
     attention: bool = False
     warm_start: str = ""
 
@@ -86,6 +87,7 @@ class Config:
     seed: int = 0
     threads: int = 1
     device: str = "cpu"
+    mixed_precision: bool = False
 
     def __post_init__(self) -> None:
         for name, value in list(vars(self).items()):
@@ -94,8 +96,10 @@ class Config:
             raise ValueError(f"tables times rollout must be from 2 to {MAX_ROLLOUT_STEPS:,}")
         if self.policy == "cards" and not self.observation.startswith("features"):
             raise ValueError(f'the cards policy needs a features encoding; for {self.observation} set policy = "mlp"')
-        if self.policy == "mlp" and (self.privileged or self.attention):
-            raise ValueError('policy = "mlp" is the stock MlpPolicy, so privileged and attention must be false')
+        if self.policy == "mlp" and (self.privileged or self.attention or self.mixed_precision):
+            raise ValueError(
+                'policy = "mlp" is the stock MlpPolicy, so privileged, attention and mixed_precision must be false'
+            )
         if self.reward == "winning_chance":
             if self.episode != "match":
                 raise ValueError('reward = "winning_chance" needs episode = "match"')
@@ -128,7 +132,7 @@ class Config:
         return Config().changed(settings)
 
     def to_dict(self) -> dict[str, Any]:
-        lists = {"widths": list(self.widths), "judges": list(self.judges)}
+        lists = {name: list(value) for name, value in vars(self).items() if isinstance(value, tuple)}
         return {"format": FORMAT, **vars(self), **lists, "rules": self.rules.to_dict(), "opponent": dict(self.opponent)}
 
 
@@ -150,11 +154,11 @@ def _checked(name: str, value: Any) -> Any:
             return tuple(_text(name, each) for each in (value if isinstance(value, list | tuple) else [value]))
         case "observation":
             return visible_encoding(value).name
-        case "widths":
+        case "widths" | "critic_widths":
             return check_widths(value, 1)
         case "selection_matches" | "final_matches":
             return check_matches(value)
-        case "privileged" | "attention":
+        case "privileged" | "attention" | "mixed_precision":
             return flag(name, value)
     return _text(name, value)
 

@@ -2,7 +2,6 @@
 
 import copy
 import warnings
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +15,20 @@ from stable_baselines3.common.vec_env import VecEnv
 from agents.checkpoints import Checkpoint, checkpoint_file, prefixed, read_checkpoint
 from agents.learned import Learned
 from agents.loading import load
-from agents.networks import CardNet, MlpNet, Network
+from agents.networks import CardNet, MlpNet, Network, check_widths
 from agents.pretrained import weights_for
 from agents.training.buffer import LeanBuffer
 from agents.training.chances import WinningChance
 from agents.training.config import Config
+from agents.training.growth import copy_into, require_room
+from agents.training.memory import collector_paused
 from agents.training.policy import CardPolicy
 from gin_env.checks import brief, one_of
 from gin_env.rules import PRESETS
 from gin_env.sb3 import GinVecEnv
 
 _LOGGED = ("value_loss", "entropy_loss", "approx_kl", "explained_variance")
-_GROWABLE = ("observation", "attention")
+_POLICY = ("observation", "widths", "attention", "knock_exploration", "critic_widths")
 
 
 def _device(name: str) -> torch.device:
@@ -38,24 +39,24 @@ def _device(name: str) -> torch.device:
     return torch.device(name)
 
 
-@torch.no_grad()
-def _copy_padded(source: Mapping[str, torch.Tensor], target: Mapping[str, torch.Tensor]) -> None:
-    for name, weights in source.items():
-        if name not in target or weights.shape[:-1] != target[name].shape[:-1]:
-            raise ValueError(f"the checkpoint's weights {brief(name)} do not fit this run's network")
-        target[name].copy_(torch.nn.functional.pad(weights, (0, target[name].shape[-1] - weights.shape[-1])))
+def _has_bfloat16(device: torch.device) -> bool:
+    """Whether the device computes in bfloat16 itself. Where Torch has to imitate it, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class Learner:
     def __init__(self, config: Config) -> None:
         self.config, self.steps, self.snapshots = config, 0, 0
         device, self._rate = _device(config.device), config.learning_rate
+        self._mixed = config.mixed_precision and _has_bfloat16(device)
         cards = config.policy == "cards"
         shape = (config.observation, config.widths)
         self.network: Network = CardNet(*shape, config.attention) if cards else MlpNet(*shape)
         self.league = [self.player("snapshot") for _ in range(config.league_size if config.self_play else 0)]
         self.env = self._make_env()
-        settings = {key: getattr(config, key) for key in ("observation", "widths", "attention", "knock_exploration")}
+        settings = {key: getattr(config, key) for key in _POLICY}
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "You have specified a mini-batch size")  # LeanBuffer evens them out.
             self.model = MaskablePPO(
@@ -133,7 +134,10 @@ class Learner:
     def learn_once(self, remaining: float) -> None:
         """One rollout and one update, with the learning rate at this share of its start."""
         self._rate = self.config.learning_rate * remaining
-        self.model.learn(1, self._callback, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
+        # Autocast's cache of converted weights would outlive the optimiser's steps.
+        precision = torch.autocast(self.model.device.type, torch.bfloat16, self._mixed, cache_enabled=False)
+        with precision, collector_paused():
+            self.model.learn(1, self._callback, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
         self.steps += self.config.tables * self.config.rollout
 
     def statistics(self) -> dict[str, float]:
@@ -179,16 +183,17 @@ class Learner:
         self._fill_league()
 
     def _load_weights(self, checkpoint: Checkpoint) -> None:
-        """A checkpoint may have an earlier features encoding, or no attention: the new parts start at zero."""
         theirs, ours = checkpoint.network(), self.network
-        for key, value in theirs.settings.items():
-            own: Any = ours.settings.get(key)
-            if value != own and not (self.config.policy == "cards" and key in _GROWABLE and value < own):
-                raise ValueError(f"{checkpoint.path} has {key} = {value!r}, but this run has {own!r}")
-        _copy_padded(theirs.state_dict(), dict(ours.named_parameters()))
-        trained = checkpoint.about.get("config")
-        if isinstance(trained, dict) and trained.get("privileged") == self.config.privileged:
-            _copy_padded(checkpoint.under("critic."), self._critic)
+        settings, trained = dict(theirs.settings), checkpoint.about.get("config")
+        has_critic = isinstance(trained, dict) and trained.get("privileged") == self.config.privileged
+        if has_critic and isinstance(theirs, CardNet):
+            settings["critic_widths"] = check_widths(
+                checkpoint.about["config"].get("critic_widths", Config.critic_widths)
+            )
+        require_room(checkpoint.path, settings, ours.settings | {"critic_widths": self.config.critic_widths})
+        copy_into(theirs.state_dict(), dict(ours.named_parameters()))
+        if has_critic:
+            copy_into(checkpoint.under("critic."), self._critic)
 
     def critic_state(self) -> dict[str, torch.Tensor]:
         return prefixed("critic.", self._critic)

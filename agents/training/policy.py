@@ -43,27 +43,28 @@ class CardPolicy(MaskableActorCriticPolicy):
         widths: Sequence[int] = (48, 24),
         attention: bool = False,
         knock_exploration: float = 0.0,
+        critic_widths: Sequence[int] = (96, 48),
         **options: Any,
     ) -> None:
         self._settings = {"observation": observation, "widths": widths, "attention": attention}
-        self._knock_exploration = knock_exploration
+        self._knock_exploration, self._critic_widths = knock_exploration, critic_widths
         self._privileged = isinstance(observation_space, spaces.Dict) and "privileged" in observation_space.spaces
         unused = CombinedExtractor if isinstance(observation_space, spaces.Dict) else FlattenExtractor
         super().__init__(observation_space, action_space, lr_schedule, features_extractor_class=unused, **options)
 
     def _build(self, lr_schedule: Schedule) -> None:
         self.actor = actor = CardNet(**self._settings)  # type: ignore[arg-type]
-        size = 2 * actor.card.in_features + actor.shared.stop - actor.shared.start
-        self.critic = stack((size + self._privileged * (PRIVILEGED_V1.size - _HIDDEN.start), 96, 48, 1))
+        # The critic has no use for the guesses about the opponent that a later encoding adds after the match.
+        self._table = slice(actor.shared.start, actor.encoding.slices["match"].stop)
+        size = 2 * actor.card.in_features + self._table.stop - self._table.start
+        size += self._privileged * (PRIVILEGED_V1.size - _HIDDEN.start)
+        self.critic = stack((size, *self._critic_widths, 1))
         self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-6, fused=True)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         spaces = {"observation_space": self.observation_space, "action_space": self.action_space}
-        return (
-            spaces
-            | {"lr_schedule": self._dummy_schedule, "knock_exploration": self._knock_exploration}
-            | self._settings
-        )
+        training = {"knock_exploration": self._knock_exploration, "critic_widths": self._critic_widths}
+        return spaces | {"lr_schedule": self._dummy_schedule} | training | self._settings
 
     def _judge(self, obs: Any, masks: Any) -> tuple[Choices, Tensor]:
         seen, actor = obs["observation"] if isinstance(obs, dict) else obs, self.actor
@@ -72,9 +73,10 @@ class CardPolicy(MaskableActorCriticPolicy):
         scores = actor.scores(seen, cards)
         # The critic is shown two hands: the one that the actor leans to, and the one without the new card.
         weights = torch.stack([scores[0].detach().softmax(1), cards[:, :, actor.new]], 1)
-        inputs = [seen[:, actor.shared], *([obs["privileged"][:, _HIDDEN]] if self._privileged else [])]
+        inputs = [seen[:, self._table], *([obs["privileged"][:, _HIDDEN]] if self._privileged else [])]
         inputs.append((weights @ cards).mT.flatten(1))  # Last and by column, so that a later encoding only appends.
-        return actor.choices(seen, cards, scores, masks.to(seen.device, torch.bool)), self.critic(torch.cat(inputs, 1))
+        values = self.critic(torch.cat(inputs, 1)).float()
+        return actor.choices(seen, cards, scores, masks.to(seen.device, torch.bool)), values
 
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
         (actions, log_chances), values = self._judge(obs, action_masks)

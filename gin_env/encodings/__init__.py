@@ -7,12 +7,13 @@ from gin_env.encodings.layout import Encoding
 from gin_env.encodings.planes import PLANES_V1
 from gin_env.encodings.privileged import PRIVILEGED_V1
 from gin_env.encodings.prospects import FEATURES_V2, FEATURES_V3
+from gin_env.encodings.readings import FEATURES_V4
 from gin_env.jit import Array
 from gin_env.view import View, kernel_input
 
 __all__ = ["ENCODINGS", "PRIVILEGED_V1", "Encoding", "encode", "encoding", "visible_encoding"]
 
-ENCODINGS = {each.name: each for each in (PLANES_V1, HISTORY_V1, FEATURES_V1, FEATURES_V2, FEATURES_V3)}
+ENCODINGS = {each.name: each for each in (PLANES_V1, HISTORY_V1, FEATURES_V1, FEATURES_V2, FEATURES_V3, FEATURES_V4)}
 """What a seat may observe."""
 
 

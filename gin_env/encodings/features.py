@@ -39,12 +39,13 @@ _DEADWOOD_EXCESS, _EXPECTED, _EXPECTED_EXCESS = (
 )
 
 
-def feature_fields(columns: tuple[str, ...]) -> tuple[Field, ...]:
+def feature_fields(columns: tuple[str, ...], *shared: Field) -> tuple[Field, ...]:
     return (
         Field("candidates", (CANDIDATES,), NO_CARD, DECK_SIZE - 1),
         named("table", _TABLE_COLUMNS, high=HIGH),
         DEAL,
         MATCH,
+        *shared,
         named("cards", columns, (CANDIDATES,), high=HIGH),
     )
 
@@ -133,8 +134,8 @@ def _write_table(board: Record, me: Record, deadwood: int, out: Array) -> None:
 
 
 @kernel
-def write_features(board: Record, me: Record, outlook: Record, width: int, out: Array) -> bool:
-    """Write everything but a later version's extra columns. False if there are not eleven candidates."""
+def write_features(board: Record, me: Record, outlook: Record, width: int, out: Array, rows: Array) -> bool:
+    """Write version 1's values, with its `cards` in `rows` of this width. False without eleven candidates."""
     hand, new = candidates(board, me)
     other, loose = 1 - me.index, loose_cards(hand)
     write_deal(board, me, out[_DEAL:])
@@ -144,7 +145,7 @@ def write_features(board: Record, me: Record, outlook: Record, width: int, out: 
         out[_CANDIDATES + index] = lowest_card(cards) if cards else NO_CARD
         cards &= cards - 1
     if count(hand) < CANDIDATES:  # With no upcard, the only move is to the stock.
-        clear(out[CARDS:])
+        clear(rows)
         _write_table(board, me, points(loose), out[_TABLE:])
         return False
 
@@ -154,7 +155,7 @@ def write_features(board: Record, me: Record, outlook: Record, width: int, out: 
     _sum_over_outs(board, outlook, sums)
     cards, least, least_expected = hand, 1000, 1000.0
     for index in range(CANDIDATES):
-        card, row = cards & -cards, out[CARDS + index * width :]
+        card, row = cards & -cards, rows[index * width :]
         cards ^= card
         _write_hand(board, outlook, sums, index, hand ^ card, live, row)
         own = row[_FIRST_OF_CARD:]
@@ -162,7 +163,7 @@ def write_features(board: Record, me: Record, outlook: Record, width: int, out: 
         own[0], own[2], own[8] = card == new, card & loose == 0, card & sure != 0
         least, least_expected = min(least, int(outlook.deadwood[index])), min(least_expected, row[_EXPECTED])
     for index in range(CANDIDATES):
-        row = out[CARDS + index * width :]
+        row = rows[index * width :]
         row[_DEADWOOD_EXCESS] = (outlook.deadwood[index] - least) * 0.1
         row[_EXPECTED_EXCESS] = min((row[_EXPECTED] - least_expected) * 3, HIGH)
     _write_table(board, me, least, out[_TABLE:])
@@ -173,7 +174,7 @@ def write_features(board: Record, me: Record, outlook: Record, width: int, out: 
 def _write_batch(tables: Array, rows: Array, seat: int, out: Array) -> None:
     outlook = new_outlook()
     for i in range(len(rows)):
-        write_features(tables[rows[i]].board, tables[rows[i]].seats[seat], outlook, _WIDTH, out[i])
+        write_features(tables[rows[i]].board, tables[rows[i]].seats[seat], outlook, _WIDTH, out[i], out[i, CARDS:])
 
 
 FEATURES_V1 = Encoding("features-v1", _FIELDS, _write_batch)

@@ -11,19 +11,22 @@ from gin_env.cards import top_value
 from gin_env.encodings.features import CARDS, COLUMNS, HIGH, candidates, feature_fields, write_features
 from gin_env.encodings.layout import Encoding
 from gin_env.gin_paths import FARTHEST, count_paths, new_paths
-from gin_env.jit import Array, Record, count, kernel, trailing_zeros
+from gin_env.jit import Array, Record, count, kernel, stack_record, struct, trailing_zeros
+from gin_env.lanes import WIDTH, at_most, load, store, where
 from gin_env.legality import unseen
-from gin_env.outlook import CANDIDATES, candidate_index, new_outlook
+from gin_env.outlook import CANDIDATES, new_outlook
 from gin_env.state import WALL
 
-_EXTRA = (
+PROSPECTS = (
     *("gin_prospect", "gin_prospect_excess", "live_gin_outs", "ways_in_two"),
     *("live_melding", "wanted", "loose_wanted", "loose_wanted_points"),
 )
-_FIRST, _WIDTH = len(COLUMNS), len(COLUMNS) + len(_EXTRA)
-_FIELDS = feature_fields(COLUMNS + _EXTRA)
+_FIRST, _WIDTH = len(COLUMNS), len(COLUMNS) + len(PROSPECTS)
+_FIELDS = feature_fields(COLUMNS + PROSPECTS)
 _HOPELESS = 1e-3
 _DRAWS_AHEAD = 7
+_new_sums = stack_record(struct(gin=("f4", WIDTH), melding=("f4", WIDTH)))
+_new_wanted = stack_record(struct(chances=("f4", 64)))
 
 
 @kernel
@@ -37,38 +40,44 @@ def _prospect(board: Record, paths: Record, index: int) -> float:
 
 
 @kernel
-def _write(board: Record, me: Record, learned: bool, out: Array) -> None:
-    outlook, chances, paths = new_outlook(), new_chances(), new_paths()
-    if not write_features(board, me, outlook, _WIDTH, out):
-        return
-    hand = cards = candidates(board, me)[0]
-    estimate(board, me, learned, chances)
-    count_paths(hand, unseen(board, me), chances.in_stock, paths)
-    extra, best = out[CARDS + _FIRST :], 0.0
-    for index in range(CANDIDATES):
-        row = extra[index * _WIDTH :]
-        row[0], row[2], row[3], row[4] = _prospect(board, paths, index), 0, 0, 0
-        if paths.nearest > 0:
-            row[3] = min(math.sqrt(paths.ways[2, index]) * 0.3, HIGH)
-        row[5] = chance_wanted(chances.held, cards & -cards) * 2
-        best = max(best, row[0])
-        cards &= cards - 1
-    outs = outlook.outs
+def write_prospects(
+    board: Record, me: Record, outlook: Record, in_stock: Array, wanted: Array, width: int, out: Array
+) -> None:
+    """Write `PROSPECTS` at the start of rows of this width. The chances are by the place of a card's bit."""
+    hand, paths, sums, outs = candidates(board, me)[0], new_paths(), _new_sums(), outlook.outs
+    count_paths(hand, unseen(board, me), in_stock, paths)
+    gin = melding = where(0, 0, 0)
     for draw in range(count(outs)):
-        chance = chances.in_stock[trailing_zeros(outs)]
-        outs &= outs - 1
-        for index in range(CANDIDATES):
-            row = extra[index * _WIDTH :]
-            row[2] += chance * 0.4 * (outlook.deadwood_after[draw, index] == 0)
-            row[4] += chance * 0.1 * (outlook.fewest[index] - outlook.fewest_after[draw, index])
+        chance, outs = in_stock[trailing_zeros(outs)], outs & outs - 1
+        gin = gin + at_most(load(outlook.deadwood_after[draw]), 0) * chance
+        melding = melding + (load(outlook.fewest) - load(outlook.fewest_after[draw])) * chance
+    store(sums.gin, gin * 0.4)
+    store(sums.melding, melding * 0.1)
+    best = 0.0
     for index in range(CANDIDATES):
-        row, loose = extra[index * _WIDTH :], outlook.loose[index]
-        row[1], row[6], row[7] = min((best - row[0]) * 3, HIGH), 0, 0
+        row, loose = out[index * width :], outlook.loose[index]
+        row[0], row[2], row[4] = _prospect(board, paths, index), sums.gin[index], sums.melding[index]
+        row[3] = min(math.sqrt(paths.ways[2, index]) * 0.3, HIGH) if paths.nearest > 0 else 0
+        cards, values = 0.0, 0.0
         while loose:
-            wanted = extra[candidate_index(hand, loose & -loose) * _WIDTH + 5]
-            row[6] += wanted * 0.25
-            row[7] += wanted * top_value(loose & -loose) * 0.04
-            loose &= loose - 1
+            chance = wanted[trailing_zeros(loose)]
+            cards, values, loose = cards + chance, values + chance * top_value(loose & -loose), loose & loose - 1
+        row[5], row[6], row[7] = wanted[trailing_zeros(hand)] * 2, cards * 0.5, values * 0.08
+        best, hand = max(best, row[0]), hand & hand - 1
+    for index in range(CANDIDATES):
+        out[index * width + 1] = min((best - out[index * width]) * 3, HIGH)
+
+
+@kernel
+def _write(board: Record, me: Record, learned: bool, out: Array) -> None:
+    outlook, chances, wanted = new_outlook(), new_chances(), _new_wanted().chances
+    if write_features(board, me, outlook, _WIDTH, out, out[CARDS:]):
+        estimate(board, me, learned, chances)
+        cards = candidates(board, me)[0]
+        while cards:
+            wanted[trailing_zeros(cards)] = chance_wanted(chances.held, cards & -cards)
+            cards &= cards - 1
+        write_prospects(board, me, outlook, chances.in_stock, wanted, _WIDTH, out[CARDS + _FIRST :])
 
 
 @kernel

@@ -25,7 +25,7 @@ benchmark: $(VENV)/.installed-dev
 
 # Trains the shipped agents again, and replaces agents/weights. A stage that is finished is not repeated.
 pretrained: $(VENV)/.installed
-	for stage in base league eaai five_deals_start five_deals classic standard oklahoma; do \
+	for stage in base league matches reading eaai five_deals classic standard oklahoma; do \
 		$(BIN)/python train.py --config configs/pretrained/$$stage.toml --out runs/$$stage --resume || exit; \
 	done
 	$(BIN)/python benchmarks/ship_weights.py

@@ -32,7 +32,7 @@ class Guided(Search):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rules", default="eaai")
-    parser.add_argument("--matches", type=int, default=2000)
+    parser.add_argument("--matches", type=int, default=1000)
     args = parser.parse_args()
     print("| Wins against `pretrained` | Points |\n|--:|--:|")
     print(f"| {cell(Guided(args.rules), 'pretrained', args.rules, args.matches)} |")

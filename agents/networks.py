@@ -22,7 +22,6 @@ ACTIVATIONS: dict[str, type[nn.Module]] = {
 }
 MAX_WIDTH, MAX_DEPTH = 4096, 8
 _ILLEGAL = -1e4
-_ALWAYS = 100.0
 _PATIENT_START = -4.0
 """Left alone, PPO learns to knock at once and sticks there: holding on pays only if later turns hold on too."""
 
@@ -120,14 +119,19 @@ class CardNet(nn.Module):
 
     def choices(self, observations: Tensor, cards: Tensor, scores: Tensor, masks: Tensor) -> Choices:
         throw, new = scores[0], cards[:, :, self.new]
-        knock = throw + scores[1] + _ALWAYS * cards[:, :, self._gin]
         decline = (throw * new).sum(1, keepdim=True)
         take = (throw - 30 * new).logsumexp(1, keepdim=True)  # A larger offset would take exp's slow path.
-        logits = torch.cat([throw, knock, decline, decline, take, torch.full_like(take, 3 * _ALWAYS)], 1)
+        logits = torch.cat([throw, throw + scores[1], decline, decline, take, torch.zeros_like(take)], 1)
         candidates = observations[:, self.encoding.slices["candidates"]].long().clamp_(min=0)
         calls = candidates.new_tensor([STOCK, PASS, UPCARD, BIG_GIN]).expand(len(masks), -1)
         actions = torch.cat([candidates, candidates + KNOCK, calls], 1)
-        return Choices(actions, torch.where(masks.gather(1, actions), logits, _ILLEGAL).log_softmax(1))
+        # Only the legal moves of the highest rank count: big gin, then gin. Scores grow too large for a bonus to do.
+        ranks = torch.ones_like(logits)
+        ranks[:, CANDIDATES : 2 * CANDIDATES] += cards[:, :, self._gin]
+        ranks[:, -1] = 3
+        ranks *= masks.gather(1, actions)
+        allowed = ranks == ranks.amax(1, keepdim=True)
+        return Choices(actions, torch.where(allowed, logits, _ILLEGAL).log_softmax(1))
 
     def forward(self, observations: Tensor, masks: Tensor) -> Choices:
         cards = self.cards(observations)

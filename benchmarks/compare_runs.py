@@ -7,12 +7,11 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import agents
-from gin_env.players import Player
 
 SEED = 7
 
 
-def cell(player: Player | str, opponent: str, rules: str, matches: int) -> str:
+def cell(player: str, opponent: str, rules: str, matches: int) -> str:
     figures = agents.evaluate(player, opponent, rules, matches, SEED)
     rate, points = figures["win_rate"], figures["points_per_deal"]
     return (

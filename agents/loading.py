@@ -19,9 +19,9 @@ from gin_env.room import as_player
 from gin_env.rules import Rules, as_rules
 from gin_env.view import View
 
-PLAYER_NAMES = (*NAMES, "search", "pretrained")
+PLAYER_NAMES = (*NAMES, "search", "pretrained", "guided")
 _IMPORT = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
-_SEARCH = re.compile(r"search(?:\s*\(\s*rollouts\s*=\s*(\d{1,12})\s*\))?")
+_SEARCH = re.compile(r"(search|guided)(?:\s*\(\s*rollouts\s*=\s*(\d{1,12})\s*\))?")
 
 
 def names_import(name: str) -> bool:
@@ -53,7 +53,13 @@ def load(
         if search := _SEARCH.fullmatch(text):
             from agents.search import ROLLOUTS, Search
 
-            return Search(int(search[1] or ROLLOUTS), seed)
+            rollouts = int(search[2] or ROLLOUTS)
+            if search[1] == "search":
+                return Search(rollouts, seed)
+            from agents.guided import Guided
+            from agents.pretrained import Pretrained
+
+            return Guided(Pretrained(rules, seed), rollouts, seed)
         if text == "pretrained":
             from agents.pretrained import Pretrained
 

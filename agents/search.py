@@ -100,9 +100,11 @@ class Search:
     Both seats play the rollouts as `expert`. Each round drops the worst candidate.
     """
 
+    kind = "search"
+
     def __init__(self, rollouts: int = ROLLOUTS, seed: int = 0) -> None:
         self.rollouts = whole_number("rollouts", rollouts, 1, MAX_ROLLOUTS)
-        self.name = "search" if rollouts == ROLLOUTS else f"search(rollouts={rollouts})"
+        self.name = self.kind if rollouts == ROLLOUTS else f"{self.kind}(rollouts={rollouts})"
         self._expert = Scripted("expert", whole_number("seed", seed, 0, MAX_SEED))
 
     def candidates(self, view: View) -> tuple[Array, Array]:
@@ -125,4 +127,4 @@ class Search:
         return int(actions[0])
 
     def __repr__(self) -> str:
-        return f"<Search, {self.rollouts} rollouts>"
+        return f"<{type(self).__name__}, {self.rollouts} rollouts>"

@@ -166,6 +166,6 @@ def _seconds_a_match(player: Player) -> float:
     """The order of magnitude of one side's time."""
     if isinstance(player, Scripted):
         return 1e-4
-    if type(player).__module__.startswith("agents.search"):
+    if hasattr(player, "rollouts"):
         return 1.0
     return 1e-3 if hasattr(player, "act_batch") else 1e-2

@@ -27,7 +27,7 @@ def as_player(player: object) -> Player:
         try:
             return Scripted.parse(player)
         except ValueError as error:
-            if player in ("pretrained", "search"):
+            if player in ("pretrained", "search", "guided"):
                 raise ValueError(f"pass agents.load({player!r}) to play against {player}") from error
             raise
     if isinstance(player, type) or not callable(getattr(player, "act", None)):

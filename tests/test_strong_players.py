@@ -1,4 +1,4 @@
-"""`expert`, `search` and `pretrained`."""
+"""`expert`, `search`, `pretrained` and `guided`."""
 
 import pickle
 import random
@@ -14,7 +14,7 @@ from gin_env import PRESETS, Deal, Match, Scripted, View, move_text
 from gin_env.cards import DECK, to_bits
 from gin_env.view import kernel_input
 
-QUICK_SEARCH = "search(rollouts=30)"
+QUICK_SEARCH, QUICK_GUIDED = "search(rollouts=30)", "guided(rollouts=30)"
 
 
 def positions(rules, seed):
@@ -51,15 +51,20 @@ def test_pretrained_takes_the_likeliest_of_its_legal_moves():
         assert player.act(view) == chances.argmax()
 
 
-@pytest.mark.parametrize("name", ["pretrained", QUICK_SEARCH])
-def test_gin_and_big_gin_are_always_taken(name):
+@pytest.mark.parametrize(
+    ("name", "biases"),
+    [(QUICK_SEARCH, None), (QUICK_GUIDED, None), *(("pretrained", each) for each in (None, (900, 900), (0, -900)))],
+)
+def test_gin_and_big_gin_are_always_taken(name, biases):
     player = agents.load(name, "standard")
+    if biases:
+        player.network.head.bias += player.network.head.bias.new_tensor(biases)
     for drawn, move in (("Kh", "knock Kh"), ("6c", "big gin")):
         hand = played(Deal("standard", deck=deck_of(GIN, DEFENDER, f"Qh {drawn}")), "pass", "pass", "stock").view(0)
         assert move_text(player.act(hand)) == move
 
 
-@pytest.mark.parametrize("name", ["pretrained", QUICK_SEARCH])
+@pytest.mark.parametrize("name", ["pretrained", QUICK_SEARCH, QUICK_GUIDED])
 @pytest.mark.parametrize("preset", ["classic", "oklahoma"])
 def test_a_move_is_legal_and_the_same_wherever_the_hidden_cards_lie(name, preset):
     player, rng = agents.load(name, preset, seed=5), random.Random(0)
@@ -67,6 +72,19 @@ def test_a_move_is_legal_and_the_same_wherever_the_hidden_cards_lie(name, preset
         other = view.sample_deal(rng.getrandbits(32)).view(0 if view.first else 1)
         assert player.act(view) == player.act(other)
         assert view.action_mask()[player.act(view)]
+
+
+def test_guided_departs_from_the_policy_only_for_a_move_that_it_thought_likely():
+    policy, guided = agents.load("pretrained", "eaai"), pickle.loads(pickle.dumps(agents.load("guided", "eaai")))
+    views = [view for seed in range(6) for view in positions("eaai", seed)]
+    odds = [policy.probabilities(view)[guided.act(view)] / policy.probabilities(view).max() for view in views]
+    assert 0.05 <= min(odds) < 1
+
+
+def test_a_budget_is_part_of_a_searching_players_name():
+    assert [agents.load(name).name for name in ("Guided", QUICK_GUIDED)] == ["guided", QUICK_GUIDED]
+    with pytest.raises(ValueError, match="rollouts"):
+        agents.load("guided(rollouts=0)")
 
 
 def test_search_knocks_when_that_wins_the_match():
@@ -90,7 +108,7 @@ def test_searchs_guesses_fit_what_the_seat_has_seen():
     assert len(guesses) > 5
 
 
-@pytest.mark.parametrize("name", ["expert", "search", "pretrained"])
+@pytest.mark.parametrize("name", ["expert", "search", "pretrained", "guided"])
 def test_a_player_asked_out_of_turn_says_so(name):
     with pytest.raises(ValueError, match="not this seat's turn"):
         agents.load(name).act(Match(seed=0).view(1))

@@ -206,7 +206,7 @@ def test_a_sweep_stopped_by_a_full_disk_resumes_and_a_bad_trial_spoils_no_other(
     printed = capsys.readouterr()
     assert "512 steps" not in printed.err
     assert "1 of 2 trials failed; setting2-seed0: " in printed.err
-    assert "has widths = (48, 24), but this run has (8,)" in printed.err
+    assert "has widths = (48, 24), but this run has widths = (8,)" in printed.err
     assert printed.out == Path("out/summary.txt").read_text()
     rows = list(csv.DictReader(Path("out/summary.csv").read_text().splitlines()))
     assert [bool(row["error"]) for row in rows] == [False, True]

@@ -62,9 +62,10 @@ def _collect(
 @kernel
 def _write_masks(tables: Array, rows: Array, kept: Array, fresh: Array) -> None:
     for i in range(len(rows)):
-        learner_mask(tables[rows[i]], fresh[i])
-        for action in range(ACTIONS):
-            kept[rows[i], action] = fresh[i, action]
+        mask, copy = fresh[i], kept[rows[i]]  # Taken out of the loop, which can then be vectorised.
+        learner_mask(tables[rows[i]], mask)
+        for action in range(len(mask)):
+            copy[action] = mask[action]
 
 
 class Batch(OwnsArrays):

@@ -66,11 +66,11 @@ class _Receiver(tune.Callback):
 
 
 def _resources(trials: Sequence[Trial]) -> list[dict[str, float]]:
-    cpus = {threads: cpus_to_reserve(threads) for threads in {trial.config.threads for trial in trials}}
+    cpus = {cores: cpus_to_reserve(cores) for cores in {trial.config.cores for trial in trials}}
     gpus = [int(trial.config.device.startswith("cuda")) for trial in trials]
     if any(gpus) and not ray.cluster_resources().get("GPU"):
         raise ValueError('device = "cuda" needs a GPU, and this Ray has none')
-    return [{"CPU": cpus[trial.config.threads], "GPU": gpu} for trial, gpu in zip(trials, gpus, strict=True)]
+    return [{"CPU": cpus[trial.config.cores], "GPU": gpu} for trial, gpu in zip(trials, gpus, strict=True)]
 
 
 def run_trials(

@@ -16,9 +16,10 @@ import torch
 
 import agents
 import gin_env
-from agents.training import Config, train
+from agents.training import load_config, train
 
 SECONDS = 0.5
+CONFIGS = Path(__file__).resolve().parent.parent / "configs"
 
 
 def single() -> float:
@@ -69,10 +70,11 @@ def moves(name: str) -> float:
     return made / (time.perf_counter() - start)
 
 
-def training(threads: int) -> float:
-    """The default run's speed after its first checkpoint."""
-    stage = 4 * Config.tables * Config.rollout
-    config = Config(steps=2 * stage, checkpoint_every=stage, selection_matches=2, final_matches=2, threads=threads)
+def training(name: str, threads: int = 1) -> float:
+    """A config's speed from its first checkpoint to its second."""
+    config = load_config(CONFIGS / f"{name}.toml")
+    short = {"steps": 2 * config.checkpoint_every, "selection_matches": 2, "final_matches": 2}
+    config = config.changed(short | {"threads": threads})
     with tempfile.TemporaryDirectory() as folder:
         train(config, folder, quiet=True)
         return float(list(csv.DictReader(Path(folder, "metrics.csv").read_text().splitlines()))[-1]["steps_per_second"])
@@ -88,8 +90,9 @@ WORK: dict[str, tuple[Callable[[], float], str | None]] = {
     "`pretrained`, single moves": (lambda: moves("pretrained"), None),
     "`search`, single moves": (lambda: moves("search"), None),
     "Training on OpenSpiel, steps": (openspiel.training_steps_per_second, None),
-    "Training, steps": (lambda: training(1), "Training on OpenSpiel, steps"),
-    "Training, two threads": (lambda: training(2), "Training on OpenSpiel, steps"),
+    "Training, steps": (lambda: training("five_deals"), "Training on OpenSpiel, steps"),
+    "Training, two threads": (lambda: training("five_deals", 2), "Training on OpenSpiel, steps"),
+    "Training, overlapped on two cores": (lambda: training("two_cores"), "Training on OpenSpiel, steps"),
 }
 
 

@@ -15,6 +15,7 @@ class LeanBuffer(MaskableRolloutBuffer):
 
     def __init__(self, *args: Any, **options: Any) -> None:
         self._columns: dict[str, Array] = {}
+        self.shuffler: torch.Generator | None = None
         super().__init__(*args, **options)
 
     def reset(self) -> None:
@@ -48,7 +49,7 @@ class LeanBuffer(MaskableRolloutBuffer):
         columns = {name: torch.from_numpy(rows).flatten(0, 1) for name, rows in (self._columns | numbers).items()}
         size = self.buffer_size * self.n_envs
         # Equal parts, so that no batch is too small to normalise.
-        for rows in torch.randperm(size).tensor_split(max(size // (batch_size or size), 1)):
+        for rows in torch.randperm(size, generator=self.shuffler).tensor_split(max(size // (batch_size or size), 1)):
             batch: Any = {name: column.index_select(0, rows).to(self.device) for name, column in columns.items()}
             rest = [batch.pop(name) for name in ("_actions", *numbers, "_masks")]
             yield MaskableRolloutBufferSamples(batch.get("", batch), *rest)

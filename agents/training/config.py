@@ -88,6 +88,7 @@ class Config:
     threads: int = 1
     device: str = "cpu"
     mixed_precision: bool = False
+    overlap: bool = False
 
     def __post_init__(self) -> None:
         for name, value in list(vars(self).items()):
@@ -110,6 +111,11 @@ class Config:
     def judged_against(self) -> tuple[str, ...]:
         """The players that checkpoints are chosen against. The final evaluation is against the first."""
         return self.judges or tuple(self.opponent)
+
+    @property
+    def cores(self) -> int:
+        """How many the run can keep busy."""
+        return self.threads * (2 if self.overlap else 1)
 
     @property
     def imports(self) -> set[str]:
@@ -158,7 +164,7 @@ def _checked(name: str, value: Any) -> Any:
             return check_widths(value, 1)
         case "selection_matches" | "final_matches":
             return check_matches(value)
-        case "privileged" | "attention" | "mixed_precision":
+        case "privileged" | "attention" | "mixed_precision" | "overlap":
             return flag(name, value)
     return _text(name, value)
 

@@ -1,7 +1,9 @@
 """The model, its tables and its league: all that a checkpoint must hold for training to go on."""
 
+import contextlib
 import copy
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,7 @@ from agents.training.chances import WinningChance
 from agents.training.config import Config
 from agents.training.growth import copy_into, require_room
 from agents.training.memory import collector_paused
+from agents.training.overlap import OverlappedPPO
 from agents.training.policy import CardPolicy
 from gin_env.checks import brief, one_of
 from gin_env.rules import PRESETS
@@ -59,7 +62,7 @@ class Learner:
         settings = {key: getattr(config, key) for key in _POLICY}
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "You have specified a mini-batch size")  # LeanBuffer evens them out.
-            self.model = MaskablePPO(
+            self.model = (OverlappedPPO if config.overlap else MaskablePPO)(
                 CardPolicy if cards else "MlpPolicy",
                 self.env,
                 learning_rate=lambda _: self._rate,
@@ -134,11 +137,22 @@ class Learner:
     def learn_once(self, remaining: float) -> None:
         """One rollout and one update, with the learning rate at this share of its start."""
         self._rate = self.config.learning_rate * remaining
+        with self._learning():
+            self.model.learn(1, self._callback, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
+        self.steps += self.config.tables * self.config.rollout
+
+    def catch_up(self) -> None:
+        """Make the update that `overlap` has put off, so that a checkpoint has no rollout to hold."""
+        if isinstance(self.model, OverlappedPPO):
+            with self._learning():
+                self.model.catch_up()
+
+    @contextlib.contextmanager
+    def _learning(self) -> Iterator[None]:
         # Autocast's cache of converted weights would outlive the optimiser's steps.
         precision = torch.autocast(self.model.device.type, torch.bfloat16, self._mixed, cache_enabled=False)
         with precision, collector_paused():
-            self.model.learn(1, self._callback, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
-        self.steps += self.config.tables * self.config.rollout
+            yield
 
     def statistics(self) -> dict[str, float]:
         logged, episodes = self.model.logger.name_to_value, self.model.ep_info_buffer

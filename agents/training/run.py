@@ -83,6 +83,8 @@ class _Run:
                     learner.learn_once(1 - self.progress)
                     self.seconds = earlier + time.monotonic() - started
                     bar.update(min(learner.steps, total or learner.steps) - bar.n)
+                learner.catch_up()
+                self.seconds = earlier + time.monotonic() - started
                 if learner.steps >= due or self.progress == 1:
                     self._judge((learner.steps - before) / (self.seconds - earlier))
                     bar.set_postfix_str(f"wins {self.rows[-1]['win_rate']:.1%}", refresh=False)

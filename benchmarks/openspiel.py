@@ -85,10 +85,11 @@ class ThinWrapper(gym.Env[Any, Any]):
         return np.array(self.table.state.legal_actions_mask(0), np.bool_)
 
 
-def training_steps_per_second() -> float:
+def training_steps_per_second(steps: int = 4 * 2048) -> float:
+    """Four rollouts take about as long as gin-env's turn, so a brief change in the machine's speed weighs the same."""
     from sb3_contrib import MaskablePPO
 
     model = MaskablePPO("MlpPolicy", ThinWrapper(), seed=0, device="cpu")
     start = time.perf_counter()
-    model.learn(2048)
-    return 2048 / (time.perf_counter() - start)
+    model.learn(steps)
+    return steps / (time.perf_counter() - start)

@@ -107,11 +107,13 @@ def main() -> None:
     vector("features")
     names = [name for name in WORK if not (args.no_training and name.startswith("Training"))]
     turns = [{name: WORK[name][0]() for name in names} for _ in range(args.turns)]
-    rates = {name: statistics.median(turn[name] for turn in turns) for name in names}
-    print("| Work | A second | Ratio | To |\n|---|--:|--:|---|")
-    for name, rate in rates.items():
-        against = WORK[name][1]
-        print(f"| {name} | {rate:,.0f} | " + (f"{rate / rates[against]:.2f} | {against} |" if against else "| |"))
+    print("| Work | A second | Ratio | Least to most | To |\n|---|--:|--:|--:|---|")
+    for name in names:
+        rate, against, compared = statistics.median(turn[name] for turn in turns), WORK[name][1], "| | |"
+        if against:
+            ratios = [turn[name] / turn[against] for turn in turns]
+            compared = f"{statistics.median(ratios):.1f} | {min(ratios):.1f} to {max(ratios):.1f} | {against} |"
+        print(f"| {name} | {rate:,.0f} | {compared}")
 
 
 if __name__ == "__main__":

@@ -5,8 +5,6 @@ import pytest
 import torch
 from training_support import LEAGUE, tiny
 
-from agents.checkpoints import LAST, read_checkpoint
-from agents.training import train
 from agents.training.learner import Learner
 
 
@@ -86,17 +84,3 @@ def test_the_rollout_has_the_precision_of_the_update(mixed):
     made.env.step = lambda actions: seen.add(torch.is_autocast_enabled("cpu")) or step(actions)
     made.learn_once(1)
     assert seen == {mixed}
-
-
-def test_a_resumed_run_ends_like_an_unbroken_one(tmp_path):
-    def stop(_):
-        raise SystemExit
-
-    config = tiny(overlap=True, **LEAGUE)
-    train(config, tmp_path / "unbroken", quiet=True)
-    with pytest.raises(SystemExit):
-        train(config, tmp_path / "broken", quiet=True, on_checkpoint=stop)
-    train(config, tmp_path / "broken", resume=True, quiet=True)
-    ours, theirs = (read_checkpoint(tmp_path / name / LAST).tensors for name in ("broken", "unbroken"))
-    assert ours.keys() == theirs.keys()
-    assert all(torch.equal(ours[name], theirs[name]) for name in ours)

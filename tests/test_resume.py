@@ -67,6 +67,18 @@ def test_a_run_that_dies_during_any_write_resumes_to_the_same_end(unbroken, tmp_
     assert_same_run(tmp_path, unbroken)
 
 
+def test_an_overlapped_run_resumes_to_the_same_end(tmp_path):
+    def stop(_):
+        raise Killed
+
+    config = tiny(overlap=True, **LEAGUE)
+    train(config, tmp_path / "unbroken", quiet=True)
+    with pytest.raises(Killed):
+        train(config, tmp_path / "broken", quiet=True, on_checkpoint=stop)
+    train(config, tmp_path / "broken", resume=True, quiet=True)
+    assert_same_run(tmp_path / "broken", tmp_path / "unbroken")
+
+
 def started(tmp_path):
     """A real process that has written its first checkpoint."""
     out = tmp_path / "my run"

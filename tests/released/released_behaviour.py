@@ -1,0 +1,216 @@
+"""What a release promises, as plain values. It uses only public names, so it runs on any version.
+
+`python tests/released/released_behaviour.py FOLDER` stores the answers of the installed version. A stored folder is
+never written again: a later release gets a folder of its own.
+"""
+
+import ast
+import gzip
+import json
+import pickle
+import sys
+import zlib
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+
+import agents
+import gin_env
+from gin_env import aec
+
+ROOT = Path(__file__).parents[2]
+ID = "gin_env:GinRummy-v0"
+PRESETS = ("five_deals", "classic", "standard", "oklahoma", "eaai")
+ENCODINGS = ("planes-v1", "history-v1", "features-v1", "features-v2", "features-v3", "features-v4")
+PLAYERS = ("random", "simple", "heuristic", "expert", "search", "pretrained", "guided")
+
+
+def positions(preset):
+    """Both seats' views through a match. Some moves are random, so that unusual positions come up."""
+    match, steady, wild = gin_env.Match(preset, seed=11), gin_env.Scripted("expert"), gin_env.Scripted("random")
+    for turn in range(160):
+        if match.to_move is None:
+            break
+        view = match.view(match.to_move)
+        yield view
+        if turn % 8 == 0:
+            yield match.view(1 - match.to_move)
+        match.play((wild if turn % 13 == 12 else steady).act(view))
+
+
+def signature(values):
+    """One number that any changed or moved value changes. Unlike a hash, it can allow for rounding."""
+    values = np.asarray(values, np.float64).ravel()
+    return round(float(values @ (1 + np.arange(len(values)) * 0.6180339887 % 1)), 5)
+
+
+def layout(name):
+    fields = gin_env.encoding(name).fields.values()
+    return [[each.name, list(each.shape), float(each.low), float(each.high), list(each.columns)] for each in fields]
+
+
+def encoded(name):
+    return [signature(gin_env.encode(view, name)) for preset in PRESETS for view in positions(preset)]
+
+
+def hidden_parts():
+    envs = gym.make_vec(ID, 4, rules="eaai", opponent=["simple", "expert"], privileged=True)
+    seen, info = envs.reset(seed=3)
+    found = []
+    for _ in range(60):
+        found += map(signature, seen["privileged"])
+        seen, *_, info = envs.step(info["action_mask"].argmax(1))
+    return found
+
+
+def decks():
+    found = {f"Deal {seed}": gin_env.Deal(seed=seed).deck for seed in (0, 1, 2**63 - 1)}
+    env, both = gym.make(ID, episode="match"), aec.env()
+    for episode, seed in enumerate((5, None)):
+        _, info = env.reset(seed=seed)
+        while "points" not in info:
+            info = env.step(info["action_mask"].argmax())[-1]
+        found |= {f"env {episode}, deal {n}": (*deal.deck, str(deal.first)) for n, deal in enumerate(env.deals)}
+        both.reset(seed=seed)
+        found[f"aec {episode}"] = (*both.view().hand, both.agent_selection)
+    played = []
+    agents.evaluate("simple", "simple", matches=4, seed=9, on_match=played.append)
+    found |= {f"arena {n}": (*deals[1].deck, str(deals[1].first)) for n, deals in enumerate(played)}
+    return {key: " ".join(cards) for key, cards in found.items()}
+
+
+def moves(player, preset="five_deals", every=1):
+    views = [view for view in positions(preset) if view.to_move]
+    return [int(player.act(view)) for view in views[::every]]
+
+
+def named_moves(name, preset):
+    return moves(agents.load(name, preset, seed=1), preset, every=3 if name in ("search", "guided") else 1)
+
+
+def sampled_moves():
+    return moves(agents.load("pretrained", "eaai", seed=4, sample=True), "eaai")
+
+
+def arena_figures():
+    pairs = (("expert", "simple", 200), ("pretrained", "heuristic", 20))
+    results = (agents.evaluate(first, second, "eaai", matches, seed=2) for first, second, matches in pairs)
+    return [[each[key] for key in ("deals", "win_rate", "points_per_deal", "score_per_match")] for each in results]
+
+
+def go_on(thing):
+    """Use a game, an environment or a player for a while, and tell what happened."""
+    if hasattr(thing, "act"):
+        return moves(thing, every=5)
+    if isinstance(thing, gin_env.Deal | gin_env.Match):
+        for _ in range(30):
+            if thing.to_move is not None:
+                thing.play(gin_env.Scripted("simple").act(thing.view(thing.to_move)))
+        return [*thing.deck, *thing.moves]
+    if not hasattr(thing, "step"):
+        return [str(getattr(thing, name, None)) for name in ("hand", "moves", "rules", "points", "size", "widths")]
+    story = []
+    for _ in range(30):
+        answer = thing.step(thing.action_masks().argmax(-1))
+        seen = thing.last()[0] if answer is None else answer[0]
+        story.append(signature(seen["observation"] if isinstance(seen, dict) else seen))
+    return story
+
+
+def things_to_pickle():
+    from agents.training import Config
+    from gin_env.records import read_record
+    from gin_env.sb3 import GinVecEnv
+
+    record = read_record(ROOT / "tests/fixtures/record_v1.jsonl", 1)
+    things = {
+        "deal": gin_env.Deal("oklahoma", seed=1),
+        "match": gin_env.Match("eaai", seed=2),
+        "view": list(positions("standard"))[40],
+        "record": record,
+        "deal_result": record.deals[0],
+        "encoding": gin_env.encoding("features-v3"),
+        "config": Config.from_dict({"rules": "eaai", "widths": [8]}),
+        "env": gym.make(ID, episode="match", opponent=["simple", "expert"]),
+        "vector": gym.make_vec(ID, 3, observation="features", opponent=agents.load(ROOT / "tests/fixtures/run_v1")),
+        "aec": aec.env(episode="match"),
+        "sb3": GinVecEnv(3, seed=4, privileged=True),
+        "scripted": gin_env.Scripted("heuristic", 3, knock_at=7),
+        "search": agents.load("search(rollouts=50)"),
+        "guided": agents.load("guided(rollouts=50)"),
+    }
+    things["vector"]._batch.room.players[1].name = "run_v1"
+    for name in ("env", "vector", "aec"):
+        things[name].reset(seed=6)
+    things["sb3"].reset()
+    go_on(things["match"])
+    return things
+
+
+def zip_moves(path):
+    """The moves of a `CardPolicy` model, opened as Stable-Baselines3 opens it."""
+    from sb3_contrib import MaskablePPO
+
+    model, views = MaskablePPO.load(path), [view for view in positions("five_deals") if view.to_move]
+    seen, masks = zip(*((gin_env.encode(view, "features"), view.action_mask()) for view in views), strict=True)
+    return model.predict(np.array(seen), action_masks=np.array(masks), deterministic=True)[0].tolist()
+
+
+def save_zip(path):
+    from sb3_contrib import MaskablePPO
+
+    from agents.training.policy import CardPolicy
+    from gin_env.sb3 import GinVecEnv
+
+    small = {"widths": (8,), "critic_widths": (8,)}
+    env = GinVecEnv(4, seed=0, observation="features")
+    MaskablePPO(CardPolicy, env, n_steps=16, seed=0, policy_kwargs=small).learn(128).save(path)
+
+
+def public_names():
+    """By module: every name without an underscore that it defines or lists in `__all__`."""
+    found = {}
+    for file in sorted(
+        each for package in ("gin_env", "agents", "gin_app") for each in ROOT.glob(f"{package}/**/*.py")
+    ):
+        names = []
+        for node in ast.parse(file.read_text(encoding="utf-8")).body:
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                names.append(node.name)
+            elif isinstance(node, ast.Assign | ast.AnnAssign):
+                stored = [n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+                comprehended = [n.target for n in ast.walk(node) if isinstance(n, ast.comprehension)]
+                local = {n.id for target in comprehended for n in ast.walk(target) if isinstance(n, ast.Name)}
+                names += ast.literal_eval(node.value) if stored == ["__all__"] else sorted(set(stored) - local)
+        module = ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+        if not module.endswith("__main__"):
+            found[module] = " ".join(name for name in names if not name.startswith("_"))
+    return found
+
+
+def store(folder):
+    folder.mkdir(parents=True)
+    pickles = {name: pickle.dumps(thing) for name, thing in things_to_pickle().items()}
+    for name, data in pickles.items():
+        (folder / f"{name}.pickle.gz").write_bytes(gzip.compress(data, zlib.Z_BEST_COMPRESSION, mtime=0))
+    save_zip(folder / "card_policy.zip")
+    answers = {
+        "layouts": {name: layout(name) for name in (*ENCODINGS, "privileged-v1")},
+        "encodings": {name: encoded(name) for name in ENCODINGS},
+        "privileged": hidden_parts(),
+        "decks": decks(),
+        "moves": {name: {preset: named_moves(name, preset) for preset in PRESETS} for name in PLAYERS},
+        "sampled": sampled_moves(),
+        "arena": arena_figures(),
+        "checkpoint": moves(agents.load(ROOT / "tests/fixtures/run_v1")),
+        "zip": zip_moves(folder / "card_policy.zip"),
+        "pickles": {name: go_on(pickle.loads(data)) for name, data in pickles.items()},
+        "names": public_names(),
+    }
+    lines = ",\n".join(f"{json.dumps(key)}: {json.dumps(value)}" for key, value in answers.items())
+    (folder / "answers.json").write_text(f"{{\n{lines}\n}}\n")
+
+
+if __name__ == "__main__":
+    store(Path(sys.argv[1]))

@@ -13,7 +13,8 @@ import safetensors.torch
 import torch
 
 from agents.networks import Network, build_network
-from agents.storage import require_format, write_atomically
+from agents.storage import require_format
+from gin_env.files import write_atomically
 
 FORMAT = 1
 MAX_BYTES = 1 << 30

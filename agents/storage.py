@@ -1,6 +1,5 @@
-"""Stored files: their names and versions, and writing them so that a crash never damages the earlier one."""
+"""Stored results: where they go, and the versions of their formats."""
 
-import contextlib
 import itertools
 import os
 import tempfile
@@ -9,7 +8,6 @@ from pathlib import Path
 
 from gin_env.checks import brief
 
-PARTIAL = ".partial"
 RUNS = Path("runs")
 
 
@@ -35,18 +33,3 @@ def require_format(kind: str, version: object, known: int) -> None:
         raise ValueError(f"{kind} format must be a number from 1, without quotes, not {brief(version)}")
     if version != known:
         raise ValueError(f"{kind} format {brief(version)} needs a newer gin-env; this one reads format {known}")
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    partial = path.with_name(f".{path.name}{PARTIAL}")
-    try:
-        with partial.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        with contextlib.suppress(OSError):
-            partial.unlink()
-        kept = "; the earlier one is intact" if os.path.isfile(path) else ""  # noqa: PTH113  (it never raises)
-        raise OSError(f"cannot write {path}: {error.strerror or error}{kept}") from error

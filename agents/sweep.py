@@ -11,8 +11,8 @@ from agents.storage import require_format
 from agents.sweep_file import Trial, read_trials
 from agents.sweep_trial import Inputs
 from agents.training import Config, folder
-from agents.training.config import read_text
 from gin_env.checks import brief
+from gin_env.files import read_text
 
 FORMAT = 1
 """The version of the plan and of the summary."""

@@ -12,8 +12,8 @@ from agents.checkpoints import BEST, LAST, checkpoint_file, read_checkpoint
 from agents.cluster import is_users_own
 from agents.learned import Learned
 from agents.loading import load, names_import
-from agents.storage import write_atomically
 from agents.training import Config, folder, train
+from gin_env.files import write_atomically
 
 Files = dict[str, bytes]
 """Contents by relative path."""

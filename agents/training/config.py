@@ -12,6 +12,7 @@ from agents.networks import check_widths
 from agents.storage import require_format
 from gin_env.checks import brief, flag, one_of, real_number, whole_number
 from gin_env.encodings import visible_encoding
+from gin_env.files import read_text
 from gin_env.room import MAX_TABLES
 from gin_env.rules import PRESETS, Rules, as_rules
 from gin_env.threads import MAX_THREADS
@@ -192,25 +193,9 @@ def _pool(value: Any) -> dict[str, float]:
     return pool
 
 
-def read_text(path: Path) -> str:
-    """A small text file, however an editor saved it."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise OSError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise ValueError(f"{path} is larger than the limit for a config, {MAX_FILE_BYTES >> 20} MB")
-    try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(read_text(path, MAX_FILE_BYTES))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ValueError(f"{path} is not valid TOML: {error}") from None
 

@@ -10,9 +10,10 @@ from typing import Any
 
 import filelock
 
-from agents.storage import PARTIAL, RUNS, make_writable_folder, require_format, write_atomically
-from agents.training.config import Config, read_text
+from agents.storage import RUNS, make_writable_folder, require_format
+from agents.training.config import Config
 from gin_env import __version__
+from gin_env.files import PARTIAL, read_text, write_atomically
 
 FORMAT = 1
 CONFIG, EVALUATION = "config.json", "evaluation.json"

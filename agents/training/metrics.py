@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from agents.storage import write_atomically
+from gin_env.files import write_atomically
 
 Row = dict[str, float]
 _EVENTS = "events.out.tfevents.{}.gin-env"

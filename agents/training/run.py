@@ -19,10 +19,11 @@ from agents.checkpoints import BEST, LAST, read_checkpoint, save_checkpoint
 from agents.learned import torch_threads
 from agents.loading import load
 from agents.training import folder
-from agents.training.config import SEEDS, Config, read_text
+from agents.training.config import SEEDS, Config
 from agents.training.learner import Learner
 from agents.training.memory import keep_freed_memory, release_freed_memory
 from agents.training.metrics import Row, write_metrics
+from gin_env.files import read_text
 
 
 class Interrupted(Exception):

@@ -9,8 +9,9 @@ import sys
 from pathlib import Path
 
 from agents.cluster import require_ray
-from agents.storage import fresh_name, write_atomically
+from agents.storage import fresh_name
 from gin_app.sweep_table import sweep_csv, sweep_text
+from gin_env.files import write_atomically
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -2,9 +2,10 @@
 
 import json
 import os
-import tempfile
 import threading
 from pathlib import Path
+
+from gin_env.files import write_atomically
 
 FORMAT = "gin-best"
 VERSION = 1
@@ -52,13 +53,5 @@ class BestScores:
 
     def _write(self) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self._path.parent) as folder:
-            draft = Path(folder, self._path.name)
-            with draft.open("w", encoding="utf-8") as file:
-                print(
-                    json.dumps({"format": FORMAT, "version": VERSION, "best": self._scores}),
-                    file=file,
-                    flush=True,
-                )
-                os.fsync(file.fileno())
-            draft.replace(self._path)
+        fields = {"format": FORMAT, "version": VERSION, "best": self._scores}
+        write_atomically(self._path, f"{json.dumps(fields)}\n".encode())

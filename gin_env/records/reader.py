@@ -1,6 +1,5 @@
 """Reads a record file one match at a time, verifying each."""
 
-import codecs
 import io
 import os
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from gin_env.checks import brief, whole_number
+from gin_env.files import as_text
 from gin_env.records.format import MAX_LINE, Record, from_line
 
 Source: TypeAlias = str | os.PathLike[str] | bytes
@@ -62,15 +62,11 @@ def _open(source: Source) -> io.TextIOWrapper:
     if not isinstance(source, str | os.PathLike | bytes):
         raise TypeError(f"a record is given by its path or its bytes, not {brief(source)}")
     raw = io.BufferedReader(io.BytesIO(source)) if isinstance(source, bytes) else Path(source).open("rb")  # noqa: SIM115
-    start = raw.peek(8)
-    if start.startswith(_ARCHIVES):
+    if raw.peek(8).startswith(_ARCHIVES):
         raw.close()
         raise RecordError(f"{_name(source)} is compressed; unpack it first")
-    # Windows PowerShell writes UTF-16 when output is redirected to a file.
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return io.TextIOWrapper(raw, "utf-16", errors="replace")
     # Bad bytes are let through here so that the error can name their line.
-    return io.TextIOWrapper(raw, "utf-8", errors="surrogateescape")
+    return as_text(raw, errors="surrogateescape")
 
 
 def _lines(source: Source) -> Iterator[tuple[int, str]]:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba.core import types
+from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
 Lanes: TypeAlias = Any

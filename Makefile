@@ -19,6 +19,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 benchmark: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/speed.py
@@ -28,7 +29,7 @@ pretrained: $(VENV)/.installed
 	for stage in base league matches reading eaai five_deals classic standard oklahoma; do \
 		$(BIN)/python train.py --config configs/pretrained/$$stage.toml --out runs/$$stage --resume || exit; \
 	done
-	$(BIN)/python benchmarks/ship_weights.py
+	$(BIN)/python scripts/ship_weights.py
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from gin_env.checks import brief
+from gin_env.moved import keep_old_names
 
 RUNS = Path("runs")
 
@@ -33,3 +34,6 @@ def require_format(kind: str, version: object, known: int) -> None:
         raise ValueError(f"{kind} format must be a number from 1, without quotes, not {brief(version)}")
     if version != known:
         raise ValueError(f"{kind} format {brief(version)} needs a newer gin-env; this one reads format {known}")
+
+
+keep_old_names(__name__)

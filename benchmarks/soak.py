@@ -19,15 +19,13 @@ from typing import Any
 import numpy as np
 
 from gin_env.cards import DECK, DECK_SIZE, HAND_SIZE, SPADES, bit, points
-from gin_env.chance import below, mix
 from gin_env.checks import MAX_SEED, whole_number
-from gin_env.engine import episode_key, next_deal, start_deal
-from gin_env.episodes import COIN, make_move, start_tables
-from gin_env.jit import Array, Record, count, kernel, stack_record, struct, trailing_zeros
-from gin_env.legality import write_mask
-from gin_env.players.style import STYLE
-from gin_env.rules import MAX_BONUS, OPENINGS, Rules
-from gin_env.state import (
+from gin_env.compiled.jit import Array, Struct, count, kernel, stack_struct, struct, trailing_zeros
+from gin_env.compiled.rng import below, mix
+from gin_env.compiled.threads import MAX_THREADS
+from gin_env.engine.legality import write_mask
+from gin_env.engine.play import episode_key, next_deal, start_deal
+from gin_env.engine.state import (
     BY_BIG_GIN,
     BY_KNOCK,
     BY_UNDERCUT,
@@ -39,7 +37,9 @@ from gin_env.state import (
     UNSET,
     new_tables,
 )
-from gin_env.threads import MAX_THREADS
+from gin_env.players.style import STYLE
+from gin_env.rules import MAX_BONUS, OPENINGS, Rules
+from gin_env.runtime.episodes import COIN, make_move, start_tables
 
 MAX_DEALS = 10**10
 MAX_GROWTH_MB = 8.0
@@ -53,7 +53,7 @@ FAULTS = (
 _FINE, _CARDS, _MASK, _POINTS, _ENDLESS = range(len(FAULTS))
 _TABLES, _RULES_PER_ROUND, _WORDS = 4, 32, 14
 
-_new_ledger = stack_record(struct(scores=("i8", 2), won=("i8", 2), stock=("i8", DECK_SIZE + 1)))
+_new_ledger = stack_struct(struct(scores=("i8", 2), won=("i8", 2), stock=("i8", DECK_SIZE + 1)))
 
 
 class SoakError(Exception):
@@ -61,7 +61,7 @@ class SoakError(Exception):
 
 
 @kernel
-def _stack_deck(table: Record, key: int) -> None:
+def _stack_deck(table: Struct, key: int) -> None:
     """Deal again from a deck that is nearly in order. From a fair shuffle, random play almost never gets gin."""
     for place in range(DECK_SIZE):
         order = 30 - place if 10 <= place <= 20 else place  # The turned card fits the first hand.
@@ -73,7 +73,7 @@ def _stack_deck(table: Record, key: int) -> None:
 
 
 @kernel
-def _cards_conserved(table: Record, ledger: Record) -> bool:
+def _cards_conserved(table: Struct, ledger: Struct) -> bool:
     board, first, second = table.board, table.seats[0].hand, table.seats[1].hand
     drawn = board.phase == THROW or (board.phase == OVER and table.result.outcome == BY_BIG_GIN)
     return (
@@ -103,7 +103,7 @@ def _any_action(words: Array, key: int) -> int:
 
 
 @kernel
-def _deal_adds_up(table: Record) -> bool:
+def _deal_adds_up(table: Struct) -> bool:
     board, result = table.board, table.result
     for seat in range(2):
         shown = result.sets[seat] | result.runs[seat] | (0 if seat == result.knocker else result.layoffs)
@@ -128,7 +128,7 @@ def _deal_adds_up(table: Record) -> bool:
 
 
 @kernel
-def _match_adds_up(table: Record, ledger: Record) -> bool:
+def _match_adds_up(table: Struct, ledger: Struct) -> bool:
     rules = table.board.rules
     for seat in range(2):
         total = ledger.scores[seat] + ledger.won[seat] * rules.box_bonus
@@ -140,7 +140,7 @@ def _match_adds_up(table: Record, ledger: Record) -> bool:
 
 
 @kernel
-def _play_deal(table: Record, ledger: Record, mask: Array, words: Array, key: int) -> int:
+def _play_deal(table: Struct, ledger: Struct, mask: Array, words: Array, key: int) -> int:
     board = table.board
     ledger.stock[0] = 0
     for size in range(DECK_SIZE):

@@ -3,14 +3,15 @@
 import gymnasium
 
 from gin_env.encodings import encode, encoding
-from gin_env.game import Deal, Match
-from gin_env.hands import best_melds, deadwood, deadwood_after_layoffs
+from gin_env.game.deadwood import best_melds, deadwood, deadwood_after_layoffs
+from gin_env.game.referee import Deal, Match
+from gin_env.game.results import DealResult, MatchResult, score_match
+from gin_env.game.view import View
+from gin_env.moved import keep_old_names
 from gin_env.moves import IllegalMove, move_text, parse_move
-from gin_env.options import IllegalActionWarning
 from gin_env.players import Player, Scripted
-from gin_env.results import DealResult, MatchResult, score_match
 from gin_env.rules import PRESETS, Rules, as_rules
-from gin_env.view import View
+from gin_env.runtime.options import IllegalActionWarning
 
 __version__ = "0.1.0"
 __all__ = [
@@ -44,3 +45,5 @@ gymnasium.register(
     order_enforce=False,
     disable_env_checker=True,
 )
+
+keep_old_names(__name__)

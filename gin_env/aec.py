@@ -9,20 +9,20 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from gin_env.checks import brief, one_of, seed_or_random
+from gin_env.compiled.jit import Array, kernel
+from gin_env.compiled.pickling import OwnsArrays
 from gin_env.encodings import PRIVILEGED_V1
-from gin_env.engine import next_deal
-from gin_env.env import draw
-from gin_env.episodes import collect, make_move, start_tables
-from gin_env.jit import Array, kernel
-from gin_env.legality import is_legal, write_mask, write_masks
+from gin_env.engine.legality import is_legal, write_mask, write_masks
+from gin_env.engine.play import next_deal
+from gin_env.engine.state import OVER, copy_tables, new_tables
+from gin_env.game.results import DealResult, by_seat, read_deal
+from gin_env.game.view import ONLY_ROW, View, refusal
 from gin_env.moves import ACTIONS, check_action
-from gin_env.options import NOT_STARTED, RENDER_MODES, Options, ResetNeeded, reset_options, reward_for
-from gin_env.pickling import OwnsArrays
 from gin_env.players.style import STYLE
-from gin_env.results import DealResult, by_seat, read_deal
+from gin_env.render.modes import draw
 from gin_env.rules import Rules
-from gin_env.state import OVER, copy_tables, new_tables
-from gin_env.view import ONLY_ROW, View, refusal
+from gin_env.runtime.episodes import collect, make_move, start_tables
+from gin_env.runtime.options import NOT_STARTED, RENDER_MODES, Options, ResetNeeded, reset_options, reward_for
 
 AGENTS = ("player_0", "player_1")
 """By seat."""

@@ -1,6 +1,6 @@
 """Cards as texts, as numbers (suit * 13 + rank) and as bits of one int64.
 
-A set of cards gives each suit a 16-bit lane. The three spare bits above each king keep a shift
+A set of cards gives each suit 16 bits. The three spare bits above each king keep a shift
 from carrying a run into the next suit:
 
     bit  63 ........... 48 47 ........... 32 31 ........... 16 15 ............ 0
@@ -13,7 +13,8 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from gin_env.checks import brief
-from gin_env.jit import count, kernel, leading_zeros, trailing_zeros
+from gin_env.compiled.jit import count, kernel, leading_zeros, trailing_zeros
+from gin_env.moved import keep_old_names
 
 Cards: TypeAlias = str | Iterable[str | int]
 
@@ -26,11 +27,11 @@ NAMES = tuple(rank + suit for suit in SUITS for rank in RANKS)
 VALUES = tuple(min(rank + 1, 10) for _ in SUITS for rank in range(13))
 BITS = tuple(1 << (16 * suit + rank) for suit in range(4) for rank in range(13))
 
-LANE = 0x1FFF
+ALL_RANKS = 0x1FFF
 ACES = 0x0001_0001_0001_0001
-"""Times a lane, this copies the lane into all four suits."""
-DECK = LANE * ACES
-SPADES = LANE
+"""Times a set of spades, this gives the same ranks in all four suits."""
+DECK = ALL_RANKS * ACES
+SPADES = ALL_RANKS
 
 # The cards whose value has each binary digit set, so that four bit counts add up a hand.
 _ONES, _TWOS, _FOURS, _EIGHTS = (
@@ -65,8 +66,8 @@ def points(cards: int) -> int:
 
 @kernel
 def ranks(cards: int) -> int:
-    """One lane, with a bit for each rank present."""
-    return (cards | cards >> 16 | cards >> 32 | cards >> 48) & LANE
+    """The spade of each rank present."""
+    return (cards | cards >> 16 | cards >> 32 | cards >> 48) & ALL_RANKS
 
 
 @kernel
@@ -139,3 +140,6 @@ def to_numbers(cards: int) -> list[int]:
 
 def to_names(cards: int) -> tuple[str, ...]:
     return tuple(NAMES[card] for card in to_numbers(cards))
+
+
+keep_old_names(__name__)

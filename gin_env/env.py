@@ -6,17 +6,19 @@ import gymnasium as gym
 import numpy as np
 
 from gin_env.checks import seed_or_random
+from gin_env.compiled.jit import Array, kernel
+from gin_env.compiled.pickling import OwnsArrays
 from gin_env.encodings import PRIVILEGED_V1
-from gin_env.episodes import LEARNER, collect, learner_mask, learner_move, run_on, start_episode
-from gin_env.jit import Array, kernel
+from gin_env.game.results import DealResult, read_deal
+from gin_env.game.view import ONLY_ROW, View, refusal
 from gin_env.moves import ACTIONS, check_action
-from gin_env.options import NOT_STARTED, RENDER_MODES, Options, ResetNeeded, reset_options, reward_for
-from gin_env.pickling import OwnsArrays
 from gin_env.players import player_name
-from gin_env.results import DealResult, read_deal
-from gin_env.room import Room, as_pool
+from gin_env.players.pools import as_pool
+from gin_env.render.modes import draw
 from gin_env.rules import Rules
-from gin_env.view import ONLY_ROW, View, refusal
+from gin_env.runtime.episodes import LEARNER, collect, learner_mask, learner_move, run_on, start_episode
+from gin_env.runtime.options import NOT_STARTED, RENDER_MODES, Options, ResetNeeded, reset_options, reward_for
+from gin_env.runtime.table_group import TableGroup
 
 # In place of an action: start an episode (from a shuffle, or from the deck in place), or only go on.
 _SHUFFLE, _DEAL_AS_IS, _STARTED, _MOVED = -1, -2, -3, -4
@@ -44,15 +46,6 @@ def _step(
     return status, reward_for(table, LEARNER, own, other, pay), table.totals[0], table.totals[1]
 
 
-def draw(view: View, mode: str | None) -> Any:
-    """What `render` gives in this mode."""
-    from gin_env.render import render_rgb, render_text
-
-    if mode == "human":
-        print(render_text(view))
-    return render_rgb(view) if mode == "rgb_array" else render_text(view) if mode == "ansi" else None
-
-
 class GinRummyEnv(OwnsArrays, gym.Env[Any, Any]):
     """Gin rummy against a fixed opponent or a pool. docs/environment.md describes the options."""
 
@@ -65,7 +58,7 @@ class GinRummyEnv(OwnsArrays, gym.Env[Any, Any]):
         self.observation_space = chosen.observation_space()
         self.action_space = gym.spaces.Discrete(ACTIONS)
 
-        self._room = Room(self.rules, 1, None, as_pool(opponent), self.episode == "match")
+        self._room = TableGroup(self.rules, 1, None, as_pool(opponent), self.episode == "match")
         self._tables, self._roster, self._pay = self._room.tables, self._room.roster, chosen.pay()
         self._tables["episode"]["keep_deals"] = self.episode == "match"
         self._mask = np.zeros(ACTIONS, np.int8)

@@ -6,6 +6,7 @@ import json
 import os
 import uuid
 from pathlib import Path
+from typing import Any
 
 PARTIAL = ".partial"
 """The ending of a file that is still being written."""
@@ -27,7 +28,7 @@ def write_atomically(path: Path, data: bytes) -> None:
         raise OSError(f"cannot write {path}: {error.strerror or error}{kept}") from error
 
 
-def as_text(raw: io.BufferedReader, errors: str = "strict") -> io.TextIOWrapper:
+def as_text(raw: "io.BufferedReader[Any]", errors: str = "strict") -> io.TextIOWrapper:
     """A binary file as text with plain newlines: UTF-8, or the UTF-16 that Windows PowerShell writes."""
     return io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), errors)
 

@@ -1,8 +1,10 @@
 """The 108 actions and their texts."""
 
 import operator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gin_env.cards import NAMES, parse_card
 from gin_env.checks import brief
@@ -35,6 +37,19 @@ def check_action(action: object) -> int:
     if not 0 <= number < ACTIONS:
         raise IllegalMove(f"an action is a whole number from 0 to 107, not {brief(number)}")
     return number
+
+
+def as_actions(actions: Any, size: int) -> NDArray[np.int64]:
+    """A batch of actions as int64, its shape and type checked."""
+    try:
+        array = np.asarray(actions)
+    except ValueError:
+        raise ValueError(f"expected {size} actions in a flat batch, not {brief(actions)}") from None
+    if array.shape != (size,):
+        raise ValueError(f"expected a batch of actions with shape ({size},), not {array.shape}")
+    if array.dtype.kind not in "iu":
+        raise TypeError(f"actions are whole numbers from 0 to 107, not {array.dtype}")
+    return np.array(array, np.int64)
 
 
 def move_text(action: int) -> str:

@@ -9,15 +9,15 @@ from gymnasium import Wrapper, spaces
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from gin_env.batch import Batch, Outcome
 from gin_env.checks import seed_or_random
-from gin_env.env import draw
-from gin_env.jit import Array
+from gin_env.compiled.jit import Array
+from gin_env.compiled.pickling import OwnsArrays
+from gin_env.game.view import View
 from gin_env.moves import ACTIONS
-from gin_env.options import Options
-from gin_env.pickling import OwnsArrays
+from gin_env.render.modes import draw
 from gin_env.rules import Rules
-from gin_env.view import View
+from gin_env.runtime.batch import Batch, Outcome
+from gin_env.runtime.options import Options
 
 
 class GinVecEnv(OwnsArrays, VecEnv):

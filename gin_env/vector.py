@@ -7,14 +7,14 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 
-from gin_env.batch import Batch
-from gin_env.env import draw
-from gin_env.jit import Array
+from gin_env.compiled.jit import Array
+from gin_env.compiled.pickling import OwnsArrays
+from gin_env.game.view import View
 from gin_env.moves import ACTIONS
-from gin_env.options import RENDER_MODES, Options
-from gin_env.pickling import OwnsArrays
+from gin_env.render.modes import draw
 from gin_env.rules import Rules
-from gin_env.view import View
+from gin_env.runtime.batch import Batch
+from gin_env.runtime.options import RENDER_MODES, Options
 
 
 def _batch_space(space: Any, size: int) -> spaces.Space[Any]:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 
-from gin_env.jit import Array
+from gin_env.compiled.jit import Array
 
 
 class LeanBuffer(MaskableRolloutBuffer):

@@ -1,24 +1,21 @@
 """A training run's settings. docs/training.md explains each."""
 
 import dataclasses
-import tomllib
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-from agents.arena import check_matches
-from agents.loading import names_import
-from agents.networks import check_widths
+from agents.evaluation.arena import check_matches
+from agents.models.networks import check_widths
+from agents.players.loading import names_import
 from agents.storage import require_format
 from gin_env.checks import brief, flag, one_of, real_number, whole_number
+from gin_env.compiled.threads import MAX_THREADS
 from gin_env.encodings import visible_encoding
-from gin_env.files import read_text
-from gin_env.room import MAX_TABLES
+from gin_env.moved import keep_old_names
 from gin_env.rules import PRESETS, Rules, as_rules
-from gin_env.threads import MAX_THREADS
+from gin_env.runtime.table_group import MAX_TABLES
 
 FORMAT = 1
-MAX_FILE_BYTES = 1 << 20
 MAX_ROLLOUT_STEPS = 1 << 21
 SEEDS = 10**9
 
@@ -193,16 +190,4 @@ def _pool(value: Any) -> dict[str, float]:
     return pool
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path, MAX_FILE_BYTES))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f"{path} is not valid TOML: {error}") from None
-
-
-def load_config(path: Path | str) -> Config:
-    settings = read_toml(Path(path))
-    try:
-        return Config.from_dict(settings)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{path}: {error}") from None
+keep_old_names(__name__)

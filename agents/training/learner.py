@@ -14,18 +14,18 @@ from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
-from agents.checkpoints import Checkpoint, checkpoint_file, prefixed, read_checkpoint
-from agents.learned import Learned
-from agents.loading import load
-from agents.networks import CardNet, MlpNet, Network, check_widths
-from agents.pretrained import weights_for
+from agents.models.checkpoints import Checkpoint, checkpoint_file, prefixed, read_checkpoint
+from agents.models.networks import CardNet, MlpNet, Network, check_widths
+from agents.players.learned import Learned
+from agents.players.loading import load
+from agents.players.pretrained import weights_for
+from agents.training.allocator import collector_paused
 from agents.training.buffer import LeanBuffer
-from agents.training.chances import WinningChance
 from agents.training.config import Config
-from agents.training.growth import copy_into, require_room
-from agents.training.memory import collector_paused
 from agents.training.overlap import OverlappedPPO
 from agents.training.policy import CardPolicy
+from agents.training.warm_start import copy_into, require_room
+from agents.training.winning_chance import WinningChance
 from gin_env.checks import brief, one_of
 from gin_env.rules import PRESETS
 from gin_env.sb3 import GinVecEnv

@@ -12,10 +12,10 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
-from agents.networks import CardNet, Choices, stack
+from agents.models.networks import CardNet, Choices, stack
+from gin_env.analysis.next_draw import CANDIDATES
 from gin_env.encodings import PRIVILEGED_V1
 from gin_env.moves import ACTIONS
-from gin_env.outlook import CANDIDATES
 
 _HIDDEN = slice(PRIVILEGED_V1.slices["summary"].start, None)
 

@@ -14,14 +14,14 @@ from typing import Any
 
 from tqdm import tqdm
 
-from agents.arena import evaluate
-from agents.checkpoints import BEST, LAST, read_checkpoint, save_checkpoint
-from agents.learned import torch_threads
-from agents.loading import load
+from agents.evaluation.arena import evaluate
+from agents.models.checkpoints import BEST, LAST, read_checkpoint, save_checkpoint
+from agents.players.learned import torch_threads
+from agents.players.loading import load
 from agents.training import folder
+from agents.training.allocator import keep_freed_memory, release_freed_memory
 from agents.training.config import SEEDS, Config
 from agents.training.learner import Learner
-from agents.training.memory import keep_freed_memory, release_freed_memory
 from agents.training.metrics import Row, write_metrics
 from gin_env.files import read_text
 

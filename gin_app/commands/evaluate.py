@@ -8,9 +8,9 @@ import json
 from tqdm import tqdm
 
 import agents
-from agents.arena import check_matches
+from agents.evaluation.arena import check_matches
 from gin_app.arena_flags import PLAYER_KINDS, add_arena_arguments, loading_options
-from gin_app.figures import evaluation_table
+from gin_app.reports.figures import evaluation_table
 from gin_env import Rules
 from gin_env.players import player_name
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from agents.cluster import require_ray
 from agents.storage import fresh_name
-from gin_app.sweep_table import sweep_csv, sweep_text
+from gin_app.reports.sweep_table import sweep_csv, sweep_text
 from gin_env.files import write_atomically
 
 
@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
     require_ray("gin-rummy sweep")
     if args.resume and args.out is None:
         raise ValueError("--resume needs the sweep's folder as --out")
-    from agents.sweep import PLAN, Sweep
+    from agents.sweep.run import PLAN, Sweep
 
     sweep = Sweep(args.config)
     out = fresh_name(args.config.stem) if args.out is None else args.out.expanduser()

@@ -10,8 +10,8 @@ from tqdm import tqdm
 
 from agents.tournament import Tournament
 from gin_app.arena_flags import PLAYER_KINDS, add_arena_arguments, loading_options
-from gin_app.cross_table import cross_table_csv, pairings_csv, tournament_text
-from gin_app.results_folder import claim_folder, new_folder
+from gin_app.reports.cross_table import cross_table_csv, pairings_csv, tournament_text
+from gin_app.reports.results_folder import claim_folder, new_folder
 from gin_env import Rules
 
 FILES = ("tournament.json", "tournament.txt", "cross_table.csv", "pairings.csv", "heat_map.png")
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from gin_app.heat_map import heat_map_png
+    from gin_app.reports.heat_map import heat_map_png
 
     loading = loading_options(args)
     tournament = Tournament(args.players, Rules.preset(args.rules), args.matches, args.seed, args.threads, **loading)

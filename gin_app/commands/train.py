@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.storage import fresh_name
-from gin_app.figures import evaluation_table
+from gin_app.reports.figures import evaluation_table
 
 _SETTINGS: dict[str, tuple[Any, str]] = {
     "rules": (str, "a preset (default: five_deals)"),

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 from gin_env import DealResult, View, score_match
 from gin_env.records import Record
-from gin_env.records.narration import WASH_REASONS, Event, bonus_rows, loose_cards, score_terms
-from gin_env.render import arrange, by_rank, opponent_cards, points_of
+from gin_env.records.narration import WASH_REASONS, Event, bonus_rows, deadwood_cards, score_terms
+from gin_env.render.table import arrange, by_rank, opponent_cards, points_of
 
 Frame: TypeAlias = dict[str, Any]
 
@@ -66,7 +66,7 @@ def _shown_hand(deal: DealResult, seat: int) -> Frame:
     return {
         "melds": deal.melds[seat],
         "layoffs": () if seat == deal.knocker else deal.layoffs,
-        "loose": loose_cards(deal, seat),
+        "loose": deadwood_cards(deal, seat),
         "deadwood": deal.deadwood[seat],
     }
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from gin_env import Rules
-from gin_env.state import MAX_TURNS, WALL
+from gin_env.engine.state import MAX_TURNS, WALL
 
 _OPENINGS = {
     "free": "At the start one card is turned up, and the first player takes it or draws from the stock.",

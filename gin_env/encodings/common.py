@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from gin_env.cards import DECK_SIZE, lowest_card
+from gin_env.compiled.jit import Array, Struct, kernel
 from gin_env.encodings.layout import named
-from gin_env.jit import Array, Record, kernel
-from gin_env.state import DRAW, MAX_TURNS, OFFER, THROW, UNSET, WALL
+from gin_env.engine.state import DRAW, MAX_TURNS, OFFER, THROW, UNSET, WALL
 
 DEAL = named(
     "deal",
@@ -25,7 +25,7 @@ MATCH = named(
 
 
 @kernel
-def write_deal(board: Record, me: Record, out: Array) -> None:
+def write_deal(board: Struct, me: Struct, out: Array) -> None:
     out[0], out[1], out[2] = board.phase == OFFER, board.phase == DRAW, board.phase == THROW
     out[3] = board.phase <= THROW and board.to_move == me.index
     out[4] = board.first == me.index
@@ -37,7 +37,7 @@ def write_deal(board: Record, me: Record, out: Array) -> None:
 
 
 @kernel
-def write_match(board: Record, me: Record, out: Array) -> None:
+def write_match(board: Struct, me: Struct, out: Array) -> None:
     rules = board.rules
     for place in range(8):
         out[place] = 0

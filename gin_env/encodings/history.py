@@ -1,11 +1,11 @@
 """`history-v1`: the hand and every visible move of this deal, in order."""
 
 from gin_env.cards import DECK_SIZE
+from gin_env.compiled.jit import Array, Struct, kernel
 from gin_env.encodings.common import DEAL, MATCH, clear, mark, write_deal, write_match
 from gin_env.encodings.layout import Encoding, Field, starts
-from gin_env.jit import Array, Record, kernel
+from gin_env.engine.state import ACTION, MAX_MOVES, MOVER, SHOWN
 from gin_env.moves import KNOCK, STOCK
-from gin_env.state import ACTION, MAX_MOVES, MOVER, SHOWN
 
 KINDS = ("none", "discard", "knock", "stock", "upcard", "pass", "big gin")
 
@@ -23,7 +23,7 @@ _HAND, _TURNED, _MOVERS, _KINDS, _CARDS, _DEAL, _MATCH = starts(_FIELDS)
 
 
 @kernel
-def _write(board: Record, me: Record, out: Array) -> None:
+def _write(board: Struct, me: Struct, out: Array) -> None:
     clear(out)
     mark(me.hand, out[_HAND:])
     out[_TURNED] = board.turned + 1

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from gin_env.checks import one_of
-from gin_env.jit import Array
+from gin_env.compiled.jit import Array
 
 
 class Field(NamedTuple):

@@ -1,13 +1,13 @@
 """`planes-v1`: 52-card planes, then a few numbers."""
 
 from gin_env.cards import DECK_SIZE, NO_CARD, bit, points
+from gin_env.compiled.jit import Array, Struct, kernel
 from gin_env.encodings.common import DEAL, MATCH, clear, mark, write_deal, write_match, write_plane
 from gin_env.encodings.layout import Encoding, Field, starts
-from gin_env.jit import Array, Record, kernel
-from gin_env.legality import unseen
-from gin_env.melds import loose_cards
+from gin_env.engine.legality import unseen
+from gin_env.engine.melds import loose_cards
+from gin_env.engine.state import ACTION, MOVER, SHOWN
 from gin_env.moves import STOCK
-from gin_env.state import ACTION, MOVER, SHOWN
 
 _PLANES = (
     *("hand", "melded", "upcard", "buried", "own_discards", "opponent_discards"),
@@ -34,7 +34,7 @@ _RECENCY = 0.92
 
 
 @kernel
-def _write(board: Record, me: Record, out: Array) -> None:
+def _write(board: Struct, me: Struct, out: Array) -> None:
     other, loose = 1 - me.index, loose_cards(me.hand)
     upcard = 0 if board.upcard == NO_CARD else bit(board.upcard)
     clear(out[_MELDED:_UNSEEN])

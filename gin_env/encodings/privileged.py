@@ -1,13 +1,13 @@
 """`privileged-v1`: the hidden cards, for a critic. No player is ever given this."""
 
 from gin_env.cards import DECK_SIZE, HAND_SIZE, points
+from gin_env.compiled.jit import Array, Struct, count, kernel, stack_struct
 from gin_env.encodings.common import clear, mark
 from gin_env.encodings.layout import Encoding, Field, named, starts
-from gin_env.jit import Array, Record, count, kernel, stack_record
-from gin_env.legality import allows_knock, unseen
-from gin_env.melds import best_discards, completing, loose_cards
-from gin_env.scoring import showdown
-from gin_env.state import RESULT
+from gin_env.engine.legality import allows_knock, unseen
+from gin_env.engine.melds import best_discards, completing, loose_cards
+from gin_env.engine.scoring import showdown
+from gin_env.engine.state import RESULT
 
 POOL_SLOTS = 8
 _OUTS = ("improving_outs", "knock_outs", "gin_outs")
@@ -23,7 +23,7 @@ _FIELDS = (
     Field("opponent", (POOL_SLOTS,)),  # its place in the pool; later places share the last slot
 )
 _HAND, _VALUES, _OPPONENT = starts(_FIELDS)
-_new_result = stack_record(RESULT)
+_new_result = stack_struct(RESULT)
 
 
 @kernel
@@ -35,7 +35,7 @@ def _ten_best(hand: int) -> int:
 
 
 @kernel
-def _outs(board: Record, hand: int, cards: int) -> tuple[float, float, float]:
+def _outs(board: Struct, hand: int, cards: int) -> tuple[float, float, float]:
     """Of the `cards` that meld with a hand, how many lower its deadwood, allow a knock, and give gin."""
     before, improving, knocks, gins = points(loose_cards(hand)), 0, 0, 0
     cards &= completing(hand)
@@ -47,7 +47,7 @@ def _outs(board: Record, hand: int, cards: int) -> tuple[float, float, float]:
 
 
 @kernel
-def _write(table: Record, seat: int, out: Array) -> None:
+def _write(table: Struct, seat: int, out: Array) -> None:
     board, values = table.board, out[_VALUES:]
     hand, other = _ten_best(table.seats[seat].hand), _ten_best(table.seats[1 - seat].hand)
     stock, loose = unseen(board, table.seats[seat]) & ~table.seats[1 - seat].hand, loose_cards(other)

@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
+from gin_env.game.view import View
 from gin_env.players.scripted import Scripted
-from gin_env.view import View
 
 __all__ = ["Player", "Scripted", "player_name"]
 

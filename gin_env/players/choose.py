@@ -1,25 +1,25 @@
 """One entry to all the scripted players."""
 
-from gin_env.jit import Array, Record, kernel
-from gin_env.legality import may_call
+from gin_env.compiled.jit import Array, Struct, kernel
+from gin_env.engine.legality import may_call
+from gin_env.engine.state import THROW
 from gin_env.moves import BIG_GIN, PASS, STOCK, UPCARD
 from gin_env.players.expert import expert_takes, expert_throw
 from gin_env.players.heuristic import heuristic_takes, heuristic_throw
 from gin_env.players.random import random_move
 from gin_env.players.simple import simple_takes, simple_throw
 from gin_env.players.style import HEURISTIC, RANDOM, SIMPLE
-from gin_env.state import THROW
 
 
 @kernel
-def _takes(kind: int, board: Record, me: Record) -> bool:
+def _takes(kind: int, board: Struct, me: Struct) -> bool:
     if kind == SIMPLE:
         return simple_takes(board, me)
     return heuristic_takes(board, me) if kind == HEURISTIC else expert_takes(board, me)
 
 
 @kernel
-def choose(style: Record, board: Record, me: Record) -> int:
+def choose(style: Struct, board: Struct, me: Struct) -> int:
     if style.kind == RANDOM:
         return random_move(style, board, me)
     if board.phase != THROW:

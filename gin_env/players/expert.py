@@ -1,22 +1,22 @@
 """`expert`: a patient player that looks one draw ahead and mostly waits for gin."""
 
+from gin_env.analysis.discard_risk import near, runs_through, sets_through
+from gin_env.analysis.next_draw import CANDIDATES, candidate_index, look_ahead, new_outlook
 from gin_env.cards import bit, lowest_card
-from gin_env.jit import Array, Record, count, kernel, stack_record, struct
-from gin_env.lanes import WIDTH, Lanes, at_most, least, load, store
-from gin_env.legality import throwable, unseen
-from gin_env.melds import best_discards, completing, loose_cards
+from gin_env.compiled.jit import Array, Struct, count, kernel, stack_struct, struct
+from gin_env.compiled.simd import WIDTH, Lanes, at_most, least, load, store
+from gin_env.engine.legality import throwable, unseen
+from gin_env.engine.melds import best_discards, completing, loose_cards
 from gin_env.moves import DISCARD, KNOCK
-from gin_env.outlook import CANDIDATES, candidate_index, look_ahead, new_outlook
 from gin_env.players.style import any_card, wants_knock
-from gin_env.reading import near, runs_through, sets_through
 
 _BEST_DRAWS = 6
-_new_luckiest = stack_record(struct(deadwood=("f4", (_BEST_DRAWS, WIDTH))))
-new_costs = stack_record(struct(by_candidate=("f4", WIDTH)))
+_new_luckiest = stack_struct(struct(deadwood=("f4", (_BEST_DRAWS, WIDTH))))
+new_costs = stack_struct(struct(by_candidate=("f4", WIDTH)))
 
 
 @kernel
-def _after_lucky_draw(outlook: Record) -> Lanes:
+def _after_lucky_draw(outlook: Struct) -> Lanes:
     """The mean deadwood after the half-dozen luckiest draws."""
     best = _new_luckiest().deadwood
     for place in range(_BEST_DRAWS):  # Begin with the cheapest cards that do not meld.
@@ -37,7 +37,7 @@ def _after_lucky_draw(outlook: Record) -> Lanes:
 
 
 @kernel
-def _danger(board: Record, me: Record, card: int) -> int:
+def _danger(board: Struct, me: Struct, card: int) -> int:
     """The melds that the opponent could make with a card; those with cards it is known to hold count more."""
     other = 1 - me.index
     known, spurned = board.known[other], board.thrown[other] | board.declined[other]
@@ -47,7 +47,7 @@ def _danger(board: Record, me: Record, card: int) -> int:
 
 
 @kernel
-def weigh_discards(style: Record, board: Record, me: Record, costs: Array) -> None:
+def weigh_discards(style: Struct, board: Struct, me: Struct, costs: Array) -> None:
     """By candidate: deadwood now and after a lucky draw, the latter counting for less each turn, plus the danger."""
     outlook, cards = new_outlook(), me.hand
     look_ahead(me.hand, unseen(board, me), outlook)
@@ -74,7 +74,7 @@ def cheapest_card(hand: int, cards: int, costs: Array) -> int:
 
 
 @kernel
-def expert_takes(board: Record, me: Record) -> bool:
+def expert_takes(board: Struct, me: Struct) -> bool:
     """Take the upcard when it melds and leaves fewer cards loose."""
     upcard = bit(board.upcard)
     if not completing(me.hand) & upcard:
@@ -84,7 +84,7 @@ def expert_takes(board: Record, me: Record) -> bool:
 
 
 @kernel
-def expert_throw(style: Record, board: Record, me: Record) -> int:
+def expert_throw(style: Struct, board: Struct, me: Struct) -> int:
     cards = throwable(board, me)
     deadwood, best = best_discards(me.hand, cards)
     if wants_knock(style, board, deadwood):

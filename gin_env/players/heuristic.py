@@ -1,16 +1,16 @@
 """`heuristic`: the usual advice to beginners."""
 
+from gin_env.analysis.discard_risk import near
 from gin_env.cards import bit, points
-from gin_env.jit import Record, count, kernel
-from gin_env.legality import throwable, unseen
-from gin_env.melds import best_discards, completing, least_deadwood, loose_cards
+from gin_env.compiled.jit import Struct, count, kernel
+from gin_env.engine.legality import throwable, unseen
+from gin_env.engine.melds import best_discards, completing, least_deadwood, loose_cards
 from gin_env.moves import DISCARD, KNOCK
 from gin_env.players.style import any_card, wants_knock
-from gin_env.reading import near
 
 
 @kernel
-def heuristic_takes(board: Record, me: Record) -> bool:
+def heuristic_takes(board: Struct, me: Struct) -> bool:
     """Take the upcard when it melds and lowers deadwood."""
     upcard = bit(board.upcard)
     if not completing(me.hand) & upcard or loose_cards(me.hand | upcard) & upcard:
@@ -19,7 +19,7 @@ def heuristic_takes(board: Record, me: Record) -> bool:
 
 
 @kernel
-def heuristic_throw(style: Record, board: Record, me: Record) -> int:
+def heuristic_throw(style: Struct, board: Struct, me: Struct) -> int:
     """Throw the dearest loose card, less what it is worth as half of a meld and as a card to withhold."""
     allowed, loose = throwable(board, me), loose_cards(me.hand)
     cards = loose & allowed

@@ -1,15 +1,15 @@
 """`random`: every legal action is equally likely."""
 
 from gin_env.cards import nth_card
-from gin_env.chance import below
-from gin_env.jit import Record, count, kernel
-from gin_env.legality import knockable, may_call, throwable
+from gin_env.compiled.jit import Struct, count, kernel
+from gin_env.compiled.rng import below
+from gin_env.engine.legality import knockable, may_call, throwable
 from gin_env.moves import ACTIONS, DISCARD, KNOCK, STOCK
 from gin_env.players.style import view_key
 
 
 @kernel
-def random_move(style: Record, board: Record, me: Record) -> int:
+def random_move(style: Struct, board: Struct, me: Struct) -> int:
     discards, knocks, calls = throwable(board, me), knockable(board, me), 0
     for action in range(STOCK, ACTIONS):
         calls |= may_call(board, me, action) << (action - STOCK)

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from gin_env.checks import MAX_SEED, brief, one_of, real_number, whole_number
-from gin_env.jit import Array
+from gin_env.compiled.jit import Array
+from gin_env.game.view import View, kernel_input, require_turn
 from gin_env.players.choose import choose_one
 from gin_env.players.style import NAMES, STYLE
 from gin_env.rules import Rules
-from gin_env.view import View, kernel_input, require_turn
 
 _DEFAULTS: dict[str, dict[str, float]] = {
     "random": {},
@@ -22,7 +22,7 @@ _DEFAULTS: dict[str, dict[str, float]] = {
         **{"out_worth": 1, "patience": 0.9, "fade": 0.02, "danger": 0.3},
     },
 }
-# From benchmarks/tune_expert.py.
+# From scripts/tune_expert.py.
 _EXPERT_BY_PRESET: dict[str, dict[str, float]] = {
     "five_deals": {"knock_turns": 5, "out_worth": 0.3, "fade": 0.04},
     "classic": {"out_worth": 0.3, "patience": 0.8, "fade": 0.04, "danger": 0.6},

@@ -1,21 +1,21 @@
 """`simple`: the behaviour of the EAAI-2021 competition's reference player."""
 
 from gin_env.cards import NO_CARD, bit
-from gin_env.jit import Record, kernel
-from gin_env.legality import throwable
-from gin_env.melds import best_discards, completing
+from gin_env.compiled.jit import Struct, kernel
+from gin_env.engine.legality import throwable
+from gin_env.engine.melds import best_discards, completing
+from gin_env.engine.state import ACTION, MOVER, SHOWN
 from gin_env.moves import DISCARD, KNOCK, STOCK
 from gin_env.players.style import any_card, wants_knock
-from gin_env.state import ACTION, MOVER, SHOWN
 
 
 @kernel
-def simple_takes(board: Record, me: Record) -> bool:
+def simple_takes(board: Struct, me: Struct) -> bool:
     return completing(me.hand) & bit(board.upcard) != 0
 
 
 @kernel
-def _repeats(board: Record, me: Record) -> int:
+def _repeats(board: Struct, me: Struct) -> int:
     """The discards that would repeat an unordered {drawn, discarded} pair of this deal."""
     taken, cards = board.just_taken, 0
     if taken == NO_CARD or not board.thrown[me.index] & bit(taken):
@@ -29,7 +29,7 @@ def _repeats(board: Record, me: Record) -> int:
 
 
 @kernel
-def simple_throw(style: Record, board: Record, me: Record) -> int:
+def simple_throw(style: Struct, board: Struct, me: Struct) -> int:
     allowed = throwable(board, me)
     deadwood, cards = best_discards(me.hand, allowed & ~_repeats(board, me) or allowed)
     return (KNOCK if wants_knock(style, board, deadwood) else DISCARD) + any_card(style, board, me, cards)

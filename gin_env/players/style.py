@@ -1,9 +1,9 @@
 """A scripted player's parameters, and the habits that all of them share."""
 
 from gin_env.cards import nth_card
-from gin_env.chance import below, mix
-from gin_env.jit import Record, count, kernel, struct
-from gin_env.legality import allows_knock
+from gin_env.compiled.jit import Struct, count, kernel, struct
+from gin_env.compiled.rng import below, mix
+from gin_env.engine.legality import allows_knock
 
 NAMES = ("random", "simple", "heuristic", "expert")
 RANDOM, SIMPLE, HEURISTIC, EXPERT = range(len(NAMES))
@@ -27,19 +27,19 @@ PARAMETERS = ("knock_at", "knock_turns", "late_stock", "out_worth", "hold", "pat
 
 
 @kernel
-def view_key(seed: int, board: Record, me: Record) -> int:
+def view_key(seed: int, board: Struct, me: Struct) -> int:
     """A random key that depends only on the seed and on what the seat sees."""
     return mix(mix(mix(mix(0, seed), me.hand), board.pile), board.move_count)
 
 
 @kernel
-def any_card(style: Record, board: Record, me: Record, cards: int) -> int:
+def any_card(style: Struct, board: Struct, me: Struct, cards: int) -> int:
     choices = count(cards)
     return nth_card(cards, below(view_key(style.seed, board, me), choices) if choices > 1 else 0)
 
 
 @kernel
-def wants_knock(style: Record, board: Record, deadwood: int) -> bool:
+def wants_knock(style: Struct, board: Struct, deadwood: int) -> bool:
     """Always with gin; at `knock_at` or less in the first `knock_turns` own turns; and when the stock is low."""
     early = board.turns // 2 < style.knock_turns and deadwood <= style.knock_at
     return allows_knock(board, deadwood) and (deadwood == 0 or early or board.stock_size <= style.late_stock)

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 from gin_env.cards import parse_deck
 from gin_env.checks import brief, whole_number
-from gin_env.game import Match
-from gin_env.results import DealResult, MatchResult, score_match
+from gin_env.game.referee import Match
+from gin_env.game.results import DealResult, MatchResult, score_match
+from gin_env.game.view import View
 from gin_env.rules import MAX_DEALS, Rules, as_rules
-from gin_env.view import View
 
 FORMAT = "gin-record"
 VERSION = 1

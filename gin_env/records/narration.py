@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from gin_env.game import Deal, Match
+from gin_env.engine.state import MAX_TURNS, WALL
+from gin_env.game.referee import Deal, Match
+from gin_env.game.results import DealResult, MatchResult
+from gin_env.game.view import View
+from gin_env.moved import keep_old_names
 from gin_env.moves import move_text, parse_move
 from gin_env.records.format import Record
-from gin_env.render import arrange, by_rank, hand_text
-from gin_env.results import DealResult, MatchResult
-from gin_env.state import MAX_TURNS, WALL
-from gin_env.view import View
+from gin_env.render.table import arrange, by_rank, hand_text
 
 WASH_REASONS = {
     "stock": f"the stock ran down to {WALL} cards and nobody knocked",
@@ -49,7 +50,7 @@ def play_event(game: Deal | Match, move: str | int) -> Event:
     return Event(seat, kind, card)
 
 
-def loose_cards(deal: DealResult, seat: int) -> tuple[str, ...]:
+def deadwood_cards(deal: DealResult, seat: int) -> tuple[str, ...]:
     """The cards that counted against a seat at the end of a deal."""
     safe = {card for meld in deal.melds[seat] for card in meld}.union(deal.layoffs)
     return by_rank(card for card in deal.hands[seat] if card not in safe)
@@ -108,7 +109,7 @@ def _play_lines(record: Record, names: Sequence[str], remark: Callable[[View, st
             yield f"{labels[seat]}{kind + ' ' + (card or ''):<12}{note}".rstrip()
         for seat in (0, 1):
             laid_off = f", lays off {' '.join(deal.layoffs)}" if deal.layoffs and seat != deal.knocker else ""
-            shown = hand_text(deal.melds[seat], loose_cards(deal, seat))
+            shown = hand_text(deal.melds[seat], deadwood_cards(deal, seat))
             yield f"{labels[seat]}shows {shown}{laid_off}, deadwood {deal.deadwood[seat]}"
         yield f"  {_verdict(deal, names)}"
     yield ""
@@ -134,3 +135,6 @@ def _ending(result: MatchResult, names: Sequence[str]) -> str:
     if result.winner is not None:
         verdict = f"{names[result.winner]} wins"
     return f"Total: {names[0]} {result.totals[0]}, {names[1]} {result.totals[1]}; {verdict}"
+
+
+keep_old_names(__name__)

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
+from gin_env.game.results import DealResult
 from gin_env.records.format import Record, to_line
-from gin_env.results import DealResult
 from gin_env.rules import Rules
 
 

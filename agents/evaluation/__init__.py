@@ -1,0 +1,1 @@
+"""Matches between players, and the figures that come of them."""

@@ -1,0 +1,60 @@
+"""Bradley-Terry ratings on the Elo scale."""
+
+import math
+
+import numpy as np
+
+from gin_env.compiled.jit import Array
+
+ELO = 400 / math.log(10)
+"""Rating points for one unit of log-odds: a lead of 400 means odds of ten to one."""
+NORMAL_95 = 1.959964
+
+
+def ratings(win_rates: Array, margins: Array, matches: int) -> tuple[Array, Array]:
+    """The ratings and their 95% margins, from a full round robin of `matches` a pairing.
+
+    The middle player is rated 0. (Measured from the mean, one hopeless player's vague rating would blur all.)
+    `win_rates[a, b]` is a's against b, and `margins[a, b]` its 95% margin. The diagonals are ignored.
+    """
+    size = len(win_rates)
+    met = ~np.eye(size, dtype=np.bool_)
+    # One drawn match added to each pairing keeps the ratings finite after a clean sweep.
+    shares = np.where(met, (win_rates * matches + 0.5) / (matches + 1), 0.5)
+    strengths = _fit(shares)
+
+    # A clean sweep's interval is one-sided, so its spread is that of a coin tossed once for each pair of matches.
+    swept = (win_rates == 0) | (win_rates == 1)
+    variances = np.where(swept, shares * (1 - shares) / (matches / 2), (margins / NORMAL_95) ** 2)
+    response = np.linalg.pinv(_curvature(strengths), hermitian=True, rtol=1e-13)
+    middle = np.argsort(strengths.round(6), kind="stable")[(size - 1) // 2]
+    response = response - response[middle]
+    covariance = response @ _laplacian(np.where(met, variances, 0.0)) @ response.T
+    return (strengths - strengths[middle]) * ELO, NORMAL_95 * ELO * np.sqrt(np.maximum(covariance.diagonal(), 0))
+
+
+def _fit(shares: Array) -> Array:
+    """The likeliest log-strengths, by Newton's method."""
+    strengths = np.zeros(len(shares))
+    for _ in range(2000):
+        surplus = (shares - _expected(strengths)).sum(1)
+        step = np.linalg.lstsq(_curvature(strengths), surplus, rcond=1e-13)[0]
+        longest = np.abs(step).max()
+        strengths += step / max(2 * longest, 1)  # The likelihood is nearly flat far out, where a full step overshoots.
+        if longest < 1e-7:
+            break
+    return strengths
+
+
+def _expected(strengths: Array) -> Array:
+    return 0.5 + 0.5 * np.tanh((strengths[:, None] - strengths) / 2)
+
+
+def _curvature(strengths: Array) -> Array:
+    expected = _expected(strengths)
+    return _laplacian(expected * (1 - expected))
+
+
+def _laplacian(weights: Array) -> Array:
+    between = weights - np.diag(weights.diagonal())
+    return np.diag(between.sum(1)) - between

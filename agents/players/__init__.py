@@ -1,0 +1,1 @@
+"""The players that learn or search, and loading any player by name."""

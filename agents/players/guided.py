@@ -1,0 +1,26 @@
+"""`guided`: `pretrained` names the moves that it is unsure between, and `search`'s rollouts choose among them."""
+
+import numpy as np
+
+from agents.players.learned import Learned
+from agents.players.search import Search
+from gin_env.compiled.jit import Array
+from gin_env.game.view import View
+
+_MOST_MOVES, _LEAST_ODDS = 4, 0.05
+_POINTS_PER_LOG_ODDS = 2.0
+
+
+class Guided(Search):
+    kind = "guided"
+
+    def __init__(self, policy: Learned, rollouts: int, seed: int = 0) -> None:
+        super().__init__(rollouts, seed)
+        self._policy = policy
+
+    def candidates(self, view: View) -> tuple[Array, Array]:
+        chances = self._policy.probabilities(view)
+        actions = np.argsort(-chances, kind="stable")[:_MOST_MOVES]
+        odds = chances[actions] / chances[actions[0]]
+        likely = odds >= _LEAST_ODDS
+        return actions[likely], -_POINTS_PER_LOG_ODDS * np.log(odds[likely])

@@ -1,0 +1,23 @@
+"""The weights that ship with the package: one set for each preset."""
+
+import warnings
+from pathlib import Path
+
+from agents.models.checkpoints import read_checkpoint
+from agents.players.learned import Learned
+from gin_env.rules import PRESETS, Rules
+
+WEIGHTS = Path(__file__).parents[1] / "weights"
+
+
+def weights_for(preset: str) -> Path:
+    return WEIGHTS / f"{preset}.safetensors"
+
+
+class Pretrained(Learned):
+    def __init__(self, rules: Rules, seed: int = 0, sample: bool = False) -> None:
+        self.preset = rules.nearest_preset
+        if rules != PRESETS[self.preset]:
+            warnings.warn(f"pretrained has no weights for {rules}, and uses those for {self.preset}", stacklevel=3)
+        checkpoint = read_checkpoint(weights_for(self.preset))
+        super().__init__(checkpoint.network(), "pretrained", seed, sample, checkpoint.about["episode"] == "match")

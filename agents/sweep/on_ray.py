@@ -1,0 +1,117 @@
+"""A sweep's trials on Ray Tune.
+
+Tune's own checkpoints need storage that every node can reach. So a trial instead reports its whole run folder,
+which this process writes down, and a trial whose worker died takes the latest copy back from a `Shelf`.
+"""
+
+import dataclasses
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import ray
+from ray import tune
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from agents.cluster import RETRIES, Shelf, cpus_to_reserve
+from agents.sweep.file import Trial
+from agents.sweep.trial import Files, Inputs, bring_home, read_folder, run_trial
+from agents.training.folder import EVALUATION
+
+_TUNE_SETTINGS = {
+    "RAY_AIR_NEW_OUTPUT": "0",  # The new output points to Tune's scratch folder even when told to be silent.
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # Each run folder has its own metrics.
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",  # Every checkpoint is already here, so Ctrl-C can stop at once.
+}
+
+
+@dataclasses.dataclass(repr=False)
+class _Parcel:
+    """Emptied on arrival, because Tune keeps each trial's last report, and saves it again and again."""
+
+    files: Files
+
+
+def _train(point: dict[str, int], trials: Sequence[Trial], inputs: Inputs, shelf: Any) -> None:
+    trial = trials[point["index"]]
+    earlier = ray.get(shelf.get.remote(trial.name)) or {}
+    within = Path(tune.get_context().get_trial_dir())  # What a killed worker leaves is then among Ray's own files.
+    try:
+        run_trial(trial.config, inputs, earlier, within, lambda files: tune.report({"parcel": _Parcel(files)}))
+    except (ValueError, TypeError, OSError) as error:  # Trying again would only repeat it.
+        tune.report({"refusal": str(error)})
+
+
+class _Receiver(tune.Callback):
+    def __init__(self, receive: Callable[[int, Files], None]) -> None:
+        self.receive: Callable[[int, Files], None] | None = receive
+        self.failure: OSError | None = None
+
+    def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any) -> None:
+        parcel = result.get("parcel")
+        if parcel is not None and parcel.files and self.receive is not None:
+            files, parcel.files = parcel.files, {}
+            try:
+                self.receive(trial.config["index"], files)
+            except OSError as error:
+                self.failure = error
+                raise
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Tune pickles its callbacks for its own resuming, which is not used."""
+        return {"receive": None, "failure": None}
+
+
+def _resources(trials: Sequence[Trial]) -> list[dict[str, float]]:
+    cpus = {cores: cpus_to_reserve(cores) for cores in {trial.config.cores for trial in trials}}
+    gpus = [int(trial.config.device.startswith("cuda")) for trial in trials]
+    if any(gpus) and not ray.cluster_resources().get("GPU"):
+        raise ValueError('device = "cuda" needs a GPU, and this Ray has none')
+    return [{"CPU": cpus[trial.config.cores], "GPU": gpu} for trial, gpu in zip(trials, gpus, strict=True)]
+
+
+def run_trials(
+    trials: Sequence[Trial], inputs: Inputs, out: Path, on_checkpoint: Callable[[Path], object] | None
+) -> dict[str, str]:
+    """Train each into its folder under `out`. Returns why each trial that failed did so."""
+    resources = _resources(trials)
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    shelf: Any = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1, scheduling_strategy=here)(Shelf).remote()  # type: ignore
+
+    def receive(index: int, files: Files) -> None:
+        name, config = trials[index].name, trials[index].config
+        bring_home(out / name, files, config, inputs)
+        ray.get(shelf.put.remote(name, None if EVALUATION in files else files))
+        if on_checkpoint is not None:
+            on_checkpoint(out / name)
+
+    receiver = _Receiver(receive)
+    try:
+        ray.get([shelf.put.remote(trial.name, read_folder(out / trial.name)) for trial in trials])
+        trainable = tune.with_parameters(_train, trials=trials, inputs=inputs, shelf=shelf)
+        with tempfile.TemporaryDirectory(prefix="gin-tune-") as storage, mock.patch.dict(os.environ, _TUNE_SETTINGS):
+            results: Any = tune.Tuner(
+                tune.with_resources(trainable, lambda point: resources[point["index"]]),
+                param_space={"index": tune.grid_search(list(range(len(trials))))},
+                tune_config=tune.TuneConfig(reuse_actors=True),  # A new worker would import Torch again.
+                run_config=tune.RunConfig(
+                    storage_path=storage,
+                    callbacks=[receiver],
+                    failure_config=tune.FailureConfig(max_failures=RETRIES),
+                    verbose=0,
+                ),
+            ).fit()
+    except Exception:
+        if receiver.failure is None:
+            raise
+        raise receiver.failure from None
+    finally:
+        ray.kill(shelf)
+    failures = {}
+    for result in results:
+        if reason := (result.metrics or {}).get("refusal") or result.error:
+            failures[trials[(result.config or {})["index"]].name] = str(reason).strip().splitlines()[-1][:300]
+    return failures

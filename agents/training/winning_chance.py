@@ -1,0 +1,84 @@
+"""The change in the chance of winning the match, as each deal's reward."""
+
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnvWrapper
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
+
+from gin_env.compiled.jit import Array, kernel
+from gin_env.rules import Rules
+from gin_env.sb3 import GinVecEnv
+
+_SPAN = 150
+"""A deal's net points are counted from minus this to plus this."""
+_LEADS = 1000
+_SCALE = 5.0
+"""Brings a deal's reward to about the size of points / 25."""
+
+
+@kernel
+def _race(shares: Array, chances: Array) -> None:
+    """Fill `chances[own, other]`: the chance of reaching the target first."""
+    target = len(chances)
+    for own in range(target - 1, -1, -1):
+        for other in range(target - 1, -1, -1):
+            total = 0.0
+            for gain in range(1, _SPAN + 1):
+                total += shares[_SPAN + gain] * (chances[own + gain, other] if own + gain < target else 1.0)
+                total += shares[_SPAN - gain] * (chances[own, other + gain] if other + gain < target else 0.0)
+            chances[own, other] = total / (1 - shares[_SPAN])
+
+
+def chance_table(rules: Rules, counts: Array) -> Array:
+    """The chance of winning if deals' net points go on as in `counts`, leaving match bonuses aside.
+
+    It is indexed by the two scores in a match to a target, and otherwise by deals played and lead.
+    """
+    shares = counts / counts.sum()
+    if rules.target is not None:
+        table = np.empty((rules.target, rules.target))
+        _race(shares, table)
+        return table
+    rows = [(np.sign(np.arange(-_LEADS, _LEADS + 1)) + 1) / 2]
+    for _ in range(rules.deals or 0):
+        rows.insert(0, np.correlate(np.pad(rows[0], _SPAN, "edge"), shares))
+    return np.array(rows)
+
+
+class WinningChance(VecEnvWrapper):
+    """Wraps whole matches with the `win` reward, and tells the learner that each deal is an episode.
+
+    The chances come from the deals played so far against each opponent. Over a match the rewards add up to
+    its true result less the chance at the start.
+    """
+
+    def __init__(self, venv: GinVecEnv) -> None:
+        super().__init__(venv)
+        self._rules, self._tables = venv.rules, venv.batch.room.tables
+        self._even = np.exp(-np.abs(np.arange(-_SPAN, _SPAN + 1)) / 25)
+        self.counts = np.zeros((len(venv.batch.room.players), 2 * _SPAN + 1))
+
+    def reset(self) -> Array:
+        """Also brings the chances up to date, and lets older deals fade."""
+        self._chances = np.array([chance_table(self._rules, row + self._even) for row in self.counts])
+        self.counts /= 2
+        observations = self.venv.reset()
+        self._deal, self._opponent, self._chance = self._standing()
+        return observations  # type: ignore[return-value]
+
+    def _standing(self) -> tuple[Array, Array, Array]:
+        board, opponent = self._tables["board"], self._tables["episode"]["players"][:, 1].copy()
+        deal, (own, other) = board["deal_index"].copy(), board["scores"].T
+        if self._rules.target is None:
+            return deal, opponent, self._chances[opponent, deal, (own - other).clip(-_LEADS, _LEADS) + _LEADS]
+        last = self._rules.target - 1
+        return deal, opponent, self._chances[opponent, own.clip(max=last), other.clip(max=last)]
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, wins, ended, infos = self.venv.step_wait()
+        deal, opponent, chance = self._standing()
+        rewards = (np.where(ended, (wins + 1) / 2, chance) - self._chance) * _SCALE
+        deal_ended = ended | (deal != self._deal)
+        own, other = self._tables["result"]["points"][deal_ended].T
+        np.add.at(self.counts, (self._opponent[deal_ended], (own - other).clip(-_SPAN, _SPAN) + _SPAN), 1)
+        self._deal, self._opponent, self._chance = deal, opponent, chance
+        return observations, rewards.astype(np.float32), deal_ended, infos

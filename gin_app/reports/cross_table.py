@@ -1,0 +1,61 @@
+"""A tournament's results as text and as CSV, strongest player first."""
+
+from typing import Any
+
+from agents.tournament import cross_table
+from gin_app.reports.results_folder import aligned, csv_bytes, printable
+
+
+def ranked(results: dict[str, Any]) -> list[str]:
+    return [entry["player"] for entry in results["standings"]]
+
+
+def caption(results: dict[str, Any]) -> str:
+    return f"{results['rules']}, {results['matches']:,} matches a pairing, seed {results['seed']}"
+
+
+def tournament_text(results: dict[str, Any]) -> str:
+    names, cells = ranked(results), cross_table(results)
+    labels = [f"{rank:>{len(str(len(names)))}} {printable(name)}" for rank, name in enumerate(names, 1)]
+    standings = [["", "rating", "95% interval", "win rate"]]
+    for label, entry in zip(labels, results["standings"], strict=True):
+        rating, low, high = (f"{value:+z.0f}" for value in (entry["rating"], *entry["rating_ci"]))
+        standings.append([label, rating, f"{low} to {high}", f"{entry['win_rate']:.1%}"])
+    lines = [f"Round robin under {caption(results)}", "", *aligned(standings)]
+    for title, key, scale, form in (
+        ("Match win rate (%)", "win_rate", 100, ".1f"),
+        ("Points per deal", "points_per_deal", 1, "+z.2f"),
+    ):
+        rows = [["", *(str(rank) for rank in range(1, len(names) + 1))]]
+        for label, name in zip(labels, names, strict=True):
+            texts = ("-" if name == other else _estimate(cells[name, other], key, scale, form) for other in names)
+            rows.append([label, *texts])
+        lines += ["", f"{title} of the row against the column, with its 95% interval", *aligned(rows)]
+    return "\n".join(lines)
+
+
+def _estimate(cell: dict[str, Any], key: str, scale: int, form: str) -> str:
+    value, low, high = (format(each * scale, form) for each in (cell[key], *cell[f"{key}_ci"]))
+    return f"{value} [{low}, {high}]"
+
+
+def cross_table_csv(results: dict[str, Any]) -> bytes:
+    """A row for each player: its rating, then its win rate against each of the others."""
+    names, cells = ranked(results), cross_table(results)
+    rows: list[list[object]] = [["player", "rating", "rating_low", "rating_high", *names]]
+    for name, entry in zip(names, results["standings"], strict=True):
+        rates = (None if name == other else round(cells[name, other]["win_rate"], 9) for other in names)
+        rows.append([name, entry["rating"], *entry["rating_ci"], *rates])
+    return csv_bytes(rows)
+
+
+def pairings_csv(results: dict[str, Any]) -> bytes:
+    """A row for each cell of the cross-table, with its intervals."""
+    keys = ("win_rate", "points_per_deal")
+    rows: list[list[object]] = [
+        ["player", "opponent", "matches", *(key + end for key in keys for end in ("", "_low", "_high"))]
+    ]
+    for names, cell in cross_table(results).items():
+        values = (round(value, 9) for key in keys for value in (cell[key], *cell[f"{key}_ci"]))
+        rows.append([*names, results["matches"], *values])
+    return csv_bytes(rows)

@@ -1,0 +1,49 @@
+"""A sweep's summary as text and as CSV."""
+
+import json
+from typing import Any
+
+from gin_app.reports.results_folder import aligned, csv_bytes, printable
+
+_FIGURES = ("win_rate", "points_per_deal")
+
+
+def _text(value: object) -> str:
+    return printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+
+def sweep_text(summary: dict[str, Any]) -> str:
+    rows = [["run", "against", "win rate", "95% interval", "points per deal"]]
+    headings = {}
+    for setting in summary["settings"]:
+        headings[len(rows)] = ", ".join(f"{key} = {_text(value)}" for key, value in setting["changes"].items())
+        done = 0
+        for run in setting["runs"]:
+            if (figures := run["evaluation"]) is None:
+                rows.append([run["run"], "", "failed", "", ""])
+                continue
+            done += 1
+            rate, low, high = (f"{value:.1%}" for value in (figures["win_rate"], *figures["win_rate_ci"]))
+            points = f"{figures['points_per_deal']:+z.2f}"
+            rows.append([run["run"], printable(figures["opponent"]), rate, f"{low} to {high}", points])
+        if done > 1:
+            rate, points = f"{setting['mean_win_rate']:.1%}", f"{setting['mean_points_per_deal']:+z.2f}"
+            rows.append([f"mean of {done}", "", rate, "", points])
+    lines = aligned(rows, left=2)
+    return "\n".join(f"\n{headings[row]}\n{line}" if headings.get(row) else line for row, line in enumerate(lines))
+
+
+def sweep_csv(summary: dict[str, Any]) -> bytes:
+    """A row for each run."""
+    varied = list(dict.fromkeys(key for setting in summary["settings"] for key in setting["changes"]))
+    columns = [key + end for key in _FIGURES for end in ("", "_low", "_high")]
+    rows: list[list[object]] = [["run", "setting", "seed", *varied, "against", *columns, "error"]]
+    for setting in summary["settings"]:
+        values = (setting["changes"].get(key, "") for key in varied)
+        cells = [value if type(value) in (int, float) else _text(value) for value in values]
+        for run in setting["runs"]:
+            results = [None] * (1 + len(columns))
+            if figures := run["evaluation"]:
+                results = [figures["opponent"], *(x for key in _FIGURES for x in (figures[key], *figures[f"{key}_ci"]))]
+            rows.append([run["run"], setting["setting"], run["seed"], *cells, *results, run["error"]])
+    return csv_bytes(rows)

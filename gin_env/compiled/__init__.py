@@ -1,0 +1,1 @@
+"""What kernels are built on: the decorator and its cache, vector instructions, random numbers and threads."""

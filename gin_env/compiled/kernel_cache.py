@@ -1,0 +1,111 @@
+"""Compiled kernels on disk, and the stamp that ties each one to the source that it was compiled from.
+
+A kernel takes constants and other kernels from the modules that it imports, so its stamp covers those too.
+"""
+
+import contextlib
+import functools
+import hashlib
+import importlib.machinery
+import importlib.util
+import modulefinder
+import sys
+from pathlib import Path
+from typing import Any
+
+from gin_env.files import write_atomically
+
+_ROOT = Path(__file__).parents[2]
+_OURS = ("gin_env", "agents")
+_INSTALLED = {"site-packages", "dist-packages"}
+_COMPILER = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
+"""Their versions stand in for their source."""
+
+
+@functools.cache
+def _file_of(module: str) -> Path | None:
+    """A module's source, found without importing it: in a cycle it may not be loaded yet."""
+    top, *rest = module.split(".")
+    if top in _COMPILER:
+        return None
+    if top in sys.modules:
+        spec = getattr(sys.modules[top], "__spec__", None)
+    else:
+        spec = importlib.machinery.PathFinder.find_spec(top)
+    if spec is None:
+        return None
+    stems = [Path(folder, *rest) for folder in spec.submodule_search_locations or ()]
+    files = [file for stem in stems for file in (stem / "__init__.py", stem.with_suffix(".py"))]
+    if not rest and spec.has_location:
+        files = [Path(str(spec.origin))]
+    return next((file for file in files if file.suffix == ".py" and file.is_file()), None)
+
+
+@functools.cache
+def _hash(path: Path) -> bytes:
+    return hashlib.sha256(path.read_bytes()).digest()
+
+
+@functools.cache
+def _imports(path: Path, package: str) -> dict[Path, str]:
+    """The files that a module imports, each with its package. Its bytecode is far quicker to read than its text."""
+    code: Any = importlib.machinery.SourceFileLoader(path.stem, str(path)).get_code(path.stem)
+    statements: Any = modulefinder.ModuleFinder().scan_opcodes(code)
+    modules = []
+    for kind, found in statements:
+        if kind != "store":
+            level, names, module = found if kind == "relative_import" else (0, *found)
+            with contextlib.suppress(ImportError):  # A relative import that fails here fails in the module too.
+                base = importlib.util.resolve_name("." * level + module, package)
+                modules.append(base)
+                if (file := _file_of(base)) is None or file.stem == "__init__":  # The names may be modules.
+                    modules += [f"{base}.{name}" for name in names or ()]
+    files = {module: file for module in modules if (file := _file_of(module))}
+    return {file: name if file.stem == "__init__" else name.rpartition(".")[0] for name, file in files.items()}
+
+
+@functools.cache
+def source_stamp(path: Path, package: str) -> bytes:
+    """A hash of a module's source and of all that it imports, however indirectly.
+
+    Of another installed library, only the modules imported directly count: following Torch would take seconds.
+    """
+    own, files, waiting = package.partition(".")[0], set(), {path: package}
+    while waiting:
+        file, its_package = waiting.popitem()
+        files.add(file)
+        if its_package.partition(".")[0] in (own, *_OURS) or not _INSTALLED.intersection(file.parts):
+            waiting |= {each: name for each, name in _imports(file, its_package).items() if each not in files}
+    if own not in _OURS:  # A user's kernel may reach ours by a path that has moved.
+        files |= {file for name in _OURS for file in (_ROOT / name).rglob("*.py")}
+    return hashlib.sha256(b"".join(sorted(map(_hash, files)))).digest()
+
+
+class CacheFiles:
+    """One file for each signature of a kernel: a checksum, then the compiled code.
+
+    The checksum covers the stamp too. So a file that is stale, cut short, damaged or another kernel's is only a miss,
+    and there is no index that could disagree with it.
+    """
+
+    def __init__(self, folder: Path, name: str, stamp: bytes) -> None:
+        self._folder, self._name, self._stamp = folder, name, stamp
+
+    def _path(self, key: str) -> Path:
+        return self._folder / f"{self._name}.{hashlib.sha256(key.encode()).hexdigest()[:12]}.kernel"
+
+    def _checksum(self, key: str, code: bytes) -> bytes:
+        return hashlib.sha256(self._stamp + self._path(key).name.encode() + code).digest()
+
+    def load(self, key: str) -> bytes | None:
+        try:
+            data = self._path(key).read_bytes()
+        except OSError:
+            return None
+        size = hashlib.sha256().digest_size
+        return data[size:] if data[:size] == self._checksum(key, data[size:]) else None
+
+    def save(self, key: str, code: bytes) -> None:
+        with contextlib.suppress(OSError):  # A full disk costs the cache, not the run.
+            self._folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._path(key), self._checksum(key, code) + code)

@@ -1,0 +1,120 @@
+"""The state of a table, as one record.
+
+What both players know is the `board`; what one knows besides is its `seat`. Encodings and players
+are handed only those two, so the deck and the other hand are out of their reach.
+"""
+
+import functools
+
+import numpy as np
+
+from gin_env.cards import DECK_SIZE
+from gin_env.compiled.jit import Array, struct
+from gin_env.rules import OPENINGS, Rules
+
+MAX_TURNS = 100
+MAX_MOVES = 2 + 2 * MAX_TURNS
+MAX_DEALS_TO_TARGET = 200
+WALL = 2
+"""The stock cards that are never drawn."""
+UNSET = -1
+"""In `RULES`: None, or "upcard" as the knock limit."""
+
+FREE, FROM_STOCK, OFFERED = range(len(OPENINGS))
+
+# LAST_PASS is an environment's finished episode, where `pass` alone is legal so that no mask is empty.
+OFFER, DRAW, THROW, OVER, LAST_PASS = range(5)
+PHASES = ("offer", "draw", "discard", "over", "over")
+
+OUTCOMES = ("knock", "gin", "big gin", "undercut", "wash")
+BY_KNOCK, BY_GIN, BY_BIG_GIN, BY_UNDERCUT, BY_WASH = range(len(OUTCOMES))
+
+RULES = struct(**dict.fromkeys(Rules().to_dict(), "i4"))
+
+BOARD = struct(
+    pile="i8",
+    known=("i8", 2),  # by seat: cards taken from the pile and still held
+    thrown=("i8", 2),  # by seat: every card discarded in this deal
+    declined=("i8", 2),  # by seat: every upcard left lying
+    phase="i1",
+    to_move="i1",
+    first="i1",
+    turns="i1",  # finished turns, of both seats together
+    stock_size="i1",
+    pile_size="i1",
+    upcard="i1",
+    turned="i1",  # the first upcard
+    just_taken="i1",  # from the pile, in this turn
+    knock_limit="i1",
+    multiplier="i1",
+    move_count="i2",
+    deal_index="i4",
+    scores=("i4", 2),
+    deals_won=("i4", 2),
+    rules=RULES,
+    pile_order=("i1", 32),
+    log=("i1", (MAX_MOVES, 3)),
+)
+MOVER, ACTION, SHOWN = range(3)
+"""The columns of `log`. SHOWN is the card that the move showed, if any."""
+
+SEAT = struct(
+    hand="i8",
+    index="i1",
+    draws=("i1", MAX_MOVES),  # by row of the log; meaningful only at this seat's own draws
+)
+
+RESULT = struct(
+    sets=("i8", 2),
+    runs=("i8", 2),
+    layoffs="i8",
+    points=("i4", 2),
+    deadwood=("i4", 2),
+    bonus="i4",
+    outcome="i1",
+    knocker="i1",
+)
+
+# An episode is what an environment or the arena plays at a table: one deal or one match.
+EPISODE = struct(
+    number="i8",
+    players=("i4", 2),  # by seat: an index into the roster
+    paid=("i4", 2),  # the part of `totals` already given as rewards
+    outcomes=("i4", (2, len(OUTCOMES))),  # by knocker; washes stand under seat 0
+    whole_match="?",
+    keep_deals="?",  # hold the table after each deal, until the deal has been read
+    held="?",
+    done="?",  # the learner has been told of the end
+    forfeited="?",
+)
+
+TABLE = struct(
+    seed="i8",
+    totals=("i4", 2),  # the scores, and the match bonuses once `finished`
+    finished="?",
+    episode=EPISODE,
+    deck=("i1", DECK_SIZE),
+    board=BOARD,
+    seats=(SEAT, 2),
+    result=RESULT,
+)
+
+
+@functools.lru_cache(maxsize=256)
+def _empty_table(rules: Rules) -> Array:
+    table = np.zeros(1, TABLE)
+    fields = rules.to_dict() | {"opening": OPENINGS.index(rules.opening)}
+    table["board"]["rules"] = tuple(UNSET if value in (None, "upcard") else value for value in fields.values())
+    table["seats"]["index"] = (0, 1)
+    table["episode"]["whole_match"] = True
+    return table
+
+
+def copy_tables(tables: Array) -> Array:
+    """Copy as bytes: NumPy copies a nested record field by field, many times slower."""
+    return np.ndarray(len(tables), TABLE, tables.view(np.uint8).copy())
+
+
+def new_tables(rules: Rules, size: int = 1) -> Array:
+    """Tables with these rules and no cards dealt yet."""
+    return np.ndarray(size, TABLE, np.tile(_empty_table(rules).view(np.uint8), size))

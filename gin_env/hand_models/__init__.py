@@ -1,0 +1,1 @@
+"""Fitted models that guess the opponent's hand from its play."""

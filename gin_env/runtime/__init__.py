@@ -1,0 +1,1 @@
+"""What the environments and the arena share: groups of tables, episodes and options."""

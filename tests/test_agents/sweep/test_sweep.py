@@ -1,0 +1,127 @@
+"""What needs no Ray. tests/test_agents/test_ray.py runs sweeps."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from paths import REPO
+
+from agents import cluster
+from agents.sweep.file import read_trials
+from agents.sweep.run import Sweep
+from gin_app.cli import main
+from gin_app.reports.sweep_table import sweep_csv, sweep_text
+
+SAMPLE = REPO / "tests/fixtures/sweep_v1"
+needs_ray = pytest.mark.skipif(not cluster.has_ray(), reason="Ray is not installed")
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder_with_no_cluster(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cluster, "connected", lambda address: pytest.fail("Ray was started"))
+
+
+def written(text, name="sweep.toml"):
+    path = Path(name)
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(text.encode())
+    return path
+
+
+def test_the_shipped_sweep_has_every_setting_with_every_seed():
+    configs = [trial.config for trial in read_trials(REPO / "configs/sweep.toml")]
+    assert len({(config.learning_rate, config.entropy, config.seed) for config in configs}) == len(configs) == 12
+    assert {config.threads for config in configs} == {1}
+
+
+def test_the_grid_and_variants_override_the_settings_which_override_the_base():
+    written("steps = 100\nentropy = 0.5\nwidths = [9]\nthreads = 3", "configs/base.toml")
+    lines = ['\ufeffBase = "base.toml"', "SEEDS = [7]", "[settings]", "Steps = 200", "clip = 0.3", "[grid]"]
+    lines += ["clip = [0.1, 0.4]", "", "[[variants]]", "[[variants]]", 'policy = "mlp"', 'observation = "planes"']
+    trials = read_trials(written("\r\n".join(lines), "configs/sweep.toml"))
+    assert [(trial.name, trial.config.policy, trial.config.clip) for trial in trials] == [
+        ("setting1-seed7", "cards", 0.1),
+        ("setting2-seed7", "cards", 0.4),
+        ("setting3-seed7", "mlp", 0.1),
+        ("setting4-seed7", "mlp", 0.4),
+    ]
+    assert {(t.config.steps, t.config.entropy, t.config.widths, t.config.threads) for t in trials} == {
+        (200, 0.5, (9,), 3)
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("format = 2\nnews = 1", "sweep format 2 needs a newer"),
+        ("seed = 1", "did you mean 'seeds'"),
+        ("steps = 5", "belongs under [settings]"),
+        ("seeds = []", "seeds must be a list"),
+        ("seeds = [1, 1]", "seeds must all differ"),
+        ('seeds = ["a"]', "seed must be a whole number"),
+        ("grid = 3", "grid must be a table"),
+        ("[grid]\nentropy = 0.1", "entropy must be a list"),
+        ("[grid]\nentropi = [0.1]", "did you mean 'entropy'"),
+        ("[grid]\nentropy = [0.1, -1]", "entropy must be from 0"),
+        ("[grid]\nseed = [1]", "seeds = [...]"),
+        ("[grid]\nclip = [0.1]\n[[variants]]\nclip = 0.2", "both in the grid and in a variant"),
+        ("[base]\nsteps = 5", "base must be the path"),
+        ('base = "gone.toml"', "cannot read gone.toml"),
+        ("[grid", "not valid TOML"),
+        ('[settings]\nopponent = "runs/gone"', "no run folder or checkpoint at runs/gone"),
+        ('[settings]\nwarm_start = "runs/gone"', "no run folder or checkpoint at runs/gone"),
+        ('[settings]\nwarm_start = "sweep.toml"', "not a checkpoint"),
+        (f"seeds = {list(range(999))}\n[grid]\nsteps = {list(range(1, 999))}", "at most 1,000 trials"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_bad_sweep_is_refused_in_one_line_before_ray_starts(text, cause, capsys, monkeypatch):
+    monkeypatch.setattr(cluster, "has_ray", lambda: True)
+    assert main(["sweep", str(written(text)), "--out", "out"]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert not Path("out").exists()
+
+
+def test_without_ray_the_command_says_how_to_install_it(monkeypatch, capsys):
+    monkeypatch.setattr(cluster, "has_ray", lambda: False)
+    assert main(["sweep", str(SAMPLE / "sweep.toml")]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert 'pip install "ray[tune]"' in line
+
+
+@pytest.fixture
+def finished():
+    """The stored sample, as a sweep whose runs are all done."""
+    summary = json.loads((SAMPLE / "summary.json").read_text())
+    shutil.copytree(SAMPLE, "out")
+    for run in summary["settings"][0]["runs"]:
+        written(json.dumps(run["evaluation"]), f"out/{run['run']}/evaluation.json")
+    return summary
+
+
+@needs_ray
+def test_resuming_the_stored_sample_trains_nothing_and_gives_its_summary(finished):
+    assert Sweep(SAMPLE / "sweep.toml").run("out", resume=True) == finished
+
+
+@needs_ray
+def test_an_earlier_sweep_is_neither_overwritten_nor_mixed_with_another(finished):
+    text = (SAMPLE / "sweep.toml").read_text()
+    with pytest.raises(FileExistsError, match="--resume"):
+        Sweep(written(text)).run("out")
+    with pytest.raises(ValueError, match=r"has learning_rate = 0\.001, so it cannot resume with 0\.002"):
+        Sweep(written(text.replace("1e-3", "2e-3"))).run("out", resume=True)
+    with pytest.raises(ValueError, match="setting1-seed1', which this sweep file lacks"):
+        Sweep(written(text.replace("[0, 1]", "[0]"))).run("out", resume=True)
+
+
+def test_the_summary_as_tables(finished):
+    finished["settings"][0]["changes"] |= {"opponent": "=evil", "widths": [8, 4]}
+    assert sweep_text(finished).splitlines()[-1].split() == ["mean", "of", "2", "0.0%", "-39.05"]
+    first, second = csv.DictReader(sweep_csv(finished).decode().splitlines())
+    assert (first["seed"], second["seed"], first["learning_rate"], first["opponent"]) == ("0", "1", "0.001", "'=evil")
+    assert float(second["points_per_deal"]) == pytest.approx(-46.26, abs=0.01)

@@ -1,0 +1,103 @@
+import json
+import random
+
+import pytest
+from paths import FIXTURES, REPO
+
+from agents.training import Config, load_config
+from agents.training.config_file import MAX_FILE_BYTES
+from gin_env import Rules
+
+CLEAN = 'opponent = "simple"\nsteps = 2_000\n\n[rules]\npreset = "eaai"\ngin_bonus = 20\n'
+
+
+def loaded(tmp_path, data):
+    path = tmp_path / "run.toml"
+    path.write_bytes(data.encode() if isinstance(data, str) else data)
+    return load_config(path)
+
+
+@pytest.mark.parametrize("path", [p for p in sorted(REPO.glob("configs/**/*.toml")) if p.stem != "sweep"], ids=str)
+def test_every_shipped_config_survives_being_stored(path):
+    config = load_config(path)
+    assert Config.from_dict(json.loads(json.dumps(config.to_dict()))) == config
+
+
+def test_the_default_run_is_the_five_deals_config():
+    assert load_config(REPO / "configs/five_deals.toml") == Config()
+
+
+def test_a_version_1_config_opens():
+    config = load_config(FIXTURES / "config_v1.toml")
+    assert config.rules == Rules.preset("standard").changed({"big_gin_bonus": None, "deals": 3, "game_bonus": 0})
+    assert config.opponent == {"simple": 1, "heuristic(knock_at=5)": 3}
+    assert (config.steps, config.observation, config.widths) == (2_000_000, "features-v1", (32, 16))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("steps", "\n\n  STEPS").replace("eaai", "EAAI").replace("gin_bonus", "Gin_Bonus"),
+        CLEAN.replace("2_000", "2e3"),
+    ],
+)
+def test_a_config_reads_the_same_however_it_was_saved(tmp_path, data):
+    assert loaded(tmp_path, data) == loaded(tmp_path, CLEAN)
+    assert loaded(tmp_path, CLEAN).rules.gin_bonus == 20
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("learning_rat = 0.1", "did you mean 'learning_rate'"),
+        ('rules = "clasic"', "did you mean 'classic'"),
+        ("rules = { gin_bonsu = 3 }", "did you mean 'gin_bonus'"),
+        ("rules = { game_bonus = 3 }", "needs a target"),
+        ("tables = 0", "tables must be from 1"),
+        ("tables = 100_000_000", "tables must be from 1"),
+        ("tables = 100_000\nrollout = 1000", "tables times rollout"),
+        ('steps = "many"', "steps must be a whole number"),
+        ("steps = 1\nSTEPS = 2", "given twice"),
+        ("gamma = nan", "gamma must be from 0 to 1"),
+        ("final_matches = 11", "must be even"),
+        ("opponent = { simple = 0 }", "weight above 0"),
+        ('observation = "planes"', 'set policy = "mlp"'),
+        ('policy = "mlp"\nmixed_precision = true', "mixed_precision must be false"),
+        ("critic_widths = []", "1 to 8 layer sizes"),
+        ('reward = "winning_chance"', 'needs episode = "match"'),
+        ("format = 2", "newer gin-env"),
+        ('format = "1"', "without quotes"),
+        ("steps = ", "not valid TOML"),
+        (b"rules = '\xe9'", "not UTF-8"),
+        pytest.param("#" * (MAX_FILE_BYTES + 1), "larger than the limit", id="oversized"),
+    ],
+)
+def test_a_bad_config_is_refused_in_one_line_that_names_the_cause(tmp_path, text, cause):
+    with pytest.raises(ValueError, match=cause) as refusal:
+        loaded(tmp_path, text)
+    assert "\n" not in str(refusal.value)
+
+
+def test_fuzzed_configs_load_or_are_refused_clearly(tmp_path):
+    rng = random.Random(0)
+    values = ["1", "-1", "2", "1e400", "0.5", "true", '""', '"eaai"', "[]", "[1, 2]", "[[]]", "{}", "{ a = 1 }"]
+    values += ["{ preset = 1 }", "1979-05-27", "9" * 30, '["simple"]', "{ deals = [] }", "[" * 2000]
+    outcomes = set()
+    for _ in range(1500):
+        text = "\n".join(f"{key} = {rng.choice(values)}" for key in rng.sample(list(Config().to_dict()), 2))
+        if rng.random() < 0.3:
+            place = rng.randrange(len(text))
+            text = text[:place] + chr(rng.randrange(256)) + text[place + 1 :]
+        try:
+            config = loaded(tmp_path, text)
+        except ValueError as error:
+            assert "run.toml" in str(error)
+            outcomes.add("refused")
+        else:
+            assert Config.from_dict(config.to_dict()) == config
+            outcomes.add("loaded")
+    assert outcomes == {"loaded", "refused"}

@@ -1,0 +1,146 @@
+import csv
+import json
+import re
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from training_support import LEAGUE, STAGE, tiny, tiny_file
+
+import agents
+from agents.models.checkpoints import BEST, LAST, read_checkpoint
+from agents.training import folder, train
+from gin_app.cli import main
+from gin_env import Deal
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    out = tmp_path_factory.mktemp("runs") / "first"
+    return out, train(tiny(seed=3), out, quiet=True)
+
+
+def test_a_run_folder_holds_settings_weights_metrics_curve_and_evaluation(finished):
+    out, figures = finished
+    stored = json.loads((out / "config.json").read_text())
+    assert (stored["config"]["seed"], stored["versions"]["torch"]) == (3, torch.__version__)
+    rows = list(csv.DictReader((out / "metrics.csv").read_text().splitlines()))
+    assert [int(row["steps"]) for row in rows] == [STAGE, 2 * STAGE, 3 * STAGE]
+    events = EventAccumulator(str(out / "tensorboard")).Reload().Scalars("win_rate")
+    assert [event.value for event in events] == [float(row["win_rate"]) for row in rows]
+    assert read_checkpoint(out / BEST).about["selection_win_rate"] == max(float(row["win_rate"]) for row in rows)
+    assert (out / "curve.png").read_bytes().startswith(b"\x89PNG")
+    assert json.loads((out / "evaluation.json").read_text()) == figures
+
+
+def test_the_final_evaluation_is_what_the_evaluate_command_prints(finished, capsys):
+    out, figures = finished
+    assert main(["evaluate", str(out), "heuristic", "--matches", "4", "--seed", str(figures["seed"]), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out) == figures
+
+
+def test_one_seed_gives_one_result(finished, tmp_path):
+    def same(seed):
+        train(tiny(seed=seed), tmp_path / str(seed), quiet=True)
+        ours, theirs = (read_checkpoint(run / LAST).tensors for run in (finished[0], tmp_path / str(seed)))
+        return all(torch.equal(ours[name], theirs[name]) for name in ours)
+
+    assert same(3)
+    assert not same(4)
+
+
+def test_a_run_never_overwrites_another(finished, tmp_path):
+    out = finished[0]
+    before = {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
+    with pytest.raises(FileExistsError, match="--resume"):
+        train(tiny(), out)
+    with pytest.raises(ValueError, match="has seed = 3"):
+        train(tiny(), out, resume=True)
+    assert train(tiny(seed=3), out, resume=True) == finished[1]
+    assert before == {path: path.read_bytes() for path in before}
+    with folder.claimed(tmp_path), pytest.raises(FileExistsError, match="another run"):
+        train(tiny(), tmp_path)
+
+
+def test_runs_without_out_get_folders_of_their_own(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for _ in range(2):
+        assert main(["train", "--config", tiny_file(tmp_path, steps=1), "--rules", "classic"]) == 0
+    assert len(list(tmp_path.glob("runs/*/evaluation.json"))) == 2
+    assert "against heuristic under classic" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        LEAGUE,
+        {"policy": "mlp", "observation": "planes", "self_play": 0.5},
+        {"policy": "mlp", "observation": "history", "reward": "score"},
+        {"privileged": False, "rules": "oklahoma", "opponent": ["random", "expert"], "reward": "win"},
+        {"minutes": 0.002},
+        LEAGUE | {"observation": "features-v4", "mixed_precision": True},
+    ],
+    ids=str,
+)
+def test_every_kind_of_run_gives_a_player(tmp_path, changes):
+    figures = train(tiny(**changes), tmp_path, quiet=True)
+    view = Deal(seed=0).view(0)
+    assert figures["matches"] == 4
+    assert view.action_mask()[agents.load(tmp_path).act(view)]
+
+
+def test_a_checkpoint_can_be_the_opponent(finished, tmp_path):
+    assert train(tiny(opponent=str(finished[0])), tmp_path, quiet=True)["opponent"] == str(finished[0])
+
+
+@pytest.mark.parametrize(
+    "growth",
+    [
+        {},
+        {"observation": "features-v3", "attention": True},
+        {"observation": "features-v4", "widths": [24], "critic_widths": [128, 64]},
+    ],
+)
+def test_a_warm_start_begins_with_the_same_policy(finished, tmp_path, growth):
+    train(tiny(warm_start=str(finished[0]), learning_rate=0, steps=1, **growth), tmp_path, quiet=True)
+    deal = Deal(seed=1)
+    deal.play("stock")
+    before, after = (agents.load(run).probabilities(deal.view(0)) for run in (finished[0], tmp_path))
+    assert after == pytest.approx(before, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"widths": [4]}, "has widths = (8,), but this run has widths = (4,)"),
+        ({"widths": [8, 8]}, "has widths = (8,), but this run has widths = (8, 8)"),
+        ({"widths": [4], "critic_widths": [8, 8]}, "has widths = (8,) and critic_widths = (96, 48), but"),
+        ({"policy": "mlp"}, "has policy = 'cards', but this run has policy = 'mlp'"),
+    ],
+)
+def test_a_warm_start_that_does_not_fit_names_every_setting_at_fault(finished, tmp_path, changes, cause):
+    with pytest.raises(ValueError, match=re.escape(cause)):
+        train(tiny(warm_start=str(finished[0]), **changes), tmp_path / "run", quiet=True)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--opponent", "heuristc"], "did you mean 'heuristic'"),
+        (["--rules", "eai"], "did you mean 'eaai'"),
+        (["--seed", "-1"], "seed must be from 0"),
+        (["--device", "abacus"], "cannot use the device 'abacus'"),
+        (["--warm-start", "nowhere"], "no checkpoint at nowhere"),
+        (["--warm-start", "pretrained"], "but this run has observation = 'features-v1' and widths = (8,)"),
+        (["--warm-start", "pretrained/eai"], "did you mean 'eaai'"),
+        (["--config", "missing.toml"], "cannot read missing.toml"),
+        (["--resume"], "no unfinished run"),
+    ],
+)
+def test_bad_arguments_get_one_line_and_leave_nothing(tmp_path, monkeypatch, capsys, flags, cause):
+    monkeypatch.chdir(tmp_path)
+    assert main(["train", "--config", tiny_file(tmp_path), *flags]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert [path.name for path in tmp_path.iterdir()] == ["tiny.toml"]

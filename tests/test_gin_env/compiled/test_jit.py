@@ -1,0 +1,108 @@
+"""The compiled kernels' disk cache, and what is assumed of Numba's private classes."""
+
+import os
+import resource
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numba.core.errors import NumbaError
+
+import gin_env
+from gin_env.compiled.jit import kernel
+
+KERNEL = "from gin_env.compiled.jit import kernel\n{imports}\n@kernel\ndef {name}():\n    return {value}\n{after}"
+
+
+@pytest.fixture
+def package(tmp_path):
+    """A user's package, in which `top` calls `middle`, which calls `bottom`. Beside it is the real decorator alone."""
+    ours, real = tmp_path / "gin_env", Path(gin_env.__file__).parent
+    shutil.copytree(real / "compiled", ours / "compiled", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(real / "files.py", ours)
+    (ours / "__init__.py").touch()
+    folder = tmp_path / "toy"
+    folder.mkdir()
+    (folder / "__init__.py").touch()
+    write(folder, "top", "middle()", "from toy.middle import middle")
+    write(folder, "middle", "bottom()", "from toy.bottom import bottom")
+    write(folder, "bottom", 1)
+    return folder
+
+
+def write(package, name, value, imports="", after=""):
+    (package / f"{name}.py").write_text(KERNEL.format(imports=imports, name=name, value=value, after=after))
+
+
+def run(package, limit=None, **variables):
+    """What `top` returns, and how often the process said that it was compiling."""
+    inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    command = [sys.executable, "-B", "-c", "from toy.top import top; print(top())"]
+    full_disk = limit and (lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
+    done = subprocess.run(
+        command, cwd=package.parent, env=inherited | variables, preexec_fn=full_disk, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return int(done.stdout), done.stderr.count("compiling")
+
+
+def test_the_cache_is_used_until_any_callee_changes_however_it_is_imported(package):
+    write(package, "top", "toy.middle.middle()", "if True:\n    import toy.middle")
+    write(package, "middle", "bottom.bottom()", "from . import (\n    bottom,\n)")
+    write(package, "bottom", "VALUE", "from .value import VALUE", after="from toy import top\n")  # A cycle.
+    (package / "value.py").write_text("VALUE = 1")
+    assert [run(package), run(package)] == [(1, 1), (1, 0)]
+    (package / "value.py").write_text("VALUE = 2")
+    assert run(package) == (2, 1)
+
+
+def test_a_failed_write_never_leaves_old_code_in_use(package):
+    assert run(package) == (1, 1)
+    write(package, "bottom", 2)
+    assert [run(package, limit=1024), run(package)] == [(2, 1), (2, 1)]
+
+
+def test_damaged_or_misplaced_files_are_compiled_again(package):
+    write(package, "top", "middle() + 10", "from toy.middle import middle")
+    run(package)
+    bottom, middle, top = sorted(package.glob("__pycache__/*.kernel"))
+    top.write_bytes(middle.read_bytes())
+    middle.write_bytes(middle.read_bytes()[:-100])
+    bottom.write_bytes(b"")
+    assert [run(package), run(package)] == [(11, 1), (11, 0)]
+
+
+def test_kernels_run_where_nothing_is_writable(package):
+    # A file where each folder should be stops even an administrator.
+    blocked = package / "__pycache__"
+    blocked.touch()
+    before = set(package.parent.rglob("*"))
+    assert run(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))[0] == 1
+    assert set(package.parent.rglob("*")) == before
+
+
+def adding(amount):
+    @kernel
+    def add(number):
+        return number + amount
+
+    return add
+
+
+def test_a_closure_keeps_its_own_values():
+    assert [adding(1)(10), adding(2)(10)] == [11, 12]
+
+
+def test_constant_arguments_share_one_compiled_callee():
+    add = adding(1)
+    assert kernel(lambda: add(1) + add(2))() == 5
+    assert len(add.signatures) == 1
+
+
+def test_a_kernel_runs_without_reference_counting():
+    size = 3
+    with pytest.raises(NumbaError, match="NRT"):
+        kernel(lambda: np.zeros(size))()

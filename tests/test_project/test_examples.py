@@ -1,0 +1,66 @@
+"""Each example, with few steps. tests/test_agents/test_ray.py runs the one for RLlib, on its cluster."""
+
+import re
+import runpy
+import subprocess
+import sys
+import warnings
+
+import gymnasium as gym
+import pytest
+from paths import REPO
+
+import agents
+from gin_env import IllegalActionWarning
+
+EXAMPLES = REPO / "examples"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    def run(name, size):
+        monkeypatch.setattr(sys, "argv", [name, str(size)])
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", IllegalActionWarning)
+            runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    monkeypatch.chdir(tmp_path)
+    return run
+
+
+def test_stock_maskable_ppo_takes_ten_lines_and_leaves_a_player(run):
+    assert len((EXAMPLES / "maskable_ppo.py").read_text().splitlines()) <= 10
+    assert re.search(r"total_timesteps +\| 2048", run("maskable_ppo.py", 1))
+    assert agents.evaluate("maskable_ppo.zip", "random", matches=2)["deals"] == 10
+
+
+def test_subprocess_envs_train_and_evaluate_with_no_illegal_move(tmp_path):
+    line = [sys.executable, EXAMPLES / "subprocess_envs.py", "512"]
+    done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=280, check=False)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("Eval num_timesteps") == 2
+    assert agents.load(tmp_path / "best_model.zip").observation == "features-v1"
+
+
+def test_own_player_beats_random(run):
+    printed = run("own_player.py", 10)
+    assert "against random: wins 100%" in printed
+    assert "against simple" in printed
+
+
+def test_own_encoding_shows_the_view_and_trains(run):
+    env = runpy.run_path(str(EXAMPLES / "own_encoding.py"))["CardGrids"](gym.make("gin_env:GinRummy-v0"))
+    grids, _ = env.reset(seed=0, options={"first": True})
+    assert grids in env.observation_space
+    assert grids.sum((1, 2)).tolist() == [10, 1, 0, 0]
+    assert re.search(r"total_timesteps +\| 512", run("own_encoding.py", 512))
+
+
+def test_the_torch_loop_finishes_deals(run):
+    assert re.fullmatch(r"20,480 steps: [+-]\d+\.\d\d points a deal\n", run("torch_loop.py", 20_480))
+
+
+def test_the_docs_list_every_example():
+    listed = set(re.findall(r"\.\./examples/(\w+\.py)", (REPO / "docs/examples.md").read_text()))
+    assert listed == {file.name for file in EXAMPLES.glob("*.py")}

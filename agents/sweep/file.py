@@ -2,19 +2,19 @@
 
 import itertools
 import math
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from agents.storage import require_format
 from agents.training.config import Config
-from agents.training.config_file import read_toml
-from gin_env.checks import brief, one_of
+from agents.training.config_file import KEYS, Settings, base_path, known_keys, overlaid, read_settings, read_toml
+from gin_env.checks import brief
 
 FORMAT = 1
 MAX_TRIALS = 1000
 _KEYS = ("format", "base", "seeds", "settings", "grid", "variants")
-_CONFIG_KEYS = tuple(Config().to_dict())
 
 
 class Trial(NamedTuple):
@@ -31,21 +31,23 @@ def read_trials(path: Path) -> list[Trial]:
     """Every setting with every seed, each checked."""
     table = read_toml(path)
     try:
-        return _trials(table, path.parent)
+        return _trials(table, path)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{path}: {error}") from None
 
 
-def _trials(table: dict[str, Any], home: Path) -> list[Trial]:
-    table = {key.strip().lower(): value for key, value in table.items()}
+def _trials(table: dict[str, Any], path: Path) -> list[Trial]:
     require_format("sweep", table.get("format", FORMAT), FORMAT)
-    for key in table:
-        if key != "format" and key in _CONFIG_KEYS and key != "seed":
+    for key in (key.strip().lower() for key in table):
+        if key in KEYS and key not in ("format", "seed"):
             raise ValueError(f"{key} is a training setting, so it belongs under [settings] or [grid]")
-        one_of("sweep key", key, _KEYS)
+    table = known_keys(table, _KEYS, "sweep key")
 
-    # One thread a trial fills a machine best, and makes each run repeatable.
-    common = _base(table.get("base"), home) | _settings("settings", table.get("settings", {}))
+    base = read_settings(base_path(table["base"], path)) if "base" in table else {}
+    settings = _settings("settings", table.get("settings", {}))
+    if "seed" in settings and "seeds" in table:
+        warnings.warn(f"{path}: seeds = [...] overrides the seed under [settings]", stacklevel=3)
+    common = overlaid(base, settings)
     seeds = _list("seeds", table.get("seeds", [common.get("seed", 0)]))
     variants = [_settings("a variant", each) for each in _list("variants", table.get("variants", [{}]))]
     grid = {key: _list(f"the grid's {key}", each) for key, each in _settings("grid", table.get("grid", {})).items()}
@@ -59,27 +61,21 @@ def _trials(table: dict[str, Any], home: Path) -> list[Trial]:
 
     trials = []
     for number, (variant, *point) in enumerate(itertools.product(variants, *grid.values()), 1):
-        changes = variant | dict(zip(grid, point, strict=True))
+        gridded = dict(zip(grid, point, strict=True))
         for seed in seeds:
-            config = Config.from_dict(common | changes | {"seed": seed})
-            trials.append(Trial(f"setting{number}-seed{config.seed}", number, changes, config))
+            config = Config.from_dict(overlaid(common, overlaid(variant, gridded)) | {"seed": seed})
+            trials.append(Trial(f"setting{number}-seed{config.seed}", number, variant | gridded, config))
     if len({trial.name for trial in trials}) < len(trials):
         raise ValueError(f"seeds must all differ, not {brief(seeds)}")
     return trials
 
 
-def _base(name: object, home: Path) -> dict[str, Any]:
-    if name is None:
-        return {}
-    if not isinstance(name, str):
-        raise TypeError("base must be the path of a training config; put settings themselves under [settings]")
-    return _settings("base", read_toml(home / Path(name).expanduser()))
-
-
-def _settings(what: str, value: object) -> dict[str, Any]:
+def _settings(what: str, value: object) -> Settings:
     if not isinstance(value, Mapping):
         raise TypeError(f"{what} must be a table of training settings, not {brief(value)}")
-    return {one_of("config key", key, _CONFIG_KEYS): each for key, each in value.items()}
+    if "base" in map(str.lower, value):
+        raise ValueError(f"a sweep has one base, at the top of the file; {what} cannot have another")
+    return known_keys(value)
 
 
 def _list(what: str, value: object) -> list[Any]:

@@ -161,7 +161,7 @@ def _activation(options: object, given: str | None, path: Path) -> str:
 def _network(observation: str, widths: list[int], activation: str, layers: list[tuple[Tensor, Tensor]]) -> MlpNet:
     try:
         with torch.random.fork_rng(devices=[]):  # Loading a player must not disturb the caller's seed.
-            network = MlpNet(observation, widths, activation)
+            network = MlpNet(observation, widths, activation).float()
     except ValueError as error:
         raise _Refusal(f"has a network past the limits: {error}") from None
     with torch.no_grad():

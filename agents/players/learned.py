@@ -1,101 +1,163 @@
 """A network as a player."""
 
-import contextlib
-from collections.abc import Iterator
+import functools
+import math
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 
-from agents.models.checkpoints import checkpoint_file, read_checkpoint
-from agents.models.networks import Choices, Network
+from agents.models.checkpoints import StoredActor, checkpoint_file, read_actor
+from agents.models.compiled_cards import CompiledCards
+from agents.models.running import Follower, Runner
+from agents.models.running import torch_threads as torch_threads
 from gin_env.compiled.jit import Array, kernel
 from gin_env.compiled.rng import mix, uniform
-from gin_env.encodings import encode, visible_encoding
-from gin_env.game.view import View, require_turn
+from gin_env.encodings import Encoding, visible_encoding
+from gin_env.game.view import View, kernel_input, require_turn
 from gin_env.moves import ACTIONS
+from gin_env.rules import Rules
+
+if TYPE_CHECKING:
+    from agents.models.networks import Network
 
 _ROWS_AT_ONCE = 512
 """Few enough that a layer's output stays in the processor's cache."""
 
 
-@contextlib.contextmanager
-def torch_threads(threads: int) -> Iterator[None]:
-    earlier = torch.get_num_threads()
-    if threads != earlier:
-        torch.set_num_threads(threads)
-    try:
-        yield
-    finally:
-        if threads != earlier:
-            torch.set_num_threads(earlier)
+@kernel
+def _likeliest(logits: Array) -> int:
+    """The first of the largest, or -1 where the logits make no distribution."""
+    best = 0
+    for place in range(len(logits)):
+        if math.isnan(logits[place]):
+            return -1
+        if logits[place] > logits[best]:
+            best = place
+    return best if math.isfinite(logits[best]) else -1
 
 
 @kernel
-def _rolls(seed: int, observations: Array, out: Array) -> None:
-    """A number from 0 to 1 for each observation, which depends on nothing else but the seed."""
-    for row in range(len(observations)):
-        key = seed
-        for value in observations[row]:
-            key = mix(key, value)
-        out[row] = uniform(key)
+def _draw(logits: Array, most: float, seed: int, seen: Array) -> int:
+    """A choice by its chance. The roll depends on nothing but the seed and the bits of the observation."""
+    key, total, running = seed, 0.0, 0.0
+    for value in seen:
+        key = mix(key, value)
+    for logit in logits:
+        total += math.exp(np.float64(logit) - most)
+    for place in range(len(logits)):
+        running += math.exp(np.float64(logits[place]) - most)
+        if running > uniform(key) * total:
+            break
+    return place
+
+
+@kernel
+def _pick(actions: Array, logits: Array, sample: bool, seed: int, observations: Array, out: Array) -> bool:
+    """Write a move for each row. False if some row has none."""
+    for row in range(len(out)):
+        place = _likeliest(logits[row])
+        if place < 0:
+            return False
+        out[row] = actions[row, _draw(logits[row], logits[row, place], seed, observations[row]) if sample else place]
+    return True
 
 
 class Learned:
-    """Takes the network's likeliest move, or with `sample` draws one.
+    """A network as a player. The built-in `cards` network runs in a kernel, and any other in Torch.
 
-    A network trained on lone deals has never seen a score, so without `sees_score` it is shown none.
+    Args:
+        network: What chooses the moves.
+        name: The name in reports and records.
+        seed: Fixes the draws of `sample`.
+        sample: Draw each move by its chance, instead of taking the likeliest.
+        sees_score: False for a network that was trained on lone deals. It has never seen a score, so it is shown none.
+        trained_rules: The rules that it was trained under, where they are known.
+
+    Attributes:
+        observation: The name of the encoding that `act_batch` takes.
     """
 
-    def __init__(self, network: Network, name: str, seed: int = 0, sample: bool = False, sees_score: bool = True):
-        self.network, self.name = network.requires_grad_(False), name
-        self.seed, self.sample, self.sees_score = seed, sample, sees_score
-        self.observation = network.encoding.name
+    trained_rules: Rules | None = None
 
-    def _choices(self, observations: Array, masks: Array) -> Choices:
-        if not self.sees_score:
-            observations = observations.copy()
-            self.network.encoding.get(observations, "match")[:] = 0
-        device = next(self.network.parameters()).device
-        # On one thread the sums round alike whatever the caller's setting, and a busy machine does not stall them.
-        # Nor does a run's mixed precision reach its opponents.
-        with (
-            torch.inference_mode(),
-            torch_threads(1),
-            torch.autocast(device.type, enabled=False),
-        ):
-            choices = self.network(torch.as_tensor(observations, device=device), torch.as_tensor(masks, device=device))
-        return Choices(choices.actions.cpu(), choices.log_chances.cpu())
+    def __init__(
+        self,
+        network: "Network | StoredActor",
+        name: str,
+        seed: int = 0,
+        sample: bool = False,
+        sees_score: bool = True,
+        trained_rules: Rules | None = None,
+    ) -> None:
+        self.name, self.seed, self.sample, self.sees_score = name, seed, sample, sees_score
+        self.observation, self.trained_rules = network.encoding.name, trained_rules
+        if isinstance(network, StoredActor):
+            self._stored = network
+        else:
+            self.network = network.requires_grad_(False).eval()
+
+    @functools.cached_property
+    def network(self) -> "Network":
+        """The Torch module, made when it is first asked for. Changing or replacing it changes the play."""
+        return self._stored.network().requires_grad_(False).eval()
+
+    @functools.cached_property
+    def _follower(self) -> Follower:
+        return Follower()
+
+    def _runner(self) -> Runner:
+        return self._follower.runner(self.network) if "network" in vars(self) else self._stored.compiled
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_follower"}
+
+    @property
+    def thread_safe(self) -> bool:
+        """Whether several threads may call `act_batch` at once, each on a part of a batch, for the same moves."""
+        own = getattr(self.act_batch, "__func__", None) is Learned.act_batch
+        return own and isinstance(self._runner(), CompiledCards)
 
     def act_batch(self, observations: Array, masks: Array) -> Array:
-        observations, masks = np.ascontiguousarray(observations, np.float32), np.asarray(masks, np.bool_)
-        if observations.shape != (len(masks), self.network.encoding.size) or masks.shape[1:] != (ACTIONS,):
+        """An action for each row of `observations` (n, size) and `masks` (n, 108)."""
+        observations, masks = np.ascontiguousarray(observations, np.float32), np.ascontiguousarray(masks, np.bool_)
+        runner = self._runner()
+        if observations.shape != (len(masks), runner.encoding.size) or masks.shape[1:] != (ACTIONS,):
             raise ValueError(
-                f"{self.name} takes batches of {self.observation} ({self.network.encoding.size} values) and of masks "
+                f"{self.name} takes batches of {self.observation} ({runner.encoding.size} values) and of masks "
                 f"({ACTIONS}), not the shapes {observations.shape} and {masks.shape}"
             )
-        actions = np.empty(len(masks), np.int64)
+        moves = np.empty(len(masks), np.int64)
         for start in range(0, len(masks), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
-            options, log_chances = (each.numpy() for each in self._choices(observations[part], masks[part]))
-            picks = self._draw(observations[part], log_chances) if self.sample else log_chances.argmax(1)
-            actions[part] = options[np.arange(len(picks)), picks]
-        return actions
+            seen = observations[part]
+            actions, logits = runner.choices(seen, masks[part], bool(self.sees_score))
+            if not _pick(actions, logits, bool(self.sample), self.seed, seen.view(np.int32), moves[part]):
+                raise self._no_numbers(seen)
+        return moves
 
-    def _draw(self, observations: Array, log_chances: Array) -> Array:
-        rolls, running = np.empty(len(observations)), np.exp(log_chances, dtype=np.float64).cumsum(1)
-        _rolls(self.seed, observations.view(np.int32), rolls)
-        return (running > rolls[:, None] * running[:, -1:]).argmax(1)
+    def _no_numbers(self, observations: Array) -> ValueError:
+        cause = "" if np.isfinite(observations).all() else ", as the observations that it was given are not finite"
+        return ValueError(f"the network of {self.name} returned NaN or infinite logits{cause}")
+
+    def _shown(self, view: View) -> tuple[Array, Array]:
+        mask = require_turn(view)
+        return self._encoding.batch(*kernel_input(view)), mask[None]
+
+    @functools.cached_property
+    def _encoding(self) -> Encoding:
+        return visible_encoding(self.observation)
 
     def act(self, view: View) -> int:
-        mask = require_turn(view)
-        return int(self.act_batch(encode(view, self.observation)[None], mask[None])[0])
+        """The action for a view whose seat is to move."""
+        return int(self.act_batch(*self._shown(view))[0])
 
     def probabilities(self, view: View) -> Array:
         """The chance of each of the 108 actions."""
-        mask = require_turn(view)
-        actions, log_chances = self._choices(encode(view, self.observation)[None], mask[None])
-        chances = np.bincount(actions[0].numpy(), log_chances[0].exp().numpy(), ACTIONS)
+        seen, masks = self._shown(view)
+        (actions,), (logits,) = self._runner().choices(seen, masks, bool(self.sees_score))
+        if (best := _likeliest(logits)) < 0:
+            raise self._no_numbers(seen)
+        chances = np.bincount(actions, np.exp(logits - logits[best], dtype=np.float64), ACTIONS)
         return chances / chances.sum()
 
     def __repr__(self) -> str:
@@ -103,18 +165,21 @@ class Learned:
 
 
 def is_zip(path: Path) -> bool:
+    """Whether the file is a zip, or is named as one."""
     with path.open("rb") as file:
         return file.read(4) == b"PK\x03\x04" or path.suffix.lower() == ".zip"
 
 
-def load_learned(path: Path, seed: int, sample: bool, observation: str | None, activation: str | None) -> Learned:
+def load_learned(
+    path: Path, seed: int, sample: bool, observation: str | None, activation: str | None, network: Any = None
+) -> Learned:
+    """The player in a run folder, a checkpoint or a Stable-Baselines3 zip. `agents.load` explains the arguments."""
     file = checkpoint_file(path)
     if file.is_file() and is_zip(file):
         from agents.models.sb3_zip import read_sb3_zip
 
         return Learned(read_sb3_zip(file, observation, activation), str(path), seed, sample)
-    checkpoint = read_checkpoint(file)
-    network = checkpoint.network()
-    if observation is not None and visible_encoding(observation) is not network.encoding:
-        raise ValueError(f"{file} was made for the encoding {network.encoding.name}, not {observation}")
-    return Learned(network, str(path), seed, sample, checkpoint.about.get("episode") == "match")
+    actor, training = read_actor(file, network)
+    if observation is not None and visible_encoding(observation) is not actor.encoding:
+        raise ValueError(f"{file} was made for the encoding {actor.encoding.name}, not {observation}")
+    return Learned(actor, str(path), seed, sample, *training)

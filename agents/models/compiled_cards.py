@@ -1,0 +1,183 @@
+"""`CardNet` on a features encoding as a kernel, which needs neither Torch nor Python's lock.
+
+It is a second implementation of that network, and test_compiled_cards.py holds it to the first.
+"""
+
+import itertools
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from agents.models.dense import BLOCK, MAX_UNITS, ROWS, apply_layer, copy_row, padded, tiles
+from gin_env.analysis.next_draw import CANDIDATES
+from gin_env.compiled.jit import Array, Struct, count, kernel, stack_struct
+from gin_env.compiled.simd import WIDTH
+from gin_env.encodings import Encoding, visible_encoding
+from gin_env.moves import BIG_GIN, KNOCK, PASS, STOCK, UPCARD
+
+# A row of choices: each candidate's discard, each one's knock, and then these.
+_CALLS = (STOCK, PASS, UPCARD, BIG_GIN)
+_FIRST_CALL = 2 * CANDIDATES
+_CHOICES = _FIRST_CALL + len(_CALLS)
+_TABLE_UNITS = 48
+_NOT_TAKEN = 30
+"""Taken from the upcard's own score, so that it has no part in the score for taking it."""
+
+# `plan` has a row for each layer: its number of inputs, and where its tiles and its bias start.
+_INPUTS, _TILES, _BIAS = range(3)
+_TABLE_IN, _TABLE_OUT, _CARD = range(3)
+# `places` has these columns of an observation, and of a candidate's row in it.
+_IDS, _SHARED, _MATCH, _MATCH_END, _CARDS, _NEW, _GIN = range(7)
+_new_block = stack_struct(BLOCK)
+
+
+@kernel
+def _layer(net: Any, index: int, inputs: Struct, relu: bool, outputs: Struct) -> None:
+    weights, biases, plan, _ = net
+    own = weights[plan[index, _TILES] : plan[index + 1, _TILES]]
+    apply_layer(own, biases[plan[index, _BIAS] :], inputs, plan[index, _INPUTS], relu, outputs)
+
+
+@kernel
+def _read_tables(net: Any, observations: Array, sees_score: bool, spare: Struct, out: Struct) -> None:
+    """What each of the first `ROWS` observations adds to all of its candidates."""
+    _, _, plan, places = net
+    for row in range(ROWS):
+        seen = observations[min(row, len(observations) - 1)]
+        copy_row(seen[places[_SHARED] :], plan[_TABLE_IN, _INPUTS], out.values[row])
+        if not sees_score:
+            for place in range(places[_MATCH], places[_MATCH_END]):
+                out.values[row, place - places[_SHARED]] = 0
+    _layer(net, _TABLE_IN, out, True, spare)
+    _layer(net, _TABLE_OUT, spare, False, out)
+
+
+@kernel
+def _score(net: Any, seen: Array, table: Array, one: Struct, other: Struct) -> Struct:
+    """One of the two blocks, with each candidate's discard logit and what a knock adds to it."""
+    weights, _, plan, places = net
+    columns = plan[_CARD, _INPUTS]
+    for card in range(CANDIDATES):
+        copy_row(seen[places[_CARDS] + card * columns :], columns, one.values[card])
+    apply_layer(weights[plan[_CARD, _TILES] : plan[_CARD + 1, _TILES]], table, one, columns, True, other)
+    last = len(plan) - 2
+    for index in range(_CARD + 1, last + 1):
+        _layer(net, index, other, index < last, one)
+        one, other = other, one
+    return other
+
+
+@kernel
+def _allowed(net: Any, seen: Array, mask: Array, actions: Array) -> int:
+    """Write each choice's action. The bits of the result are the legal ones, or only big gin or gin if there is one."""
+    _, _, plan, places = net
+    legal = gin = 0
+    for card in range(CANDIDATES):
+        number = seen[places[_IDS] + card]
+        action = int(number) if 0 <= number < KNOCK else 0
+        actions[card], actions[CANDIDATES + card] = action, KNOCK + action
+        gin |= (seen[places[_CARDS] + card * plan[_CARD, _INPUTS] + places[_GIN]] > 0) << CANDIDATES + card
+    for place, call in enumerate(_CALLS):
+        actions[_FIRST_CALL + place] = call
+    for choice in range(_CHOICES):
+        legal |= mask[actions[choice]] << choice
+    return legal & 1 << _CHOICES - 1 or legal & gin or legal or (1 << _CHOICES) - 1
+
+
+@kernel
+def _write_logits(net: Any, seen: Array, scores: Array, allowed: int, logits: Array) -> None:
+    _, _, plan, places = net
+    new = seen[places[_CARDS] + places[_NEW] :: plan[_CARD, _INPUTS]]
+    decline, most, total = 0.0, -np.inf, 0.0
+    for card in range(CANDIDATES):
+        logits[card], logits[CANDIDATES + card] = scores[card, 0], scores[card, 0] + scores[card, 1]
+    if allowed >> _FIRST_CALL:
+        for card in range(CANDIDATES):
+            decline, most = decline + scores[card, 0] * new[card], max(most, scores[card, 0] - _NOT_TAKEN * new[card])
+        for card in range(CANDIDATES):
+            total += math.exp(np.float32(scores[card, 0] - _NOT_TAKEN * new[card] - most))
+        logits[_FIRST_CALL] = logits[_FIRST_CALL + 1] = decline
+        logits[_FIRST_CALL + 2] = most + math.log(total)
+
+
+@kernel
+def _choose(net: Any, observations: Array, masks: Array, sees_score: bool, actions: Array, logits: Array) -> None:
+    tables, one, other = _new_block(), _new_block(), _new_block()
+    for row in range(len(observations)):
+        if row % ROWS == 0:
+            _read_tables(net, observations[row:], sees_score, one, tables)
+        seen, own = observations[row], logits[row]
+        allowed = _allowed(net, seen, masks[row], actions[row])
+        for choice in range(_CHOICES):
+            own[choice] = 0
+        if count(allowed) > 1:
+            _write_logits(net, seen, _score(net, seen, tables.values[row % ROWS], one, other).values, allowed, own)
+        for choice in range(_CHOICES):
+            own[choice] = own[choice] if allowed >> choice & 1 else -np.inf
+
+
+class CompiledCards:
+    """The weights of one `CardNet`, laid out for the kernel. Several threads may use it at once."""
+
+    def __init__(self, encoding: Encoding, layers: list[tuple[Array, Array]]) -> None:
+        self.encoding = encoding
+        weights, biases = [tiles(weight) for weight, _ in layers], [padded(bias) for _, bias in layers]
+        self._weights, self._biases = _aligned(np.concatenate(weights)), np.concatenate(biases)
+        starts = (np.cumsum([0, *map(len, each)]) for each in (weights, biases))
+        self._plan = np.column_stack([[*(weight.shape[1] for weight, _ in layers), 0], *starts])
+        field, columns = encoding.slices, encoding.fields["cards"].columns
+        edges = field["candidates"].start, field["table"].start, field["match"].start, field["match"].stop
+        self._places = np.array([*edges, field["cards"].start, columns.index("new"), columns.index("gin")])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Ray unpickles arrays as read-only, which to Numba is another type to compile for."""
+        vars(self).update(
+            {name: _aligned(each) if isinstance(each, np.ndarray) else each for name, each in state.items()}
+        )
+
+    def choices(self, observations: Array, masks: Array, sees_score: bool) -> tuple[Array, Array]:
+        """For each row, some actions and their logits. Those that may not be played have minus infinity."""
+        actions, logits = np.empty((len(masks), _CHOICES), np.int64), np.empty((len(masks), _CHOICES), np.float32)
+        net = self._weights, self._biases, self._plan, self._places
+        _choose(net, observations, masks, sees_score, actions, logits)
+        return actions, logits
+
+
+def _aligned(values: Array) -> Array:
+    """A copy that starts a line of the cache, so that no `WIDTH` floats straddle two."""
+    room = np.empty(values.size + WIDTH, values.dtype)
+    copy = room[-room.ctypes.data // values.itemsize % WIDTH :][: values.size].reshape(values.shape)
+    copy[:] = values
+    return copy
+
+
+def compile_cards(settings: Any, weights: Mapping[str, Array]) -> CompiledCards | None:
+    """The network with these `settings` and this `state_dict`, or None unless the kernel computes exactly that."""
+    match settings:
+        case {"policy": "cards", "observation": str(name), "widths": [_, *_] as widths, "attention": False, **rest}:
+            encoding = visible_encoding(name)
+        case _:
+            return None
+    if rest or not {"candidates", "table", "match", "cards"} <= encoding.fields.keys():
+        return None
+    columns, shared = encoding.fields["cards"].columns, encoding.slices["cards"].start - encoding.slices["table"].start
+    shapes = {
+        "table.0": (_TABLE_UNITS, shared),
+        "table.2": (widths[0], _TABLE_UNITS),
+        "card": (widths[0], len(columns)),
+    }
+    shapes |= {f"hidden.{place}": pair[::-1] for place, pair in enumerate(itertools.pairwise(widths))}
+    shapes["head"] = (2, widths[-1])
+    wanted: dict[str, tuple[int, ...]] = {f"{layer}.weight": shape for layer, shape in shapes.items()}
+    wanted |= {f"{layer}.bias": shape[:1] for layer, shape in shapes.items() if layer != "card"}
+    if (
+        {name: each.shape for name, each in weights.items()} != wanted
+        or not all(each.dtype == np.float32 and np.isfinite(each).all() for each in weights.values())
+        or not all(0 < size <= MAX_UNITS for shape in shapes.values() for size in shape)
+        or min(shared, len(columns)) < WIDTH
+    ):
+        return None
+    no_bias = np.zeros(0, np.float32)
+    return CompiledCards(encoding, [(weights[f"{n}.weight"], weights.get(f"{n}.bias", no_bias)) for n in shapes])

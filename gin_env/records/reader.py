@@ -1,23 +1,26 @@
 """Reads a record file one match at a time, verifying each."""
 
 import io
+import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeAlias
 
 from gin_env.checks import brief, whole_number
-from gin_env.files import as_text
+from gin_env.files import as_text, binary_kind, decoding_fault
 from gin_env.records.format import MAX_LINE, Record, from_line
 
 Source: TypeAlias = str | os.PathLike[str] | bytes
 """A file's path, or its contents."""
 
-_ARCHIVES = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh")
-
 
 class RecordError(ValueError):
-    """A record file is damaged. The message names the file, the line and the cause."""
+    """A record file is damaged. The message names the file, the line and the cause.
+
+    Attributes:
+        line: The line's number from 1, or None where the whole file is at fault.
+    """
 
     def __init__(self, message: str, line: int | None = None) -> None:
         super().__init__(message)
@@ -62,9 +65,10 @@ def _open(source: Source) -> io.TextIOWrapper:
     if not isinstance(source, str | os.PathLike | bytes):
         raise TypeError(f"a record is given by its path or its bytes, not {brief(source)}")
     raw = io.BufferedReader(io.BytesIO(source)) if isinstance(source, bytes) else Path(source).open("rb")  # noqa: SIM115
-    if raw.peek(8).startswith(_ARCHIVES):
+    if kind := binary_kind(raw.peek()):
         raw.close()
-        raise RecordError(f"{_name(source)} is compressed; unpack it first")
+        remedy = "; unpack it first" if kind == "compressed" else ", not a match record"
+        raise RecordError(f"{_name(source)} is {kind}{remedy}")
     # Bad bytes are let through here so that the error can name their line.
     return as_text(raw, errors="surrogateescape")
 
@@ -73,7 +77,13 @@ def _lines(source: Source) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, with their numbers."""
     empty = True
     with _open(source) as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
+        for number in itertools.count(1):
+            try:
+                line = file.readline(MAX_LINE + 1)
+            except UnicodeDecodeError as error:
+                raise _damaged(source, number, decoding_fault(error)) from None
+            if not line:
+                break
             if len(line) > MAX_LINE and not line.endswith("\n"):
                 raise _damaged(source, number, f"longer than the limit of {MAX_LINE:,} characters")
             # Files joined end to end have a byte-order mark wherever one of them began.

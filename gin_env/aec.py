@@ -1,14 +1,15 @@
 """Both seats as a PettingZoo environment."""
 
+import functools
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Never
 
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from gin_env.checks import brief, one_of, seed_or_random
+from gin_env.checks import brief, one_of
 from gin_env.compiled.jit import Array, kernel
 from gin_env.compiled.pickling import OwnsArrays
 from gin_env.encodings import PRIVILEGED_V1
@@ -22,13 +23,22 @@ from gin_env.players.style import STYLE
 from gin_env.render.modes import draw
 from gin_env.rules import Rules
 from gin_env.runtime.episodes import collect, make_move, start_tables
-from gin_env.runtime.options import NOT_STARTED, RENDER_MODES, Options, ResetNeeded, reset_options, reward_for
+from gin_env.runtime.options import (
+    METADATA,
+    NOT_STARTED,
+    RESET_OPTIONS,
+    REWARD_SCALE,
+    Options,
+    ResetNeeded,
+    reset_options,
+    reward_for,
+)
+from gin_env.runtime.seeds import table_seed
 
 AGENTS = ("player_0", "player_1")
 """By seat."""
 
 _NO_OPPONENTS = np.zeros(2, STYLE)
-_RESET_OPTIONS = ("deck", "first")
 
 
 @kernel
@@ -58,20 +68,30 @@ def _go_on(tables: Array, masks: Array) -> int:
 
 
 class GinRummyAECEnv(OwnsArrays, AECEnv[str, Any, Any]):
-    """Gin rummy for two agents. docs/environment.md describes the options."""
+    """Gin rummy for two agents, `player_0` and `player_1`: `gin_env.aec.env()`.
 
-    metadata = {  # noqa: RUF012
-        "name": "gin_rummy_aec_v0",
-        "render_modes": list(RENDER_MODES),
-        "render_fps": 2,
-        "is_parallelizable": False,
-    }
+    It takes the options of `GinRummyEnv`, without `opponent`, and the mask is in the observation by default.
+    It checks its own calls, so it needs none of PettingZoo's wrappers.
+    """
 
-    def __init__(self, rules: Rules | str = "five_deals", **options: Any) -> None:
-        if "opponent" in options:
-            raise ValueError("both seats are agents here, so there is no opponent option; use GinRummy-v0 for one")
-        options.setdefault("mask_in_observation", True)
-        self._options = chosen = Options.of(rules, **options)
+    metadata = METADATA | {"name": "gin_rummy_aec_v0", "is_parallelizable": False}
+
+    def __init__(
+        self,
+        rules: Rules | str = "five_deals",
+        *,
+        observation: str = "planes",
+        episode: str = "deal",
+        reward: str = "points",
+        reward_scale: float = REWARD_SCALE,
+        mask_in_observation: bool = True,
+        privileged: bool = False,
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+        fixed_info: bool = False,
+        **unknown: Never,
+    ) -> None:
+        self._options = chosen = Options.among(locals())
         self.rules, self.episode, self.encoding = chosen.rules, chosen.episode, chosen.encoding
         self.render_mode = chosen.render_mode
         self.possible_agents = list(AGENTS)
@@ -85,16 +105,18 @@ class GinRummyAECEnv(OwnsArrays, AECEnv[str, Any, Any]):
         self._started = False
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """The same for both agents."""
         return self.observation_spaces[AGENTS[_seat(agent)]]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """`Discrete(108)` for both agents."""
         return self.action_spaces[AGENTS[_seat(agent)]]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """The options are `deck`, and `first`: whether `player_0` moves first."""
+        """Start an episode. The options are `deck`, and `first`: whether `player_0` moves first."""
         deck, first = reset_options(_without_unknown(options))
         if seed is not None or not self._started:
-            self._tables["seed"], self._tables["episode"]["number"] = seed_or_random(seed), 0
+            self._tables["seed"], self._tables["episode"]["number"] = table_seed(seed), 0
         if deck:
             self._tables["deck"] = deck
         start_tables(self._tables, ONLY_ROW, _NO_OPPONENTS, first, not deck)
@@ -104,6 +126,7 @@ class GinRummyAECEnv(OwnsArrays, AECEnv[str, Any, Any]):
         self._pass_turn(forfeiter=None)
 
     def step(self, action: Any) -> None:
+        """Make the selected agent's move. Once the episode has ended, each agent steps with None."""
         if not self.agents:
             raise ResetNeeded("the episode has ended; call reset()" if self._started else NOT_STARTED)
         agent = self.agent_selection
@@ -136,6 +159,11 @@ class GinRummyAECEnv(OwnsArrays, AECEnv[str, Any, Any]):
             totals = by_seat(self._tables[0]["totals"])
             self.infos[AGENTS[0]]["points"], self.infos[AGENTS[1]]["points"] = totals, totals[::-1]
             self.terminations = dict.fromkeys(AGENTS, True)
+        if self._options.fixed_info:
+            self.infos = {
+                agent: self._options.full_info(info["action_mask"], info["illegal_action"], info.get("points", (0, 0)))
+                for agent, info in self.infos.items()
+            }
         if self.render_mode == "human":
             self.render()
 
@@ -144,10 +172,12 @@ class GinRummyAECEnv(OwnsArrays, AECEnv[str, Any, Any]):
             raise ResetNeeded(NOT_STARTED)
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
+        """Each agent in turn, until both have stepped out of the ended episode."""
         self._require_start()
         return super().agent_iter(max_iter)
 
     def last(self, observe: bool = True) -> Any:
+        """The selected agent's observation, reward since its last move, terminated, truncated and info."""
         self._require_start()
         return super().last(observe)
 
@@ -165,6 +195,17 @@ class GinRummyAECEnv(OwnsArrays, AECEnv[str, Any, Any]):
         source = self._tables, ONLY_ROW, self._seat_at_table(agent)
         hidden = PRIVILEGED_V1.batch(*source)[0] if self._options.privileged else None
         return self._options.bundle(self.encoding.batch(*source)[0], self._mask(source[2]), hidden)
+
+    def state(self) -> Array:
+        """`player_0`'s encoding, then `player_1`'s: both hands, for a central critic. No agent may play from it."""
+        self._require_start()
+        return np.concatenate([self.encoding.batch(self._tables, ONLY_ROW, seat)[0] for seat in (0, 1)])
+
+    @functools.cached_property
+    def state_space(self) -> spaces.Box:
+        """The space of `state()`."""
+        one = self.encoding.space()
+        return spaces.Box(np.tile(one.low, 2), np.tile(one.high, 2), dtype=np.float32)
 
     def action_masks(self) -> Array:
         """The legal actions of the agent to move, as 108 bools."""
@@ -199,15 +240,10 @@ def _without_unknown(options: Any) -> Any:
     """PettingZoo's convention is that `reset` accepts options meant for others, so a slip only gets a warning."""
     if not isinstance(options, Mapping):
         return options
-    known = {key: value for key, value in options.items() if str(key).strip().lower() in _RESET_OPTIONS}
+    known = {key: value for key, value in options.items() if str(key).strip().lower() in RESET_OPTIONS}
     for key in options.keys() - known.keys():
         warnings.warn(f"ignoring the reset option {brief(key)}; the options are deck and first", stacklevel=3)
     return known
 
 
-def env(rules: Rules | str = "five_deals", **options: Any) -> GinRummyAECEnv:
-    """The environment checks its own calls, so it needs none of PettingZoo's wrappers."""
-    return GinRummyAECEnv(rules, **options)
-
-
-raw_env = GinRummyAECEnv
+env = raw_env = GinRummyAECEnv

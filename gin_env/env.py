@@ -1,23 +1,23 @@
 """`GinRummy-v0`: one table, with the opponent inside the environment."""
 
-from typing import Any
+from typing import Any, Never
 
 import gymnasium as gym
 import numpy as np
 
-from gin_env.checks import seed_or_random
 from gin_env.compiled.jit import Array, kernel
 from gin_env.compiled.pickling import OwnsArrays
 from gin_env.encodings import PRIVILEGED_V1
 from gin_env.game.results import DealResult, read_deal
 from gin_env.game.view import ONLY_ROW, View, refusal
 from gin_env.moves import ACTIONS, check_action
-from gin_env.players import player_name
 from gin_env.players.pools import as_pool
 from gin_env.render.modes import draw
 from gin_env.rules import Rules
+from gin_env.runtime.batch import opponent_name
 from gin_env.runtime.episodes import LEARNER, collect, learner_mask, learner_move, run_on, start_episode
-from gin_env.runtime.options import NOT_STARTED, RENDER_MODES, Options, ResetNeeded, reset_options, reward_for
+from gin_env.runtime.options import METADATA, NOT_STARTED, REWARD_SCALE, Options, ResetNeeded, reset_options, reward_for
+from gin_env.runtime.seeds import implied_seed, table_seed
 from gin_env.runtime.table_group import TableGroup
 
 # In place of an action: start an episode (from a shuffle, or from the deck in place), or only go on.
@@ -47,12 +47,44 @@ def _step(
 
 
 class GinRummyEnv(OwnsArrays, gym.Env[Any, Any]):
-    """Gin rummy against a fixed opponent or a pool. docs/environment.md describes the options."""
+    """Gin rummy at one table, against a fixed opponent or a pool: `gym.make("gin_env:GinRummy-v0")`.
 
-    metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
+    Args:
+        rules: A preset's name, a text such as `"eaai(gin_bonus=20)"`, a dict of fields or a `Rules`.
+        opponent: A scripted player's name, a player, or a pool: a list, (player, weight) pairs or a dict of
+            weights. Each episode draws one opponent from a pool.
+        observation: An encoding's name, such as `"planes"`, `"history"` or `"features-v4"`.
+        episode: `"deal"` or `"match"`.
+        reward: `"points"` (own less the opponent's), `"score"` (own points) or `"win"` (1, 0 or -1).
+        reward_scale: Multiplies `"points"` and `"score"`.
+        mask_in_observation: Make the observation a Dict of `observation` and `action_mask`.
+        privileged: Make it a Dict of `observation` and `privileged`, the hidden cards for a critic.
+        on_illegal: `"forfeit"` ends the episode at an illegal action; `"raise"` raises `IllegalMove`.
+        render_mode: `"ansi"` returns text, `"human"` prints it, and `"rgb_array"` returns a picture.
+        fixed_info: Give `info` the same keys at every reset and step, with `points` as an array, and leave the
+            mask out of it if the observation has one. TorchRL and Minari need this.
+        **unknown: Refused, with the nearest option's name.
+    """
 
-    def __init__(self, rules: Rules | str = "five_deals", opponent: Any = "heuristic", **options: Any) -> None:
-        self._options = chosen = Options.of(rules, **options)
+    metadata = METADATA
+
+    def __init__(
+        self,
+        rules: Rules | str = "five_deals",
+        opponent: Any = "heuristic",
+        *,
+        observation: str = "planes",
+        episode: str = "deal",
+        reward: str = "points",
+        reward_scale: float = REWARD_SCALE,
+        mask_in_observation: bool = False,
+        privileged: bool = False,
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+        fixed_info: bool = False,
+        **unknown: Never,
+    ) -> None:
+        self._options = chosen = Options.among(locals())
         self.rules, self.episode, self.encoding = chosen.rules, chosen.episode, chosen.encoding
         self.render_mode = chosen.render_mode
         self.observation_space = chosen.observation_space()
@@ -67,9 +99,17 @@ class GinRummyEnv(OwnsArrays, gym.Env[Any, Any]):
         self._started = self._playing = False
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Start an episode, and return its first observation and info.
+
+        Args:
+            seed: Fixes the decks, coins and opponents of this episode and all later ones. Without it they go on
+                from the last seed, or come from `np_random` if that has been assigned.
+            options: `deck`, the first deal's 52 cards; and `first`, whether the learner moves first.
+        """
         deck, first = reset_options(options)
-        if seed is not None or not self._started:
-            self._tables["seed"], self._tables["episode"]["number"] = seed_or_random(seed), 0
+        start = implied_seed(self, self._started) if seed is None else seed
+        if start is not None:
+            self._tables["seed"], self._tables["episode"]["number"] = table_seed(start), 0
             super().reset(seed=None if seed is None else int(seed))
         if deck:
             self._tables["deck"] = deck
@@ -77,9 +117,10 @@ class GinRummyEnv(OwnsArrays, gym.Env[Any, Any]):
         if _step(self._tables, self._roster, self._pay, self._mask, _DEAL_AS_IS if deck else _SHUFFLE, first)[0]:
             self._resume(_STARTED)
         self._playing = True
-        return self._observe(), {"action_mask": self._mask.copy()}
+        return self._observe(), self._options.reset_info(self._mask.copy())
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Make a move and let the opponent answer. Return observation, reward, terminated, truncated and info."""
         if not self._playing:
             raise ResetNeeded("the episode has ended; call reset()" if self._started else NOT_STARTED)
         if type(action) is not int or not 0 <= action < ACTIONS:
@@ -94,6 +135,8 @@ class GinRummyEnv(OwnsArrays, gym.Env[Any, Any]):
             self._playing, info["points"] = False, (own, other)
             if status == _FORFEITED:
                 self._options.warn_of_forfeit()
+        if self._options.fixed_info:
+            info = self._options.full_info(self._mask.copy(), status == _FORFEITED, info.get("points", (0, 0)))
         return self._observe(), reward, status != _PLAYING, False, info
 
     def _resume(self, after: int) -> tuple[int, float, int, int]:
@@ -135,9 +178,10 @@ class GinRummyEnv(OwnsArrays, gym.Env[Any, Any]):
     @property
     def opponent_name(self) -> str:
         """Who has the other seat in this episode."""
-        return player_name(self._room.players[max(self._tables[0]["episode"]["players"][1], 1)])
+        return opponent_name(self._room, 0)
 
     def render(self) -> Any:
+        """The table as the learner sees it, in the form that `render_mode` names."""
         return draw(self.view(), self.render_mode)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

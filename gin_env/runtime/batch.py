@@ -1,29 +1,45 @@
 """A learner at many tables: the part of the Gymnasium and SB3 vector environments that plays."""
 
+import collections
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gin_env.checks import MAX_SEED, seed_or_random, whole_number
-from gin_env.compiled.jit import Array, kernel
+from gin_env.checks import MAX_SEED, whole_number
+from gin_env.compiled.jit import Array, kernel, struct
 from gin_env.compiled.pickling import OwnsArrays
 from gin_env.compiled.threads import in_slices
 from gin_env.encodings import PRIVILEGED_V1
 from gin_env.game.view import View, refusal
 from gin_env.moves import ACTIONS, IllegalMove, as_actions, check_action
+from gin_env.players import player_name
 from gin_env.players.pools import as_pool
 from gin_env.runtime.episodes import COIN, LEARNER, collect, learner_mask, learner_move, start_episode, start_tables
 from gin_env.runtime.options import NOT_STARTED, Options, ResetNeeded, reset_options, reward_for
+from gin_env.runtime.seeds import ASSIGNED, table_seed
 from gin_env.runtime.table_group import TableGroup
+
+_SO_FAR = struct(reward="f8", steps="i8")
+
+
+Seeds = int | Sequence[int | None] | Mapping[int, int | None] | None
+"""One seed, which gives table i the seed + i, or a seed by table. None goes on from the last seed."""
 
 
 class Outcome(NamedTuple):
+    """What a step did at each table."""
+
     rewards: Array
     ended: Array
     forfeited: Array
     points: Array
     """(own, opponent's) where the episode has ended, and zeros elsewhere."""
+
+    @staticmethod
+    def blank(size: int) -> "Outcome":
+        """No reward and no ending."""
+        return Outcome(np.zeros(size), np.zeros(size, bool), np.zeros(size, bool), np.zeros((size, 2), np.int64))
 
 
 @kernel
@@ -48,13 +64,22 @@ def _act(tables: Array, roster: Array, actions: Array, moved: Array) -> None:
 
 @kernel
 def _collect(
-    tables: Array, pay: Array, moved: Array, rewards: Array, ended: Array, forfeited: Array, points: Array
+    tables: Array,
+    pay: Array,
+    so_far: Array,
+    moved: Array,
+    rewards: Array,
+    ended: Array,
+    forfeited: Array,
+    points: Array,
 ) -> None:
     for row in range(len(tables)):
         table = tables[row]
         if moved[row]:
             own, other = collect(table)
             rewards[row] = reward_for(table, LEARNER, own, other, pay)
+        so_far[row].reward = so_far[row].reward + rewards[row] if moved[row] else 0.0
+        so_far[row].steps = so_far[row].steps + 1 if moved[row] else 0
         if table.episode.done:
             ended[row], forfeited[row] = True, table.episode.forfeited
             points[row, 0], points[row, 1] = table.totals[0], table.totals[1]
@@ -69,35 +94,101 @@ def _write_masks(tables: Array, rows: Array, kept: Array, fresh: Array) -> None:
             copy[action] = mask[action]
 
 
+def opponent_name(room: TableGroup, row: int) -> str:
+    """Who has the other seat at a table."""
+    return player_name(room.players[max(room.tables[row]["episode"]["players"][1], 1)])
+
+
 class Batch(OwnsArrays):
+    """Tables with the learner in seat 0, and the masks and running totals of their episodes."""
+
     def __init__(self, size: int, opponent: Any, threads: int, options: Options) -> None:
         self.options, self._pay = options, options.pay()
         self.room = TableGroup(options.rules, size, None, as_pool(opponent), options.episode == "match", threads)
         self._masks = np.zeros((size, ACTIONS), np.int8)
-        self._seeded = self._playing = False
+        self.seeded = self._playing = False
+        self._blank_notes(size)
 
-    def reset(self, seeds: int | Sequence[int | None] | None, options: Sequence[Mapping[str, Any] | None]) -> None:
-        """Start every table. One seed gives table i the seed + i; `options` has one entry, or one per table."""
-        tables, rows = self.room.tables, self.room.rows
+    def _blank_notes(self, size: int) -> None:
+        self.so_far = np.zeros(size, _SO_FAR)
+        self.generators: dict[int, tuple[np.random.Generator, int]] = {}  # see `generator`
+        self.attributes: dict[int, dict[str, Any]] = collections.defaultdict(dict)  # by table, from `set_attr`
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "so_far" not in state:  # A pickle of the first release.
+            self.seeded = vars(self).pop("_seeded")
+            self._blank_notes(len(self._masks))
+
+    def reset(self, seeds: Seeds, options: Sequence[Mapping[str, Any] | None], rows: Array | None = None) -> None:
+        """Start these tables, or all of them. `options` has one entry, or one for each table started."""
+        rows = self.room.rows if rows is None else rows
+        if len(rows) < len(self._masks) and not self._playing:
+            raise ResetNeeded("reset every table before resetting only some")
+        if len(options) not in (1, len(rows)):
+            raise ValueError(f"expected {len(rows)} dicts of reset options, one for each table, not {len(options)}")
         starts = [reset_options(each) for each in options]
-        if isinstance(seeds, Sequence | np.ndarray) and not isinstance(seeds, str):
-            if len(seeds) != len(rows):
-                raise ValueError(f"expected {len(rows)} seeds, one for each table, not {len(seeds)}")
-            fresh = [row for row, seed in enumerate(seeds) if seed is not None or not self._seeded]
-            tables["seed"][fresh] = [seed_or_random(seeds[row]) for row in fresh]
-            tables["episode"]["number"][fresh] = 0
-        elif seeds is not None or not self._seeded:
-            tables["seed"], tables["episode"]["number"] = (seed_or_random(seeds) + rows) & MAX_SEED, 0
-        for part, (deck, first) in zip(np.split(rows, len(starts)), starts, strict=True):
+        self._seed(seeds, rows)
+        self._seed_from_generators(rows)
+        for part, (deck, first) in zip(rows.reshape(len(starts), -1), starts, strict=True):
             if deck:
-                tables["deck"][part] = deck
-            start_tables(tables, part, self.room.roster, first, not deck)
-        self._seeded = True
-        self._guarded(self.room.run, rows)
+                self.room.tables["deck"][part] = deck
+            start_tables(self.room.tables, part, self.room.roster, first, not deck)
+        self._open(rows)
 
     def restart(self, rows: Array) -> None:
+        """Start these tables' next episodes."""
+        self._seed_from_generators(rows)
         start_tables(self.room.tables, rows, self.room.roster, COIN, True)
+        self._open(rows)
+
+    def _open(self, rows: Array) -> None:
+        self.so_far[rows] = 0
         self._guarded(self.room.run, rows)
+
+    def _seed(self, seeds: Seeds, rows: Array) -> None:
+        if isinstance(seeds, Sequence | np.ndarray) and not isinstance(seeds, str):
+            if len(seeds) != len(self._masks):
+                raise ValueError(f"expected {len(self._masks)} seeds, one for each table, not {len(seeds)}")
+            seeds = dict(enumerate(seeds))
+        if isinstance(seeds, Mapping):
+            rows = np.array([row for row in rows.tolist() if seeds.get(row) is not None], np.int64)
+            values: Any = [table_seed(seeds[row]) for row in rows.tolist()]
+        else:
+            rows, values = (rows[:0], ()) if seeds is None else (rows, (table_seed(seeds) + rows) & MAX_SEED)
+        self._seed_at_random_once()
+        self._set_seeds(rows, values)
+        if self.generators:
+            for row in rows.tolist():
+                self.generators.pop(row, None)
+
+    def _seed_at_random_once(self) -> None:
+        if not self.seeded:
+            self.seeded = True
+            self._set_seeds(self.room.rows, (table_seed(None) + self.room.rows) & MAX_SEED)
+
+    def _set_seeds(self, rows: Any, values: Any) -> None:
+        self.room.tables["seed"][rows], self.room.tables["episode"]["number"][rows] = values, 0
+
+    def generator(self, row: int) -> tuple[np.random.Generator, int]:
+        """A table's `np_random` and `np_random_seed`, as a single environment would have them."""
+        if row not in self.generators:
+            self._seed_at_random_once()
+            seed = int(self.room.tables["seed"][row])
+            self.generators[row] = np.random.default_rng(seed), seed
+        return self.generators[row]
+
+    def _seed_from_generators(self, rows: Array) -> None:
+        """A table whose `np_random` was assigned draws a seed from it for every episode."""
+        for row in self.generators.keys() & rows.tolist() if self.generators else ():
+            generator, seed = self.generators[row]
+            if seed == ASSIGNED:
+                self._set_seeds(row, generator.integers(MAX_SEED))
+
+    @property
+    def done(self) -> Array:
+        """By table: whether the learner has been told of the end. Setting one makes the next step restart it."""
+        return self.room.tables["episode"]["done"]
 
     def _guarded(self, run: Callable[..., None], *args: Any) -> None:
         self._playing = False  # If an opponent raises, the episodes cannot go on.
@@ -118,19 +209,20 @@ class Batch(OwnsArrays):
     def step(self, actions: Array, then: Callable[[slice], None] | None = None) -> Outcome:
         """Play actions that have passed `check`. `then` is given each slice of the tables once it is played."""
         room, size = self.room, len(actions)
-        moved, ended, forfeited = np.zeros((3, size), np.bool_)
-        outcome = Outcome(np.zeros(size), ended, forfeited, np.zeros((size, 2), np.int64))
+        if self.generators:
+            self._seed_from_generators(np.flatnonzero(self.done))
+        moved, outcome = np.empty(size, np.bool_), Outcome.blank(size)
 
         def act(part: slice) -> None:
             _act(room.tables[part], room.roster, actions[part], moved[part])
 
         def settle(part: slice) -> None:
-            _collect(room.tables[part], self._pay, moved[part], *(column[part] for column in outcome))
+            _collect(room.tables[part], self._pay, self.so_far[part], moved[part], *[each[part] for each in outcome])
             if then is not None:
                 then(part)
 
         self._guarded(room.run_between, act, settle)
-        if outcome.forfeited.any():
+        if not self.options.warned and np.count_nonzero(outcome.forfeited):
             self.options.warn_of_forfeit()
         return outcome
 
@@ -168,4 +260,5 @@ class Batch(OwnsArrays):
         return self._masks
 
     def view(self, row: int) -> View:
+        """What the learner knows at a table."""
         return self.room.view(whole_number("table", row, 0, len(self.masks) - 1))

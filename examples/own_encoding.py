@@ -1,34 +1,46 @@
-"""Your own encoding, as a wrapper. It is built from the seat's view, so it cannot leak a hidden card."""
+"""Your own encoding, written twice: as a Python function of a view, and as a kernel for speed.
+
+Either is handed only what its seat knows, so it cannot leak a hidden card.
+"""
 
 import sys
-from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from sb3_contrib import MaskablePPO
 
-CARDS = {rank + suit: (row, column) for row, suit in enumerate("scdh") for column, rank in enumerate("A23456789TJQK")}
+import gin_env
+from gin_env.cards import DECK_SIZE, NO_CARD, bit, parse_cards
+from gin_env.compiled.jit import Array, Struct
+from gin_env.encodings import Field, kernel, register_encoding, starts, write_plane
+from gin_env.sb3 import GinVecEnv
+
+FIELDS = [Field(name, (4, 13)) for name in ("hand", "upcard", "buried", "opponent_known")]  # Suit by rank.
+HAND, UPCARD, BURIED, KNOWN = starts(FIELDS)
 
 
-class CardGrids(gym.ObservationWrapper[Any, Any, Any]):
-    """Four grids of suit by rank: the hand, the upcard, the rest of the pile and the opponent's known cards."""
+def grids(view: gin_env.View) -> Array:
+    values = np.zeros((len(FIELDS), DECK_SIZE), np.float32)
+    for grid, cards in zip(values, (view.hand, view.pile[-1:], view.pile[:-1], view.opponent_known), strict=True):
+        grid[parse_cards(cards)] = 1
+    return values
 
-    def __init__(self, env: gym.Env[Any, Any]) -> None:
-        super().__init__(env)
-        self.observation_space = gym.spaces.Box(0, 1, (4, 4, 13), np.float32)
 
-    def observation(self, observation: Any) -> Any:
-        view = self.env.get_wrapper_attr("view")()
-        grids = np.zeros((4, 4, 13), np.float32)
-        for grid, cards in zip(grids, (view.hand, view.pile[-1:], view.pile[:-1], view.opponent_known), strict=True):
-            for card in cards:
-                grid[CARDS[card]] = 1
-        return grids
+@kernel
+def fast_grids(board: Struct, me: Struct, out: Array) -> None:
+    upcard = 0 if board.upcard == NO_CARD else bit(board.upcard)
+    write_plane(me.hand, out[HAND:])
+    write_plane(upcard, out[UPCARD:])
+    write_plane(board.pile & ~upcard, out[BURIED:])
+    write_plane(board.known[1 - me.index], out[KNOWN:])
+
+
+register_encoding("grids", FIELDS, grids)
+register_encoding("fast-grids", FIELDS, fast_grids)
 
 
 def main(steps: int = 100_000) -> None:
-    env = CardGrids(gym.make("gin_env:GinRummy-v0", opponent="random", on_illegal="raise"))
-    MaskablePPO("MlpPolicy", env, n_steps=512, seed=0, verbose=1).learn(steps)
+    env = GinVecEnv(8, seed=0, opponent="random", observation="fast-grids")
+    MaskablePPO("MlpPolicy", env, n_steps=64, seed=0, verbose=1).learn(steps)
 
 
 if __name__ == "__main__":

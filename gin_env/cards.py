@@ -9,11 +9,12 @@ from carrying a run into the next suit:
 """
 
 import numbers
+import re
 from collections.abc import Iterable
 from typing import TypeAlias
 
 from gin_env.checks import brief
-from gin_env.compiled.jit import count, kernel, leading_zeros, trailing_zeros
+from gin_env.compiled.jit import count, kernel, leading_zeros, trailing_zeros, without_lowest
 from gin_env.moved import keep_old_names
 
 Cards: TypeAlias = str | Iterable[str | int]
@@ -23,9 +24,10 @@ SUITS = "scdh"
 DECK_SIZE = 52
 HAND_SIZE = 10
 NO_CARD = -1
+SUIT_BITS = 16
 NAMES = tuple(rank + suit for suit in SUITS for rank in RANKS)
 VALUES = tuple(min(rank + 1, 10) for _ in SUITS for rank in range(13))
-BITS = tuple(1 << (16 * suit + rank) for suit in range(4) for rank in range(13))
+BITS = tuple(1 << (SUIT_BITS * suit + rank) for suit in range(4) for rank in range(13))
 
 ALL_RANKS = 0x1FFF
 ACES = 0x0001_0001_0001_0001
@@ -38,29 +40,34 @@ _ONES, _TWOS, _FOURS, _EIGHTS = (
     sum(card for card, value in zip(BITS, VALUES, strict=True) if value & digit) for digit in (1, 2, 4, 8)
 )
 _NUMBERS = {name.lower(): card for card, name in enumerate(NAMES)}
-_SPELLINGS = str.maketrans({"♠": "s", "♣": "c", "♦": "d", "♥": "h", "\ufe0f": None, "\ufeff": None})
+_SPELLINGS = str.maketrans("♠♣♦♥♤♧♢♡", SUITS * 2, "\ufe0e\ufe0f\ufeff")
+_CARD = re.compile(f"(?:10|[{RANKS}])[{SUITS}]", re.IGNORECASE)
 
 
 @kernel
 def bit(card: int) -> int:
+    """The set that holds only the card with this number."""
     return 1 << (card + 3 * (card * 79 >> 10))  # card * 79 >> 10 is card // 13, without a division
 
 
 @kernel
 def lowest_card(cards: int) -> int:
+    """The number of the first card of a set."""
     place = trailing_zeros(cards)
     return place - 3 * (place >> 4)
 
 
 @kernel
 def nth_card(cards: int, n: int) -> int:
+    """The number of the card that has `n` others of the set before it."""
     for _ in range(n):
-        cards &= cards - 1
+        cards = without_lowest(cards)
     return lowest_card(cards)
 
 
 @kernel
 def points(cards: int) -> int:
+    """The sum of the cards' values."""
     return count(cards & _ONES) + 2 * count(cards & _TWOS) + 4 * count(cards & _FOURS) + 8 * count(cards & _EIGHTS)
 
 
@@ -102,10 +109,17 @@ def parse_card(card: object) -> int:
     return int(card)
 
 
+def _separate(word: str) -> list[str]:
+    """The cards that are run together in a word such as `As2s`. Any other word stays whole."""
+    text = word[: 4 * (DECK_SIZE + 1)].translate(_SPELLINGS)
+    return [word] if _CARD.sub("", text) else _CARD.findall(text)
+
+
 def parse_cards(cards: Cards) -> list[int]:
-    """The numbers of distinct cards, in the order given."""
+    """The numbers of distinct cards, in the order given. A text may part them with spaces, commas or nothing."""
     if isinstance(cards, str):
-        cards = cards.replace("\ufeff", " ").replace(",", " ").split(maxsplit=DECK_SIZE + 1)
+        words = cards.replace("\ufeff", " ").replace(",", " ").split(maxsplit=DECK_SIZE + 1)
+        cards = [card for word in words for card in _separate(word)]
     if isinstance(cards, bytes) or not isinstance(cards, Iterable):
         raise TypeError(f"cards are a text such as 'As Td' or a sequence of cards, not {brief(cards)}")
     found: list[int] = []
@@ -117,6 +131,7 @@ def parse_cards(cards: Cards) -> list[int]:
 
 
 def parse_deck(deck: Cards) -> list[int]:
+    """The numbers of all 52 cards, in the order given."""
     cards = parse_cards(deck)
     if len(cards) != DECK_SIZE:
         missing = [name for card, name in enumerate(NAMES) if card not in cards]
@@ -126,19 +141,23 @@ def parse_deck(deck: Cards) -> list[int]:
 
 
 def card_value(card: str | int) -> int:
+    """What a card counts as deadwood: 1 for an ace, and 10 for a court card."""
     return VALUES[parse_card(card)]
 
 
 def to_bits(cards: Iterable[int]) -> int:
+    """Cards by number, as a set of bits."""
     return sum(BITS[card] for card in cards)
 
 
 def to_numbers(cards: int) -> list[int]:
+    """The numbers of the cards in a set of bits, in order."""
     cards = int(cards)
     return [card for card, mask in enumerate(BITS) if cards & mask]
 
 
 def to_names(cards: int) -> tuple[str, ...]:
+    """The texts of the cards in a set of bits, in order."""
     return tuple(NAMES[card] for card in to_numbers(cards))
 
 

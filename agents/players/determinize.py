@@ -2,7 +2,7 @@
 
 from gin_env.analysis.discard_risk import near
 from gin_env.cards import DECK_SIZE, HAND_SIZE, bit, lowest_card, nth_card, points
-from gin_env.compiled.jit import Struct, count, kernel
+from gin_env.compiled.jit import Struct, count, each_bit, kernel, without_lowest
 from gin_env.compiled.rng import below, mix, shuffle
 from gin_env.engine.legality import unseen
 from gin_env.engine.melds import completing, loose_cards
@@ -24,9 +24,7 @@ def _guess_card(cards: int, likely: int, unlikely: int, key: int) -> int:
 @kernel
 def _least_useful(loose: int, cards: int, live: int) -> int:
     worst, most = 0, -1
-    while cards:
-        card = cards & -cards
-        cards ^= card
+    for card in each_bit(cards):
         gain = points(card) + 2 * count(completing(loose ^ card) & live)
         if gain > most:
             worst, most = card, gain
@@ -62,6 +60,5 @@ def fill_in(table: Struct, seat: int, key: int) -> None:
     other.index, other.hand = 1 - seat, guess_hand(board, table.seats[seat], key)
     cards, stock = unseen(board, table.seats[seat]) & ~other.hand, table.deck[DECK_SIZE - board.stock_size :]
     for place in range(board.stock_size):
-        stock[place] = lowest_card(cards)
-        cards &= cards - 1
+        stock[place], cards = lowest_card(cards), without_lowest(cards)
     shuffle(stock, board.stock_size, mix(key, -1))

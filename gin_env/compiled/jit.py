@@ -1,6 +1,6 @@
-"""The one decorator that compiles kernels, and the few machine operations that they need."""
+"""The decorators that compile kernels, and the few machine operations that they need."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -9,13 +9,14 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from gin_env.compiled.numba_private import Kernel
+from gin_env.compiled.numba_private import InlinedKernel, Kernel, first_element, integer_iterator, memory_layout
 
 Struct: TypeAlias = Any
 """One element of a structured array. Kernels reach its fields as attributes."""
 
 Array: TypeAlias = np.ndarray[Any, Any]
 
+_CACHE_LINE = 64
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -24,8 +25,14 @@ def kernel(function: _Function) -> _Function:
 
     Kernels release the GIL and run without Numba's reference counting, so they cannot allocate:
     callers pass the output arrays, and working space comes from `stack_struct`.
+    In a kernel of your own, an index out of bounds raises `IndexError`.
     """
     return cast(_Function, Kernel(function))
+
+
+def inlined(function: _Function) -> _Function:
+    """As `kernel`, for a helper that only other kernels call, and that should cost them no call."""
+    return cast(_Function, InlinedKernel(function))
 
 
 def struct(**fields: Any) -> np.dtype[Any]:
@@ -39,11 +46,22 @@ def stack_struct(dtype: np.dtype[Any]) -> Callable[[], Struct]:
 
     def allocate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         with builder.goto_entry_block():
-            pointer = builder.alloca(context.get_data_type(record))
-        pointer.align = 32
+            pointer = builder.alloca(memory_layout(context, record))
+        pointer.align = _CACHE_LINE
         return pointer
 
     return cast(Callable[[], Struct], intrinsic(lambda typing_context: (record(), allocate)))
+
+
+def struct_view(dtype: np.dtype[Any]) -> Callable[[Array], Struct]:
+    """Make a function with which a kernel sees the start of an array as a record, and so names its slots."""
+    record = numba.from_dtype(dtype)
+
+    def view(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        start = first_element(context, builder, args[0], signature.args[0])
+        return builder.bitcast(start, memory_layout(context, record).as_pointer())
+
+    return cast(Callable[[Array], Struct], intrinsic(lambda typing_context, array: (record(array), view)))
 
 
 def _instruction(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
@@ -54,7 +72,30 @@ def _instruction(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
     return cast(Callable[[int], int], typed)
 
 
+def _lowest_place(builder: Any, bits: Any) -> Any:
+    return builder.cttz(bits, _ZERO_IS_DEFINED)
+
+
+def _lowest_bit(builder: Any, bits: Any) -> Any:
+    return builder.and_(bits, builder.neg(bits))
+
+
+def _without_lowest(builder: Any, bits: Any) -> Any:
+    return builder.and_(bits, builder.sub(bits, bits.type(1)))
+
+
+def _each(name: str, item: Callable[[Any, Any], Any]) -> Callable[[int], Iterator[int]]:
+    return integer_iterator(name, lambda builder, bits: (item(builder, bits), _without_lowest(builder, bits)))
+
+
 _ZERO_IS_DEFINED = ir.IntType(1)(0)
 count = _instruction(lambda builder, bits: builder.ctpop(bits))
-trailing_zeros = _instruction(lambda builder, bits: builder.cttz(bits, _ZERO_IS_DEFINED))
+trailing_zeros = _instruction(_lowest_place)
 leading_zeros = _instruction(lambda builder, bits: builder.ctlz(bits, _ZERO_IS_DEFINED))
+lowest_bit = _instruction(_lowest_bit)
+"""The lowest bit that is set, alone, or 0 of none. Of a set of cards, that is its first card."""
+without_lowest = _instruction(_without_lowest)
+each_bit = _each("each_bit", _lowest_bit)
+"""`for card in each_bit(cards)` gives each bit that is set, alone, from the lowest."""
+each_place = _each("each_place", _lowest_place)
+"""Likewise, the place of each bit, from 0 to 63."""

@@ -16,7 +16,7 @@ from typing import Any
 from gin_env.files import write_atomically
 
 _ROOT = Path(__file__).parents[2]
-_OURS = ("gin_env", "agents")
+OUR_PACKAGES = ("gin_env", "agents")
 _INSTALLED = {"site-packages", "dist-packages"}
 _COMPILER = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
 """Their versions stand in for their source."""
@@ -50,9 +50,9 @@ def _hash(path: Path) -> bytes:
 def _imports(path: Path, package: str) -> dict[Path, str]:
     """The files that a module imports, each with its package. Its bytecode is far quicker to read than its text."""
     code: Any = importlib.machinery.SourceFileLoader(path.stem, str(path)).get_code(path.stem)
-    statements: Any = modulefinder.ModuleFinder().scan_opcodes(code)
+    finder: Any = modulefinder.ModuleFinder()
     modules = []
-    for kind, found in statements:
+    for kind, found in finder.scan_opcodes(code):
         if kind != "store":
             level, names, module = found if kind == "relative_import" else (0, *found)
             with contextlib.suppress(ImportError):  # A relative import that fails here fails in the module too.
@@ -74,10 +74,10 @@ def source_stamp(path: Path, package: str) -> bytes:
     while waiting:
         file, its_package = waiting.popitem()
         files.add(file)
-        if its_package.partition(".")[0] in (own, *_OURS) or not _INSTALLED.intersection(file.parts):
+        if its_package.partition(".")[0] in (own, *OUR_PACKAGES) or not _INSTALLED.intersection(file.parts):
             waiting |= {each: name for each, name in _imports(file, its_package).items() if each not in files}
-    if own not in _OURS:  # A user's kernel may reach ours by a path that has moved.
-        files |= {file for name in _OURS for file in (_ROOT / name).rglob("*.py")}
+    if own not in OUR_PACKAGES:  # A user's kernel may reach ours by a path that has moved.
+        files |= {file for name in OUR_PACKAGES for file in (_ROOT / name).rglob("*.py")}
     return hashlib.sha256(b"".join(sorted(map(_hash, files)))).digest()
 
 

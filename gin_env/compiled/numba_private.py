@@ -1,4 +1,4 @@
-"""Every use of Numba's private classes. tests/test_gin_env/compiled checks each thing that is assumed here."""
+"""Every use of Numba's private API. tests/test_gin_env/compiled checks each thing that is assumed here."""
 
 import functools
 import pickle
@@ -10,10 +10,13 @@ from typing import Any
 import llvmlite
 import numba
 import numpy as np
-from numba.core import caching, runtime, serialize
+from llvmlite import ir
+from numba import types
+from numba.core import caching, cgutils, imputils, runtime, serialize
 from numba.core.registry import CPUDispatcher
+from numba.extending import intrinsic, lower_builtin, models, register_model
 
-from gin_env.compiled.kernel_cache import CacheFiles, source_stamp
+from gin_env.compiled.kernel_cache import OUR_PACKAGES, CacheFiles, source_stamp
 
 _OPTIONS = {"nopython": True, "nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _VERSIONS = f"{sys.version} {numba.__version__} {llvmlite.__version__} {np.__version__}".encode()
@@ -22,6 +25,11 @@ _VERSIONS = f"{sys.version} {numba.__version__} {llvmlite.__version__} {np.__ver
 @functools.cache
 def _announce_compilation(remark: str) -> None:
     print(f"gin-env: compiling the engine; {remark}", file=sys.stderr)
+
+
+def _is_at_home(function: Callable[..., Any]) -> bool:
+    """Whether its globals are a loaded module's, and not a copy that came in a pickle."""
+    return getattr(sys.modules.get(function.__module__), "__dict__", None) is function.__globals__
 
 
 class _Cache(caching.NullCache):
@@ -38,7 +46,9 @@ class _Cache(caching.NullCache):
         return str(self._results.locator.get_cache_path())
 
     def _key(self, sig: Any, codegen: Any) -> str:
-        return repr((sig, codegen.magic_tuple(), numba.config.BOUNDSCHECK))  # type: ignore[attr-defined]
+        # Loading imports the module that the code was compiled in, and a script may run under several names.
+        checks = numba.config.BOUNDSCHECK  # type: ignore[attr-defined]
+        return repr((self._function.__module__, sig, codegen.magic_tuple(), checks))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Numba's own cache first imports all of the compiler, which only a miss needs.
@@ -50,7 +60,7 @@ class _Cache(caching.NullCache):
         return self._results.rebuild(target_context, pickle.loads(code))
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        if self._results.check_cachable(data):
+        if _is_at_home(self._function) and self._results.check_cachable(data):
             self._files.save(self._key(sig, data.codegen), serialize.dumps(self._results.reduce(data)))
 
 
@@ -63,11 +73,13 @@ class Kernel(CPUDispatcher):
     """A function that is compiled on first use, and kept on disk where it can be."""
 
     _cache: Any
+    _options = _OPTIONS
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function, targetoptions=dict(_OPTIONS))
+        ours = str(function.__module__).partition(".")[0] in OUR_PACKAGES
+        super().__init__(function, targetoptions=self._options | ({} if ours else {"boundscheck": True}))
         # A closure's values, and a function typed at a prompt, are in no file that the stamp could cover.
-        if function.__closure__ is None and Path(function.__code__.co_filename).is_file():
+        if function.__closure__ is None and _is_at_home(function) and Path(function.__code__.co_filename).is_file():
             try:
                 self._cache = _Cache(function)
             except (RuntimeError, OSError):
@@ -76,3 +88,92 @@ class Kernel(CPUDispatcher):
     def get_call_template(self, args: Any, kws: Any) -> Any:
         # Otherwise every distinct constant argument compiles its own copy of the callee.
         return super().get_call_template([numba.types.unliteral(arg) for arg in args], kws)
+
+    def __reduce__(self) -> Any:
+        """By name where another process can import it, and otherwise with its code, as Numba's own are."""
+        if self.__module__ != "__main__" and getattr(sys.modules.get(self.__module__), self.__name__, None) is self:
+            return self.__name__
+        return _unpickle_kernel, (type(self), serialize.dumps(self.py_func))
+
+
+class InlinedKernel(Kernel):
+    """A kernel that becomes part of each kernel that calls it. It has no entry from Python, so it compiles sooner."""
+
+    _options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        raise TypeError(f"only a kernel can call {self.__name__}")
+
+
+def _unpickle_kernel(kind: type[Kernel], function: bytes) -> Kernel:
+    return kind(pickle.loads(function))
+
+
+def address_of(function: Any, *examples: Any) -> int:
+    """Compile a kernel that returns nothing for arguments like these, and say where its code is, for `call_at`."""
+    arguments = tuple(map(numba.typeof, examples))
+    function.compile(arguments)
+    compiled = function.overloads[arguments]
+    if compiled.signature.return_type != types.none:
+        raise TypeError(f"the kernel {function.__name__} must return nothing, not {compiled.signature.return_type}")
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+
+
+def _call_at(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    convention, kinds = context.call_conv, tuple(signature.args[1])
+    callee = builder.inttoptr(args[0], convention.get_function_type(types.none, kinds).as_pointer())
+    status, _ = convention.call_function(builder, callee, types.none, kinds, cgutils.unpack_tuple(builder, args[1]))
+    with builder.if_then(status.is_error, likely=False):
+        convention.return_status_propagate(builder, status)
+    return no_value(context)
+
+
+call_at: Any = intrinsic(lambda _, address, arguments: (types.none(types.int64, arguments), _call_at))
+"""In a kernel, `call_at(address, arguments)` calls another. Nothing checks the types in that tuple.
+
+Passing the kernel itself would compile the caller again for each callee, and in every process.
+"""
+
+
+def integer_iterator(name: str, step: Callable[[Any, Any], tuple[Any, Any]]) -> Any:
+    """Make a function of an integer that a kernel can loop over, until that integer has been stepped to zero.
+
+    `step(builder, state)` emits the next item and the next state.
+    """
+    kind_of_iterator = type(name, (types.SimpleIteratorType,), {"__module__": __name__})
+    kind = kind_of_iterator(name, types.int64)
+    pointer = ir.IntType(64).as_pointer()
+    register_model(kind_of_iterator)(lambda manager, its_kind: models.PrimitiveModel(manager, its_kind, pointer))
+
+    def advance(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
+        state = builder.load(args[0])
+        item, following = step(builder, state)
+        result.set_valid(builder.icmp_unsigned("!=", state, state.type(0)))
+        result.yield_(item)
+        builder.store(following, args[0])
+
+    def begin(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return cgutils.alloca_once_value(builder, args[0])
+
+    lower_builtin("iternext", kind_of_iterator)(imputils.iternext_impl(imputils.RefType.UNTRACKED)(advance))
+    return intrinsic(lambda _, state: (kind(types.int64), begin))
+
+
+# What an intrinsic asks of the compiler's context.
+
+
+def no_value(context: Any) -> Any:
+    return context.get_dummy_value()
+
+
+def converted(context: Any, builder: Any, value: Any, kind: Any, wanted: Any) -> Any:
+    return context.cast(builder, value, kind, wanted)
+
+
+def first_element(context: Any, builder: Any, array: Any, kind: Any) -> Any:
+    """A pointer to an array's data."""
+    return context.make_array(kind)(context, builder, array).data
+
+
+def memory_layout(context: Any, kind: Any) -> Any:
+    return context.get_data_type(kind)

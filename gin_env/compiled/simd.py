@@ -12,6 +12,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
+from gin_env.compiled.numba_private import converted, first_element, no_value
+
 Lanes: TypeAlias = Any
 WIDTH = 16
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
@@ -38,7 +40,9 @@ def _repeat(builder: Any, value: Any, vector: Any) -> Any:
 
 
 def _as_lanes(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    return value if kind == _LANES else _repeat(builder, context.cast(builder, value, kind, types.float32), _FLOATS)
+    if kind == _LANES:
+        return value
+    return _repeat(builder, converted(context, builder, value, kind, types.float32), _FLOATS)
 
 
 def _binary(emit: Callable[[Any, Any, Any], Any]) -> Callable[[Lanes, Lanes], Lanes]:
@@ -68,7 +72,7 @@ def _where(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 def _address(context: Any, builder: Any, signature: Any, row: Any) -> Any:
-    return builder.bitcast(context.make_array(signature.args[0])(context, builder, row).data, _FLOATS.as_pointer())
+    return builder.bitcast(first_element(context, builder, row, signature.args[0]), _FLOATS.as_pointer())
 
 
 def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -78,7 +82,7 @@ def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     values = _as_lanes(context, builder, args[1], signature.args[1])
     builder.store(values, _address(context, builder, signature, args[0]), align=4)
-    return context.get_dummy_value()
+    return no_value(context)
 
 
 where: Callable[[int, Lanes, Lanes], Lanes] = _intrinsic(lambda _, bits, a, b: (_LANES(types.int64, a, b), _where))

@@ -2,11 +2,10 @@
 
 import math
 
-import numpy as np
-
-from gin_env.cards import DECK_SIZE, lowest_card
-from gin_env.compiled.jit import Array, Struct, kernel
-from gin_env.encodings.layout import named
+from gin_env.cards import ALL_RANKS, DECK_SIZE, RANKS, SUIT_BITS, lowest_card
+from gin_env.compiled.jit import Array, Struct, each_bit, inlined, kernel
+from gin_env.compiled.simd import WIDTH, store, where
+from gin_env.encodings.layout import named, slots
 from gin_env.engine.state import DRAW, MAX_TURNS, OFFER, THROW, UNSET, WALL
 
 DEAL = named(
@@ -22,47 +21,66 @@ MATCH = named(
     low=-1,
 )
 """All zero in a match's first deal, so an agent trained on lone deals can leave them out."""
+_deal_slots, _match_slots = slots(DEAL.columns), slots(MATCH.columns)
+_DEAL_SIZE, _MATCH_SIZE = len(DEAL.columns), len(MATCH.columns)
+_SUIT_SIZE = len(RANKS)
+
+
+@inlined
+def _need_room(out: Array, size: int) -> None:
+    """Users' kernels call the writers below, which check no index."""
+    if len(out) < size:
+        raise IndexError("the array is too short for this field")
 
 
 @kernel
 def write_deal(board: Struct, me: Struct, out: Array) -> None:
-    out[0], out[1], out[2] = board.phase == OFFER, board.phase == DRAW, board.phase == THROW
-    out[3] = board.phase <= THROW and board.to_move == me.index
-    out[4] = board.first == me.index
-    out[5] = board.stock_size * (1 / 32)
-    out[6] = board.stock_size - (board.phase != THROW) <= WALL + 1 or board.turns >= MAX_TURNS - 2
-    out[7] = min(board.turns * (1 / 40), 1.0)
-    out[8] = board.knock_limit * 0.1
-    out[9] = board.multiplier - 1
+    """Write the field `DEAL` at the start of `out`."""
+    _need_room(out, _DEAL_SIZE)
+    deal = _deal_slots(out)
+    deal.offer, deal.draw, deal.discard = board.phase == OFFER, board.phase == DRAW, board.phase == THROW
+    deal.to_move = board.phase <= THROW and board.to_move == me.index
+    deal.first = board.first == me.index
+    deal.stock = board.stock_size * (1 / 32)
+    deal.last_turn = board.stock_size - (board.phase != THROW) <= WALL + 1 or board.turns >= MAX_TURNS - 2
+    deal.turn = min(board.turns * (1 / 40), 1.0)
+    deal.knock_limit = board.knock_limit * 0.1
+    deal.doubled = board.multiplier - 1
+
+
+@inlined
+def _near_target(target: int, score: int) -> float:
+    return min(max(1 - (target - score) * (1 / 40), 0.0), 1.0) if score else 0.0
 
 
 @kernel
 def write_match(board: Struct, me: Struct, out: Array) -> None:
-    rules = board.rules
-    for place in range(8):
+    """Write the field `MATCH` at the start of `out`."""
+    _need_room(out, _MATCH_SIZE)
+    for place in range(_MATCH_SIZE):
         out[place] = 0
-    if board.deal_index == 0 and board.scores[0] == board.scores[1] == 0:
+    rules, match, own, other = board.rules, _match_slots(out), board.scores[me.index], board.scores[1 - me.index]
+    if board.deal_index == 0 and own == other == 0:
         return
     fixed = rules.target == UNSET
     scale = 1 / (30 * rules.deals if fixed else rules.target)
-    for side in range(2):
-        seat = me.index ^ side
-        out[side] = min(board.scores[seat] * scale, 1.0)
-        out[2 + side] = min(board.deals_won[seat] * 0.1, 1.0)
-        if not fixed and board.scores[seat]:
-            out[4 + side] = min(max(1 - (rules.target - board.scores[seat]) * (1 / 40), 0.0), 1.0)
-    lead = board.scores[me.index] - board.scores[1 - me.index]
+    match.own_score, match.opponent_score = min(own * scale, 1.0), min(other * scale, 1.0)
+    match.own_deals_won = min(board.deals_won[me.index] * 0.1, 1.0)
+    match.opponent_deals_won = min(board.deals_won[1 - me.index] * 0.1, 1.0)
     if fixed:
-        out[6] = board.deal_index / rules.deals
+        match.progress = board.deal_index / rules.deals
         # A lead counts for more as deals run out: their sum spreads with the root of their number.
-        lead /= 50 * math.sqrt(rules.deals - board.deal_index)
+        lead = (own - other) / (50 * math.sqrt(rules.deals - board.deal_index))
     else:
-        lead *= scale
-    out[7] = min(max(lead, -1.0), 1.0)
+        match.own_near_target = _near_target(rules.target, own)
+        match.opponent_near_target = _near_target(rules.target, other)
+        lead = (own - other) * scale
+    match.lead = min(max(lead, -1.0), 1.0)
 
 
 @kernel
 def clear(out: Array) -> None:
+    """Set every value to 0."""
     for place in range(len(out)):
         out[place] = 0
 
@@ -70,18 +88,18 @@ def clear(out: Array) -> None:
 @kernel
 def mark(cards: int, plane: Array) -> None:
     """Set these cards in a cleared 52-card plane."""
-    while cards:
-        plane[lowest_card(cards)] = 1
-        cards &= cards - 1
-
-
-# Four cards at a time from a table is quicker than marking a full plane card by card.
-_NIBBLES = np.array([[nibble >> place & 1 for place in range(4)] for nibble in range(16)], np.float32)
+    _need_room(plane, DECK_SIZE)
+    for card in each_bit(cards):
+        plane[lowest_card(card)] = 1
 
 
 @kernel
 def write_plane(cards: int, plane: Array) -> None:
-    packed = cards & 0x1FFF | cards >> 3 & 0x1FFF << 13 | cards >> 6 & 0x1FFF << 26 | cards >> 9 & 0x1FFF << 39
-    for start in range(0, DECK_SIZE, 4):
-        for place in range(4):
-            plane[start + place] = _NIBBLES[packed >> start & 15, place]
+    """Write 52 float32, by card number: 1 for each of these cards, and 0 for the others."""
+    _need_room(plane, DECK_SIZE)
+    by_number = 0
+    for suit in range(4):
+        by_number |= (cards >> SUIT_BITS * suit & ALL_RANKS) << _SUIT_SIZE * suit
+    for start in range(0, DECK_SIZE, WIDTH):
+        first = min(start, DECK_SIZE - WIDTH)  # The last vector overlaps the one before it.
+        store(plane[first:], where(by_number >> first, 1, 0))

@@ -8,8 +8,9 @@ from gin_env.analysis.next_draw import CANDIDATES, look_ahead, new_outlook, plai
 from gin_env.cards import DECK_SIZE, NO_CARD, beside, bit, lowest_card, points, same_rank, top_value
 from gin_env.compiled.jit import Array, Struct, count, kernel, stack_struct, struct
 from gin_env.compiled.simd import WIDTH, at_most, load, store, where
+from gin_env.encodings.batching import KernelEncoding
 from gin_env.encodings.common import DEAL, MATCH, clear, write_deal, write_match
-from gin_env.encodings.layout import Encoding, Field, named, starts
+from gin_env.encodings.layout import Field, named, starts
 from gin_env.engine.legality import allows_knock, unseen
 from gin_env.engine.melds import best_sets, completing, extending, loose_cards
 from gin_env.engine.state import ACTION, MOVER, SHOWN, THROW
@@ -171,10 +172,8 @@ def write_features(board: Struct, me: Struct, outlook: Struct, width: int, out: 
 
 
 @kernel
-def _write_batch(tables: Array, rows: Array, seat: int, out: Array) -> None:
-    outlook = new_outlook()
-    for i in range(len(rows)):
-        write_features(tables[rows[i]].board, tables[rows[i]].seats[seat], outlook, _WIDTH, out[i], out[i, CARDS:])
+def _write(board: Struct, me: Struct, out: Array) -> None:
+    write_features(board, me, new_outlook(), _WIDTH, out, out[CARDS:])
 
 
-FEATURES_V1 = Encoding("features-v1", _FIELDS, _write_batch)
+FEATURES_V1 = KernelEncoding("features-v1", _FIELDS, _write)

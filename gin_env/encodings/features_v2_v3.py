@@ -11,8 +11,8 @@ from gin_env.analysis.next_draw import CANDIDATES, new_outlook
 from gin_env.cards import top_value
 from gin_env.compiled.jit import Array, Struct, count, kernel, stack_struct, struct, trailing_zeros
 from gin_env.compiled.simd import WIDTH, at_most, load, store, where
+from gin_env.encodings.batching import KernelEncoding
 from gin_env.encodings.features_v1 import CARDS, COLUMNS, HIGH, candidates, feature_fields, write_features
-from gin_env.encodings.layout import Encoding
 from gin_env.engine.legality import unseen
 from gin_env.engine.state import WALL
 from gin_env.hand_models.logistic import chance_wanted, estimate, new_chances
@@ -81,10 +81,14 @@ def _write(board: Struct, me: Struct, learned: bool, out: Array) -> None:
 
 
 @kernel
-def _write_batch(tables: Array, rows: Array, seat: int, learned: bool, out: Array) -> None:
-    for i in range(len(rows)):
-        _write(tables[rows[i]].board, tables[rows[i]].seats[seat], learned, out[i])
+def _write_v2(board: Struct, me: Struct, out: Array) -> None:
+    _write(board, me, False, out)
 
 
-FEATURES_V2 = Encoding("features-v2", _FIELDS, lambda t, rows, seat, out: _write_batch(t, rows, seat, False, out))
-FEATURES_V3 = Encoding("features-v3", _FIELDS, lambda t, rows, seat, out: _write_batch(t, rows, seat, True, out))
+@kernel
+def _write_v3(board: Struct, me: Struct, out: Array) -> None:
+    _write(board, me, True, out)
+
+
+FEATURES_V2 = KernelEncoding("features-v2", _FIELDS, _write_v2)
+FEATURES_V3 = KernelEncoding("features-v3", _FIELDS, _write_v3)

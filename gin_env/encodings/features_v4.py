@@ -4,9 +4,10 @@ from gin_env.analysis.next_draw import CANDIDATES, new_outlook
 from gin_env.cards import DECK, top_value
 from gin_env.compiled.jit import Array, Struct, count, kernel, stack_struct, struct, trailing_zeros
 from gin_env.compiled.simd import WIDTH, at_most, load, store, where
+from gin_env.encodings.batching import KernelEncoding
 from gin_env.encodings.features_v1 import COLUMNS, HIGH, candidates, feature_fields, write_features
 from gin_env.encodings.features_v2_v3 import PROSPECTS, write_prospects
-from gin_env.encodings.layout import Encoding, named, starts
+from gin_env.encodings.layout import named, starts
 from gin_env.engine.legality import allows_knock
 from gin_env.engine.melds import best_sets, extending
 from gin_env.hand_models.network import (
@@ -91,18 +92,15 @@ def _write_readings(board: Struct, hand: int, outlook: Struct, reading: Struct, 
 
 
 @kernel
-def _write_batch(models: Array, tables: Array, rows: Array, seat: int, out: Array) -> None:
-    outlook, reading = new_outlook(), new_reading()
-    for i in range(len(rows)):
-        board, me, cards = tables[rows[i]].board, tables[rows[i]].seats[seat], out[i, _CARDS:]
-        hand = candidates(board, me)[0]
-        read_hand(models[0], board, me, hand, reading)
-        for place in range(_CARDS - _OPPONENT):
-            out[i, _OPPONENT + place] = reading.hand[place]
-        if write_features(board, me, outlook, _WIDTH, out[i], cards):
-            in_stock, wanted = reading.cards[IN_STOCK], reading.cards[WANTED]
-            write_prospects(board, me, outlook, in_stock, wanted, _WIDTH, cards[_FIRST_PROSPECT:])
-            _write_readings(board, hand, outlook, reading, cards[_FIRST_READING:])
+def _write(board: Struct, me: Struct, out: Array, models: Array) -> None:
+    outlook, reading, cards, hand = new_outlook(), new_reading(), out[_CARDS:], candidates(board, me)[0]
+    read_hand(models[0], board, me, hand, reading)
+    for place in range(_CARDS - _OPPONENT):
+        out[_OPPONENT + place] = reading.hand[place]
+    if write_features(board, me, outlook, _WIDTH, out, cards):
+        in_stock, wanted = reading.cards[IN_STOCK], reading.cards[WANTED]
+        write_prospects(board, me, outlook, in_stock, wanted, _WIDTH, cards[_FIRST_PROSPECT:])
+        _write_readings(board, hand, outlook, reading, cards[_FIRST_READING:])
 
 
-FEATURES_V4 = Encoding("features-v4", _FIELDS, lambda t, rows, seat, out: _write_batch(weights(), t, rows, seat, out))
+FEATURES_V4 = KernelEncoding("features-v4", _FIELDS, _write, weights())

@@ -8,10 +8,13 @@ import numpy as np
 from gymnasium import spaces
 
 from gin_env.checks import one_of
-from gin_env.compiled.jit import Array
+from gin_env.compiled.jit import Array, Struct, struct, struct_view
+from gin_env.encodings.names import encoding as _by_name
 
 
 class Field(NamedTuple):
+    """A named part of an observation: its shape, and the bounds of its values."""
+
     name: str
     shape: tuple[int, ...] = ()
     low: float = 0.0
@@ -21,11 +24,21 @@ class Field(NamedTuple):
 
 
 def named(name: str, columns: Sequence[str], rows: tuple[int, ...] = (), low: float = 0, high: float = 1) -> Field:
+    """A field whose last axis has these named columns."""
     return Field(name, (*rows, len(columns)), low, high, tuple(columns))
 
 
 class Encoding:
-    """A versioned layout, and the kernel `write(tables, rows, seat, out)` that fills it."""
+    """The layout of an observation, and the means to fill it. `register_encoding` makes one.
+
+    Attributes:
+        name: What environments, configs and checkpoints call it.
+        size: The number of float32 values in an observation.
+        fields: Each `Field`, by name, in order.
+        slices: Where each field lies in an observation.
+        write: `write(tables, rows, seat, out)` fills a row of `out` for each of these rows of `tables`.
+            The seat is 0, 1 or `TO_MOVE`.
+    """
 
     def __init__(self, name: str, fields: Sequence[Field], write: Callable[[Array, Array, int, Array], None]):
         self.name, self.write = name, write
@@ -34,10 +47,13 @@ class Encoding:
         self.size = self.slices[fields[-1].name].stop
 
     def space(self) -> spaces.Box:
+        """The Gymnasium space of one observation. Its `encoding_name` tells a policy what it holds."""
         low, high = np.empty((2, self.size), np.float32)
         for name, field in self.fields.items():
             low[self.slices[name]], high[self.slices[name]] = field.low, field.high
-        return spaces.Box(low, high, dtype=np.float32)
+        space: Any = spaces.Box(low, high, dtype=np.float32)
+        space.encoding_name = self.name
+        return space
 
     def get(self, observation: Any, field: str, column: str | None = None) -> Any:
         """One field, or one named column of it, of an observation or a batch (NumPy or Torch). Not a copy."""
@@ -53,12 +69,16 @@ class Encoding:
         return {name: self.get(observation, name) for name in self.fields}
 
     def batch(self, tables: Array, rows: Array, seat: int) -> Array:
+        """As `write`, into a new array."""
         out = np.empty((len(rows), self.size), np.float32)
         self.write(tables, rows, seat, out)
         return out
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _by_name, (self.name,)
+
+    def __deepcopy__(self, memo: Any) -> "Encoding":
+        return self
 
     def __repr__(self) -> str:
         return f"<Encoding {self.name}, {self.size} values: {', '.join(self.fields)}>"
@@ -73,10 +93,10 @@ def field_slices(fields: Sequence[Field]) -> dict[str, slice]:
 
 
 def starts(fields: Sequence[Field]) -> list[int]:
+    """Where each field begins, as constants for a kernel."""
     return [place.start for place in field_slices(fields).values()]
 
 
-def _by_name(name: str) -> Encoding:
-    from gin_env.encodings import encoding
-
-    return encoding(name)
+def slots(columns: Sequence[str]) -> Callable[[Array], Struct]:
+    """Make a function with which a kernel names the first values of an array: `slots(("a", "b"))(out).b = 1`."""
+    return struct_view(struct(**dict.fromkeys(columns, "f4")))

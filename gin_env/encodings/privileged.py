@@ -1,10 +1,10 @@
 """`privileged-v1`: the hidden cards, for a critic. No player is ever given this."""
 
 from gin_env.cards import DECK_SIZE, HAND_SIZE, points
-from gin_env.compiled.jit import Array, Struct, count, kernel, stack_struct
+from gin_env.compiled.jit import Array, Struct, count, each_bit, kernel, lowest_bit, stack_struct
 from gin_env.encodings.common import clear, mark
-from gin_env.encodings.layout import Encoding, Field, named, starts
-from gin_env.engine.legality import allows_knock, unseen
+from gin_env.encodings.layout import Encoding, Field, named, slots, starts
+from gin_env.engine.legality import allows_knock, seat_at, unseen
 from gin_env.engine.melds import best_discards, completing, loose_cards
 from gin_env.engine.scoring import showdown
 from gin_env.engine.state import RESULT
@@ -23,6 +23,7 @@ _FIELDS = (
     Field("opponent", (POOL_SLOTS,)),  # its place in the pool; later places share the last slot
 )
 _HAND, _VALUES, _OPPONENT = starts(_FIELDS)
+_summary_slots = slots(_SUMMARY)
 _new_result = stack_struct(RESULT)
 
 
@@ -30,44 +31,44 @@ _new_result = stack_struct(RESULT)
 def _ten_best(hand: int) -> int:
     if count(hand) == HAND_SIZE:
         return hand
-    cards = best_discards(hand, hand)[1]
-    return hand ^ cards & -cards
+    return hand ^ lowest_bit(best_discards(hand, hand)[1])
 
 
 @kernel
 def _outs(board: Struct, hand: int, cards: int) -> tuple[float, float, float]:
     """Of the `cards` that meld with a hand, how many lower its deadwood, allow a knock, and give gin."""
     before, improving, knocks, gins = points(loose_cards(hand)), 0, 0, 0
-    cards &= completing(hand)
-    while cards:
-        left = best_discards(hand | cards & -cards, hand)[0]
-        cards &= cards - 1
+    for card in each_bit(cards & completing(hand)):
+        left = best_discards(hand | card, hand)[0]
         improving, knocks, gins = improving + (left < before), knocks + allows_knock(board, left), gins + (left == 0)
     return improving * 0.2, knocks * 0.25, gins * 0.4
 
 
 @kernel
 def _write(table: Struct, seat: int, out: Array) -> None:
-    board, values = table.board, out[_VALUES:]
+    board, summary = table.board, _summary_slots(out[_VALUES:])
     hand, other = _ten_best(table.seats[seat].hand), _ten_best(table.seats[1 - seat].hand)
     stock, loose = unseen(board, table.seats[seat]) & ~table.seats[1 - seat].hand, loose_cards(other)
     clear(out)
     mark(table.seats[1 - seat].hand, out[_HAND:])
-    values[0], values[1], values[2] = points(loose) * (1 / 30), count(loose) * 0.2, allows_knock(board, points(loose))
-    values[3], values[4], values[5] = _outs(board, other, stock)
-    values[6], _, values[7] = _outs(board, other, loose_cards(table.seats[seat].hand))
-    values[8], values[9], values[10] = _outs(board, hand, stock)
+    summary.opponent_deadwood, summary.opponent_loose = points(loose) * (1 / 30), count(loose) * 0.2
+    summary.opponent_can_knock = allows_knock(board, points(loose))
+    summary.opponent_improving_outs, summary.opponent_knock_outs, summary.opponent_gin_outs = _outs(board, other, stock)
+    in_own_hand = _outs(board, other, loose_cards(table.seats[seat].hand))
+    summary.opponent_outs_in_own_hand, _, summary.opponent_gin_outs_in_own_hand = in_own_hand
+    summary.own_improving_outs, summary.own_knock_outs, summary.own_gin_outs = _outs(board, hand, stock)
     if allows_knock(board, points(loose_cards(hand))):
         result = _new_result()
         showdown(board, seat, hand, other, result)
-        values[11] = min(max((result.points[seat] - result.points[1 - seat]) * (1 / 25), -10.0), 10.0)
+        summary.knock_pays = min(max((result.points[seat] - result.points[1 - seat]) * (1 / 25), -10.0), 10.0)
     out[_OPPONENT + min(max(table.episode.players[1 - seat] - 1, 0), POOL_SLOTS - 1)] = 1
 
 
 @kernel
 def _write_batch(tables: Array, rows: Array, seat: int, out: Array) -> None:
     for i in range(len(rows)):
-        _write(tables[rows[i]], seat, out[i])
+        table = tables[rows[i]]
+        _write(table, seat_at(table.board, seat), out[i])
 
 
 PRIVILEGED_V1 = Encoding("privileged-v1", _FIELDS, _write_batch)

@@ -1,10 +1,16 @@
 """Which moves a seat may make. Masks, validation and the players all ask here."""
 
 from gin_env.cards import DECK, NO_CARD, bit, lowest_card, points
-from gin_env.compiled.jit import Array, Struct, kernel
+from gin_env.compiled.jit import Array, Struct, each_bit, kernel
 from gin_env.engine.melds import least_deadwood, loose_cards
-from gin_env.engine.state import DRAW, LAST_PASS, OFFER, THROW, UNSET
+from gin_env.engine.state import DRAW, LAST_PASS, OFFER, THROW, TO_MOVE, UNSET
 from gin_env.moves import ACTIONS, BIG_GIN, DISCARD, KNOCK, PASS, STOCK, UPCARD
+
+
+@kernel
+def seat_at(board: Struct, seat: int) -> int:
+    """The seat itself, or the one that `TO_MOVE` stands for at this table."""
+    return board.to_move if seat == TO_MOVE else seat
 
 
 @kernel
@@ -35,9 +41,7 @@ def knockable(board: Struct, me: Struct) -> int:
     if not allows_knock(board, before - 10):  # No discard saves more than its value.
         return 0
     knocks = 0
-    while cards:
-        card = cards & -cards
-        cards ^= card
+    for card in each_bit(cards):
         if allows_knock(board, before - points(card)) and allows_knock(board, least_deadwood(me.hand ^ card)):
             knocks |= card
     return knocks
@@ -75,16 +79,15 @@ def write_mask(board: Struct, me: Struct, mask: Array) -> None:
     for action in range(STOCK, ACTIONS):
         mask[action] = may_call(board, me, action)
     for first, cards in ((DISCARD, throwable(board, me)), (KNOCK, knockable(board, me))):
-        while cards:
-            mask[first + lowest_card(cards)] = 1
-            cards &= cards - 1
+        for card in each_bit(cards):
+            mask[first + lowest_card(card)] = 1
 
 
 @kernel
 def write_masks(tables: Array, rows: Array, seat: int, masks: Array) -> None:
     for i in range(len(rows)):
         table = tables[rows[i]]
-        write_mask(table.board, table.seats[seat], masks[i])
+        write_mask(table.board, table.seats[seat_at(table.board, seat)], masks[i])
 
 
 @kernel
@@ -92,6 +95,7 @@ def first_illegal(tables: Array, rows: Array, seat: int, actions: Array) -> int:
     """The position of the first action that is out of range or illegal, or -1."""
     for i in range(len(rows)):
         table = tables[rows[i]]
-        if not (0 <= actions[i] < ACTIONS and is_legal(table.board, table.seats[seat], actions[i])):
+        me = table.seats[seat_at(table.board, seat)]
+        if not (0 <= actions[i] < ACTIONS and is_legal(table.board, me, actions[i])):
             return i
     return -1

@@ -4,8 +4,8 @@ Once the sets are chosen, the best runs are simply all that the other cards make
 is named by the cards in its sets, and there is something to search only where a set crosses a run.
 """
 
-from gin_env.cards import ACES, ALL_RANKS, DECK, beside, points, ranks, same_rank
-from gin_env.compiled.jit import count, kernel, trailing_zeros
+from gin_env.cards import ACES, ALL_RANKS, DECK, SUIT_BITS, beside, points, ranks, same_rank
+from gin_env.compiled.jit import count, each_bit, inlined, kernel, lowest_bit, trailing_zeros
 
 
 @kernel
@@ -30,23 +30,23 @@ def completing(cards: int) -> int:
     return runs & DECK | pairs * ACES & ~cards | in_sets(cards)
 
 
-@kernel
+@inlined
 def _choice_count(crossed: int) -> int:
     """Three of a rank are a set or not. Four may also be any three of them."""
     choices = 1
     while crossed:
-        rank = crossed & same_rank(crossed & -crossed)
+        rank = crossed & same_rank(lowest_bit(crossed))
         choices *= 2 if count(rank) == 3 else 6
         crossed ^= rank
     return choices
 
 
-@kernel
+@inlined
 def _chosen_sets(crossed: int, choice: int) -> int:
     """Decode `choice`, which has one digit for each rank in `crossed`."""
     sets = 0
     while crossed:
-        rank = crossed & same_rank(crossed & -crossed)
+        rank = crossed & same_rank(lowest_bit(crossed))
         crossed ^= rank
         if count(rank) == 3:
             digit, choice = choice & 1, choice >> 1
@@ -55,7 +55,7 @@ def _chosen_sets(crossed: int, choice: int) -> int:
         if digit == 1:
             sets |= rank
         elif digit > 1:
-            sets |= rank & ~(ALL_RANKS << 16 * (digit - 2))
+            sets |= rank & ~(ALL_RANKS << SUIT_BITS * (digit - 2))
     return sets
 
 
@@ -110,19 +110,19 @@ def extending(sets: int, runs: int) -> int:
 @kernel
 def first_meld(sets: int, runs: int) -> int:
     """The meld that holds the lowest-numbered card."""
-    lowest = (sets | runs) & -(sets | runs)
+    lowest = lowest_bit(sets | runs)
     if lowest & sets:
         return sets & ACES << trailing_zeros(ranks(lowest))
     return runs & ~(runs + lowest)  # The carry runs exactly along the run.
 
 
-@kernel
+@inlined
 def _sorts_before(sets: int, runs: int, other_sets: int, other_runs: int) -> bool:
     """Compare two arrangements as sorted lists of sorted melds."""
     while (sets | runs) and (other_sets | other_runs):
         meld, other = first_meld(sets, runs), first_meld(other_sets, other_runs)
         if meld != other:
-            card = (meld ^ other) & -(meld ^ other)
+            card = lowest_bit(meld ^ other)
             # Whichever has this card is lower, unless the other has already ended.
             return other > card if meld & card else meld < card
         sets, runs, other_sets, other_runs = sets & ~meld, runs & ~meld, other_sets & ~meld, other_runs & ~meld
@@ -156,10 +156,7 @@ def best_discards(hand: int, allowed: int) -> tuple[int, int]:
         bound = before - min(rank + 1, 10)
         if bound > least:
             break
-        cards = allowed & ACES << rank
-        while cards:
-            card = cards & -cards
-            cards ^= card
+        for card in each_bit(allowed & ACES << rank):
             left = bound if card & loose else least_deadwood(hand ^ card)
             if left < least:
                 least, best = left, card

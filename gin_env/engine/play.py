@@ -1,7 +1,7 @@
 """Dealing and playing. These kernels trust their input: `legality` says what may be played."""
 
 from gin_env.cards import DECK_SIZE, HAND_SIZE, NO_CARD, SPADES, bit, points
-from gin_env.compiled.jit import Array, Struct, kernel
+from gin_env.compiled.jit import Array, Struct, inlined, kernel
 from gin_env.compiled.rng import mix, shuffle
 from gin_env.engine.scoring import add_deal, settle
 from gin_env.engine.state import (
@@ -35,7 +35,7 @@ def shuffle_deck(table: Struct) -> None:
     shuffle(table.deck, DECK_SIZE, mix(episode_key(table), table.board.deal_index))
 
 
-@kernel
+@inlined
 def _add_to_pile(board: Struct, card: int) -> None:
     board.pile_order[board.pile_size] = card
     board.pile_size += 1
@@ -70,13 +70,13 @@ def start_deal(table: Struct, first: int) -> None:
             board.multiplier = 2
 
 
-@kernel
+@inlined
 def _decline(board: Struct, seat: int) -> None:
     if board.upcard != NO_CARD:
         board.declined[seat] |= bit(board.upcard)
 
 
-@kernel
+@inlined
 def _pass(board: Struct, seat: int) -> None:
     _decline(board, seat)
     board.to_move = 1 - seat
@@ -84,7 +84,7 @@ def _pass(board: Struct, seat: int) -> None:
         board.phase = DRAW
 
 
-@kernel
+@inlined
 def _take_upcard(board: Struct, seat: int) -> int:
     card = board.just_taken = board.upcard
     board.pile ^= bit(card)
@@ -94,14 +94,14 @@ def _take_upcard(board: Struct, seat: int) -> int:
     return card
 
 
-@kernel
+@inlined
 def _draw_stock(table: Struct, seat: int) -> int:
     _decline(table.board, seat)
     table.board.stock_size -= 1
     return table.deck[DECK_SIZE - 1 - table.board.stock_size]
 
 
-@kernel
+@inlined
 def _throw(board: Struct, me: Struct, card: int, knocks: bool) -> None:
     me.hand ^= bit(card)
     board.known[me.index] &= ~bit(card)

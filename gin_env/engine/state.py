@@ -5,6 +5,7 @@ are handed only those two, so the deck and the other hand are out of their reach
 """
 
 import functools
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,8 @@ WALL = 2
 """The stock cards that are never drawn."""
 UNSET = -1
 """In `RULES`: None, or "upcard" as the knock limit."""
+TO_MOVE = -1
+"""In place of a seat, for a batch of tables: whichever seat is to move at each."""
 
 FREE, FROM_STOCK, OFFERED = range(len(OPENINGS))
 
@@ -108,6 +111,20 @@ def _empty_table(rules: Rules) -> Array:
     table["seats"]["index"] = (0, 1)
     table["episode"]["whole_match"] = True
     return table
+
+
+@functools.lru_cache(maxsize=256)
+def _rules_from(values: tuple[int, ...]) -> Rules:
+    fields: dict[str, Any] = {}
+    for (name, default), value in zip(Rules().to_dict().items(), values, strict=True):
+        unset = "upcard" if name == "knock_limit" else None
+        fields[name] = bool(value) if isinstance(default, bool) else unset if value == UNSET else value
+    return Rules(**fields | {"opening": OPENINGS[fields["opening"]]})
+
+
+def rules_of(tables: Array) -> Rules:
+    """The rules at the first of these tables."""
+    return _rules_from(tables[0]["board"]["rules"].item())
 
 
 def copy_tables(tables: Array) -> Array:

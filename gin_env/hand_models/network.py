@@ -51,7 +51,12 @@ _new_layers = stack_struct(
 
 @functools.cache
 def weights() -> Array:
-    return np.load(WEIGHTS_FILE).astype(WEIGHTS)
+    """An array of one `WEIGHTS`. It begins a cache line, so that no vector of it lies across two."""
+    line = 4 * WIDTH
+    memory = np.empty(WEIGHTS.itemsize + line, np.uint8)
+    aligned = np.ndarray(1, WEIGHTS, memory, -memory.ctypes.data % line)
+    aligned[:] = np.load(WEIGHTS_FILE).astype(WEIGHTS)
+    return aligned
 
 
 @kernel

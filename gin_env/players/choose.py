@@ -1,6 +1,6 @@
 """One entry to all the scripted players."""
 
-from gin_env.compiled.jit import Array, Struct, kernel
+from gin_env.compiled.jit import Array, Struct, inlined, kernel
 from gin_env.engine.legality import may_call
 from gin_env.engine.state import THROW
 from gin_env.moves import BIG_GIN, PASS, STOCK, UPCARD
@@ -11,7 +11,7 @@ from gin_env.players.simple import simple_takes, simple_throw
 from gin_env.players.style import HEURISTIC, RANDOM, SIMPLE
 
 
-@kernel
+@inlined
 def _takes(kind: int, board: Struct, me: Struct) -> bool:
     if kind == SIMPLE:
         return simple_takes(board, me)

@@ -1,9 +1,9 @@
 """`expert`: a patient player that looks one draw ahead and mostly waits for gin."""
 
 from gin_env.analysis.discard_risk import near, runs_through, sets_through
-from gin_env.analysis.next_draw import CANDIDATES, candidate_index, look_ahead, new_outlook
+from gin_env.analysis.next_draw import candidate_index, look_ahead, new_outlook
 from gin_env.cards import bit, lowest_card
-from gin_env.compiled.jit import Array, Struct, count, kernel, stack_struct, struct
+from gin_env.compiled.jit import Array, Struct, count, each_bit, inlined, kernel, stack_struct, struct
 from gin_env.compiled.simd import WIDTH, Lanes, at_most, least, load, store
 from gin_env.engine.legality import throwable, unseen
 from gin_env.engine.melds import best_discards, completing, loose_cards
@@ -15,7 +15,7 @@ _new_luckiest = stack_struct(struct(deadwood=("f4", (_BEST_DRAWS, WIDTH))))
 new_costs = stack_struct(struct(by_candidate=("f4", WIDTH)))
 
 
-@kernel
+@inlined
 def _after_lucky_draw(outlook: Struct) -> Lanes:
     """The mean deadwood after the half-dozen luckiest draws."""
     best = _new_luckiest().deadwood
@@ -36,7 +36,7 @@ def _after_lucky_draw(outlook: Struct) -> Lanes:
     return total * (1 / _BEST_DRAWS)
 
 
-@kernel
+@inlined
 def _danger(board: Struct, me: Struct, card: int) -> int:
     """The melds that the opponent could make with a card; those with cards it is known to hold count more."""
     other = 1 - me.index
@@ -49,25 +49,22 @@ def _danger(board: Struct, me: Struct, card: int) -> int:
 @kernel
 def weigh_discards(style: Struct, board: Struct, me: Struct, costs: Array) -> None:
     """By candidate: deadwood now and after a lucky draw, the latter counting for less each turn, plus the danger."""
-    outlook, cards = new_outlook(), me.hand
+    outlook = new_outlook()
     look_ahead(me.hand, unseen(board, me), outlook)
     future = max(style.patience - style.fade * (board.turns // 2), 0.0)
     cost = load(outlook.deadwood) * (1 - future) + _after_lucky_draw(outlook) * future
     for out in range(count(outlook.outs)):
         cost = cost - at_most(load(outlook.deadwood_after[out]), 0) * style.out_worth
     store(costs, cost)
-    for index in range(CANDIDATES):
-        costs[index] += style.danger * _danger(board, me, cards & -cards)
-        cards &= cards - 1
+    for index, card in enumerate(each_bit(me.hand)):
+        costs[index] += style.danger * _danger(board, me, card)
 
 
 @kernel
 def cheapest_card(hand: int, cards: int, costs: Array) -> int:
     """The bit of the one of `cards` that costs least to throw."""
     best, lowest = 0, 1e9
-    while cards:
-        card = cards & -cards
-        cards ^= card
+    for card in each_bit(cards):
         cost = costs[candidate_index(hand, card)]
         best, lowest = card if cost < lowest else best, min(cost, lowest)
     return best

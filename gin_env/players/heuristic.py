@@ -2,7 +2,7 @@
 
 from gin_env.analysis.discard_risk import near
 from gin_env.cards import bit, points
-from gin_env.compiled.jit import Struct, count, kernel
+from gin_env.compiled.jit import Struct, count, each_bit, kernel
 from gin_env.engine.legality import throwable, unseen
 from gin_env.engine.melds import best_discards, completing, least_deadwood, loose_cards
 from gin_env.moves import DISCARD, KNOCK
@@ -30,9 +30,7 @@ def heuristic_throw(style: Struct, board: Struct, me: Struct) -> int:
         cards = cards or best
     live, wanted = unseen(board, me), near(board.known[1 - me.index])
     best, most = 0, -1e9
-    while cards:
-        card = cards & -cards
-        cards ^= card
+    for card in each_bit(cards):
         outs_kept = count(completing(loose & ~card) & live)
         gain = points(card) + style.out_worth * outs_kept - (style.hold if card & wanted else 0.0)
         if gain > most:

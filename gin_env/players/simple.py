@@ -1,7 +1,7 @@
 """`simple`: the behaviour of the EAAI-2021 competition's reference player."""
 
 from gin_env.cards import NO_CARD, bit
-from gin_env.compiled.jit import Struct, kernel
+from gin_env.compiled.jit import Struct, inlined, kernel
 from gin_env.engine.legality import throwable
 from gin_env.engine.melds import best_discards, completing
 from gin_env.engine.state import ACTION, MOVER, SHOWN
@@ -14,7 +14,7 @@ def simple_takes(board: Struct, me: Struct) -> bool:
     return completing(me.hand) & bit(board.upcard) != 0
 
 
-@kernel
+@inlined
 def _repeats(board: Struct, me: Struct) -> int:
     """The discards that would repeat an unordered {drawn, discarded} pair of this deal."""
     taken, cards = board.just_taken, 0

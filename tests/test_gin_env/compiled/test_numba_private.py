@@ -1,0 +1,86 @@
+"""Each thing that is assumed of Numba's private API, compiled afresh so that no cached code can hide a change."""
+
+import ast
+import pickle
+
+import numpy as np
+import pytest
+from paths import REPO
+
+from gin_env.cards import points
+from gin_env.compiled.jit import each_bit, each_place, inlined, kernel, stack_struct, struct, struct_view
+from gin_env.compiled.numba_private import address_of, call_at
+from gin_env.compiled.simd import WIDTH, load, store, where
+
+
+def test_no_other_module_reaches_into_numba():
+    public, reaching = {"numba", "numba.extending"}, set()
+    for file in (file for package in ("gin_env", "agents", "gin_app") for file in (REPO / package).rglob("*.py")):
+        source = file.read_text(encoding="utf-8")
+        for node in ast.walk(ast.parse(source)) if "numba" in source else ():
+            modules = [node.module or ""] if isinstance(node, ast.ImportFrom) else []
+            modules += [each.name for each in node.names] if isinstance(node, ast.Import) else []
+            private = any(each.partition(".")[0] == "numba" and each not in public for each in modules)
+            if private or (isinstance(node, ast.Attribute) and ast.unparse(node.value) in ("context", "numba.core")):
+                reaching.add(file.name)
+    assert reaching == {"numba_private.py"}
+
+
+def test_a_kernel_is_called_by_its_address_and_its_errors_come_back():
+    place, out = 2, np.zeros(3)
+
+    @kernel
+    def callee(values, value):
+        values[place] = value
+
+    caller = kernel(lambda address, values: call_at(address, (values, place + 5)))
+    caller(address_of(callee, out, 0), out)
+    assert out.tolist() == [0, 0, 7]
+    with pytest.raises(IndexError):
+        caller(address_of(callee, out, 0), out[:2])
+
+
+def test_loops_over_bits_end_and_nest():
+    pairs, found = np.zeros((9, 2), np.int64), 0
+
+    @kernel
+    def list_pairs(bits, out):
+        row = found
+        for bit in each_bit(bits):
+            for place in each_place(bits ^ bit):
+                out[row, 0], out[row, 1], row = bit, place, row + 1
+        return row
+
+    assert [list_pairs(bits, pairs) for bits in (0, 4, 1 - 2**63)] == [0, 0, 2]
+    assert pairs[:2].tolist() == [[1, 63], [-(2**63), 0]]
+
+
+def test_records_and_vectors_lie_where_they_should():
+    named, new_row = struct_view(struct(first="f4", second="f4")), stack_struct(struct(values=("f4", WIDTH)))
+
+    @kernel
+    def fill(out):
+        row = new_row().values
+        store(row, where(0b101, 3, 0.5))
+        store(out, load(row) * 2)
+        named(out[2:]).second = -1
+
+    out = np.zeros(WIDTH + 1, np.float32)
+    fill(out)
+    assert out.tolist() == [6, 1, 6, -1, *[1] * (WIDTH - 4), 0]
+
+
+def test_an_inlined_kernel_is_marked_so_and_refuses_python():
+    amount = 3
+    helper = inlined(lambda number: number * amount)
+    caller = kernel(lambda number: helper(number) + amount)
+    assert caller(2) == 9
+    assert "alwaysinline" in helper.inspect_llvm(helper.signatures[0])
+    with pytest.raises(TypeError, match="only a kernel"):
+        helper(2)
+
+
+def test_a_kernel_pickles_by_name_or_else_with_its_code():
+    amount = 3
+    assert pickle.loads(pickle.dumps(points)) is points
+    assert pickle.loads(pickle.dumps(kernel(lambda cards: points(cards) + amount)))(0b11) == 6

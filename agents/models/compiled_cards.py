@@ -12,15 +12,20 @@ import numpy as np
 
 from agents.models.dense import BLOCK, MAX_UNITS, ROWS, apply_layer, copy_row, padded, tiles
 from gin_env.analysis.next_draw import CANDIDATES
-from gin_env.compiled.jit import Array, Struct, count, kernel, stack_struct
+from gin_env.compiled.jit import Array, Struct, count, inlined, kernel, stack_struct
 from gin_env.compiled.simd import WIDTH
 from gin_env.encodings import Encoding, visible_encoding
+from gin_env.encodings.features_v1 import FEATURES_V1
+from gin_env.encodings.features_v2_v3 import FEATURES_V2, FEATURES_V3
+from gin_env.encodings.features_v4 import FEATURES_V4
 from gin_env.moves import BIG_GIN, KNOCK, PASS, STOCK, UPCARD
 
 # A row of choices: each candidate's discard, each one's knock, and then these.
 _CALLS = (STOCK, PASS, UPCARD, BIG_GIN)
 _FIRST_CALL = 2 * CANDIDATES
 _CHOICES = _FIRST_CALL + len(_CALLS)
+_ENCODINGS = (FEATURES_V1, FEATURES_V2, FEATURES_V3, FEATURES_V4)
+"""The kernel checks no bounds, so it reads only the layouts that it is tested on."""
 _TABLE_UNITS = 48
 _NOT_TAKEN = 30
 """Taken from the upcard's own score, so that it has no part in the score for taking it."""
@@ -33,14 +38,14 @@ _IDS, _SHARED, _MATCH, _MATCH_END, _CARDS, _NEW, _GIN = range(7)
 _new_block = stack_struct(BLOCK)
 
 
-@kernel
+@inlined
 def _layer(net: Any, index: int, inputs: Struct, relu: bool, outputs: Struct) -> None:
     weights, biases, plan, _ = net
     own = weights[plan[index, _TILES] : plan[index + 1, _TILES]]
     apply_layer(own, biases[plan[index, _BIAS] :], inputs, plan[index, _INPUTS], relu, outputs)
 
 
-@kernel
+@inlined
 def _read_tables(net: Any, observations: Array, sees_score: bool, spare: Struct, out: Struct) -> None:
     """What each of the first `ROWS` observations adds to all of its candidates."""
     _, _, plan, places = net
@@ -54,7 +59,7 @@ def _read_tables(net: Any, observations: Array, sees_score: bool, spare: Struct,
     _layer(net, _TABLE_OUT, spare, False, out)
 
 
-@kernel
+@inlined
 def _score(net: Any, seen: Array, table: Array, one: Struct, other: Struct) -> Struct:
     """One of the two blocks, with each candidate's discard logit and what a knock adds to it."""
     weights, _, plan, places = net
@@ -69,7 +74,7 @@ def _score(net: Any, seen: Array, table: Array, one: Struct, other: Struct) -> S
     return other
 
 
-@kernel
+@inlined
 def _allowed(net: Any, seen: Array, mask: Array, actions: Array) -> int:
     """Write each choice's action. The bits of the result are the legal ones, or only big gin or gin if there is one."""
     _, _, plan, places = net
@@ -86,7 +91,7 @@ def _allowed(net: Any, seen: Array, mask: Array, actions: Array) -> int:
     return legal & 1 << _CHOICES - 1 or legal & gin or legal or (1 << _CHOICES) - 1
 
 
-@kernel
+@inlined
 def _write_logits(net: Any, seen: Array, scores: Array, allowed: int, logits: Array) -> None:
     _, _, plan, places = net
     new = seen[places[_CARDS] + places[_NEW] :: plan[_CARD, _INPUTS]]
@@ -160,7 +165,7 @@ def compile_cards(settings: Any, weights: Mapping[str, Array]) -> CompiledCards 
             encoding = visible_encoding(name)
         case _:
             return None
-    if rest or not {"candidates", "table", "match", "cards"} <= encoding.fields.keys():
+    if rest or encoding not in _ENCODINGS:
         return None
     columns, shared = encoding.fields["cards"].columns, encoding.slices["cards"].start - encoding.slices["table"].start
     shapes = {
@@ -176,7 +181,6 @@ def compile_cards(settings: Any, weights: Mapping[str, Array]) -> CompiledCards 
         {name: each.shape for name, each in weights.items()} != wanted
         or not all(each.dtype == np.float32 and np.isfinite(each).all() for each in weights.values())
         or not all(0 < size <= MAX_UNITS for shape in shapes.values() for size in shape)
-        or min(shared, len(columns)) < WIDTH
     ):
         return None
     no_bias = np.zeros(0, np.float32)

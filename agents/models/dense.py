@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from gin_env.analysis.next_draw import CANDIDATES
-from gin_env.compiled.jit import Array, Struct, kernel, stack_struct, struct, trailing_zeros
+from gin_env.compiled.jit import Array, Struct, each_place, inlined, kernel, stack_struct, struct
 from gin_env.compiled.simd import WIDTH, load, store, where
 
 ROWS = CANDIDATES
@@ -24,7 +23,7 @@ _intrinsic: Any = intrinsic  # Numba's annotation describes the typing function,
 
 def _fused(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     kind = ir.FunctionType(args[0].type, [args[0].type] * 3)
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f32"), args)
+    return builder.call(builder.module.declare_intrinsic(f"llvm.fmuladd.v{WIDTH}f32", (), kind), args)
 
 
 def _not_zero(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -52,7 +51,7 @@ def tiles(weight: Array) -> Array:
     return padded(weight).reshape(-1, WIDTH, weight.shape[1]).transpose(0, 2, 1).reshape(-1, WIDTH)
 
 
-@kernel
+@inlined
 def copy_row(source: Array, size: int, target: Array) -> None:
     """Copy at least `WIDTH` floats. The last piece overlaps the one before, so nothing past the end is read."""
     for start in range(0, size, WIDTH):
@@ -60,7 +59,7 @@ def copy_row(source: Array, size: int, target: Array) -> None:
         store(target[place:], load(source[place:]))
 
 
-@kernel
+@inlined
 def _list_live(block: Struct, size: int, live: Struct) -> int:
     """List the inputs that are not zero in every row. In a trained network, about half are."""
     found = 0
@@ -68,10 +67,8 @@ def _list_live(block: Struct, size: int, live: Struct) -> int:
         bits = 0
         for row in range(ROWS):
             bits |= _nonzero_lanes(load(block.values[row][np.uint64(start) :]))
-        bits &= (1 << min(size - start, WIDTH)) - 1
-        while bits:
-            live.inputs[np.uint64(found)] = start + trailing_zeros(bits)
-            found, bits = found + 1, bits & bits - 1
+        for lane in each_place(bits & (1 << min(size - start, WIDTH)) - 1):
+            live.inputs[np.uint64(found)], found = start + lane, found + 1
     return found
 
 

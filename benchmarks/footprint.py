@@ -44,6 +44,7 @@ def main() -> None:
     for observation in ("planes", "features"):
         for tables in (1024, 10_240):
             measure(f"1,000 steps at {tables:,} tables, `{observation}`", _VECTOR.format(tables, observation))
+    measure("Import to two matches of `pretrained` against `simple`", _ARENA.format("pretrained", 2))
     for matches in (10_000, 100_000):
         measure(f"{matches:,} matches, `heuristic` against `simple`", _ARENA.format("heuristic", matches))
 

@@ -35,7 +35,7 @@ class Table:
         return self.rng.choice(self.state.legal_actions())
 
 
-def decisions_per_second(seconds: float) -> float:
+def decisions_per_second(seconds: float, time_new_deals: bool = True) -> float:
     """Random legal play. Both seats' decisions count; choosing the action is not timed."""
     table, spent, steps = Table(), 0.0, 0
     while spent < seconds:
@@ -43,7 +43,9 @@ def decisions_per_second(seconds: float) -> float:
         start = time.perf_counter()
         table.play(action)
         if table.state.is_terminal():
+            dealing = time.perf_counter()
             table.reset()
+            start += 0 if time_new_deals else time.perf_counter() - dealing
         table.observer.set_from(table.state, table.state.current_player())
         table.state.legal_actions_mask()
         spent, steps = spent + time.perf_counter() - start, steps + 1
@@ -86,9 +88,11 @@ class ThinWrapper(gym.Env[Any, Any]):
 
 
 def training_steps_per_second(steps: int = 4 * 2048) -> float:
-    """Four rollouts take about as long as gin-env's turn, so a brief change in the machine's speed weighs the same."""
+    """`MaskablePPO` with its defaults, whose rollouts have 2,048 steps."""
+    import torch
     from sb3_contrib import MaskablePPO
 
+    torch.set_num_threads(1)
     model = MaskablePPO("MlpPolicy", ThinWrapper(), seed=0, device="cpu")
     start = time.perf_counter()
     model.learn(steps)

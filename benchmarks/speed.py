@@ -1,119 +1,172 @@
-"""gin-env beside OpenSpiel, in one run. Each figure is the median of several turns taken in rotation."""
+"""gin-env beside OpenSpiel, and beside another checkout of itself, in one run.
+
+Every row is timed once in each turn, so that a change in the machine's speed falls on all alike. A rate is the median
+of the turns, and a ratio is the median of each turn's own ratio, with the least and the most.
+"""
 
 import argparse
-import csv
+import contextlib
+import json
+import os
 import statistics
-import tempfile
-import time
-from collections.abc import Callable
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import gymnasium as gym
-import numpy as np
 import openspiel
-import torch
-
-import agents
-import gin_env
-from agents.training import load_config, train
-
-SECONDS = 0.5
-CONFIGS = Path(__file__).resolve().parent.parent / "configs"
+import workloads
 
 
-def single() -> float:
-    env, rng = gym.make("gin_env:GinRummy-v0", opponent="simple"), np.random.default_rng(0)
-    info, spent, steps = env.reset(seed=0)[1], 0.0, 0
-    while spent < SECONDS:
-        legal = info["action_mask"].nonzero()[0]
-        action = int(legal[int(rng.random() * len(legal))])
-        start = time.perf_counter()
-        _, _, ended, _, info = env.step(action)
-        if ended:
-            info = env.reset()[1]
-        spent, steps = spent + time.perf_counter() - start, steps + 1
-    return steps / spent
+class Effort(NamedTuple):
+    """How much of each kind of work one turn does."""
+
+    seconds: float
+    matches: int
+    steps: int
+    openspiel_steps: int
 
 
-def random_actions(masks: Any, rng: np.random.Generator) -> Any:
-    return (rng.integers(1, 128, masks.shape, np.int8) * masks).argmax(1)
-
-
-def vector(observation: str, tables: int = 1024, threads: int = 1) -> float:
-    """The step after an ending only resets its table, so its time counts but it is not a step."""
-    envs = gym.make_vec("gin_env:GinRummy-v0", tables, opponent="simple", observation=observation, threads=threads)
-    info, ended, rng = envs.reset(seed=0)[1], np.zeros(tables, np.bool_), np.random.default_rng(0)
-    spent, steps, calls = 0.0, 0, 0
-    while spent < SECONDS:
-        actions, real = random_actions(info["action_mask"], rng), int((~ended).sum())
-        start = time.perf_counter()
-        _, _, ended, _, info = envs.step(actions)
-        if (calls := calls + 1) > 5:  # The first calls fault in fresh memory.
-            spent, steps = spent + time.perf_counter() - start, steps + real
-    return steps / spent
-
-
-def arena(threads: int = 1, matches: int = 20_480) -> float:
-    start = time.perf_counter()
-    return agents.evaluate("simple", "simple", "eaai", matches, threads=threads)["deals"] / (
-        time.perf_counter() - start
-    )
-
-
-def moves(name: str) -> float:
-    """A player asked for one move at a time."""
-    player, match, start, made = agents.load(name, "eaai"), gin_env.Match("eaai", seed=0), time.perf_counter(), 0
-    while match.to_move is not None:
-        match.play(player.act(match.view(match.to_move)))
-        made += 1
-    return made / (time.perf_counter() - start)
-
-
-def training(name: str, threads: int = 1) -> float:
-    """A config's speed from its first checkpoint to its second."""
-    config = load_config(CONFIGS / f"{name}.toml")
-    short = {"steps": 2 * config.checkpoint_every, "selection_matches": 2, "final_matches": 2}
-    config = config.changed(short | {"threads": threads})
-    with tempfile.TemporaryDirectory() as folder:
-        train(config, folder, quiet=True)
-        return float(list(csv.DictReader(Path(folder, "metrics.csv").read_text().splitlines()))[-1]["steps_per_second"])
-
-
-WORK: dict[str, tuple[Callable[[], float], str | None]] = {
-    "OpenSpiel, decisions": (lambda: openspiel.decisions_per_second(SECONDS), None),
-    "Single environment, planes": (single, "OpenSpiel, decisions"),
-    "Vector, 1,024 tables, planes": (lambda: vector("planes"), "OpenSpiel, decisions"),
-    "Vector, 1,024 tables, features": (lambda: vector("features"), "OpenSpiel, decisions"),
-    "OpenSpiel's bots, deals": (lambda: openspiel.bot_deals_per_second(SECONDS), None),
-    "Arena, simple against simple, deals": (arena, "OpenSpiel's bots, deals"),
-    "`pretrained`, single moves": (lambda: moves("pretrained"), None),
-    "`search`, single moves": (lambda: moves("search"), None),
-    "Training on OpenSpiel, steps": (openspiel.training_steps_per_second, None),
-    "Training, steps": (lambda: training("five_deals"), "Training on OpenSpiel, steps"),
-    "Training, two threads": (lambda: training("five_deals", 2), "Training on OpenSpiel, steps"),
-    "Training, overlapped on two cores": (lambda: training("two_cores"), "Training on OpenSpiel, steps"),
+EFFORTS = {
+    "warm-up": Effort(0.01, 2, 1, 1),
+    "quick": Effort(0.4, 2048, 65_536, 2048),
+    "full": Effort(0.5, 4096, 500_000, 8192),
+}
+OPENSPIEL: dict[str, tuple[str, Callable[[Effort], float]]] = {
+    "decisions": ("Decisions", lambda e: openspiel.decisions_per_second(e.seconds)),
+    "undealt": ("Decisions, a new deal's start untimed", lambda e: openspiel.decisions_per_second(e.seconds, False)),
+    "deals": ("Deals between its bots", lambda e: openspiel.bot_deals_per_second(e.seconds)),
+    "training": ("Training steps", lambda e: openspiel.training_steps_per_second(e.openspiel_steps)),
 }
 
 
-def main() -> None:
+class Row(NamedTuple):
+    label: str
+    rate: Callable[[Effort], float | None]
+    openspiel: tuple[str, ...] = ()
+
+
+_STEPPING, _DEALS, _TRAINING = ("decisions", "undealt"), ("deals",), ("training",)
+ROWS = {
+    "single": Row("Steps, single environment, `planes`", lambda e: workloads.single(e.seconds), _STEPPING),
+    "planes": Row("Steps, 1,024 tables, `planes`", lambda e: workloads.vector(e.seconds, "planes"), _STEPPING),
+    "features": Row("Steps, 1,024 tables, `features`", lambda e: workloads.vector(e.seconds, "features"), _STEPPING),
+    "v4": Row("Steps, 1,024 tables, `features-v4`", lambda e: workloads.vector(e.seconds, "features-v4"), _STEPPING),
+    "two-seats": Row("Decisions, `TwoSeatEnv`, `planes`", lambda e: workloads.two_seats(e.seconds), _STEPPING),
+    "arena": Row("Deals, `simple` against `simple`", lambda e: workloads.arena("simple", 10 * e.matches), _DEALS),
+    "pretrained": Row(
+        "Deals, `pretrained` against `simple`", lambda e: workloads.arena("pretrained", e.matches), _DEALS
+    ),
+    "act": Row("Moves through `act`, `pretrained`", lambda e: workloads.moves(e.seconds, "pretrained")),
+    "search": Row("Moves through `act`, `search`", lambda e: workloads.moves(4 * e.seconds, "search")),
+    "training": Row("Training steps, the default run", lambda e: workloads.training(e.steps, "five_deals"), _TRAINING),
+    "threads": Row(
+        "The same on two threads", lambda e: workloads.training(e.steps, "five_deals", threads=2), _TRAINING
+    ),
+    "overlap": Row("Training steps, `two_cores.toml`", lambda e: workloads.training(e.steps, "two_cores"), _TRAINING),
+    "self-play": Row("Training steps, self-play, `features-v4`", lambda e: workloads.self_play(e.steps), _TRAINING),
+}
+
+Timer = Callable[[str, str], float | None]
+"""From a row and an effort, to a rate."""
+Rates = dict[tuple[str, str], list[float | None]]
+"""Each turn's rate, by who did the work and by its name."""
+
+
+def serve() -> None:
+    """Time each row that standard input names, on whichever checkout this process has imported."""
+    print(json.dumps(str(workloads.CHECKOUT)), flush=True)
+    for line in sys.stdin:
+        row, effort = line.split()
+        with contextlib.redirect_stdout(sys.stderr):
+            rate = ROWS[row].rate(EFFORTS[effort])
+        print(json.dumps(rate), flush=True)
+
+
+@contextlib.contextmanager
+def timer(checkout: Path) -> Iterator[Timer]:
+    """A process that has imported this checkout, and sleeps until it is asked for a row."""
+    command, pipe = [sys.executable, __file__, "--serve"], subprocess.PIPE
+    environment = os.environ | {"PYTHONPATH": str(checkout)}
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment) as process:
+        assert process.stdout is not None
+        answers = process.stdout
+
+        def time_row(row: str, effort: str) -> float | None:
+            print(row, effort, file=process.stdin, flush=True)
+            return json.loads(answers.readline() or sys.exit(f"the row {row} failed in {checkout}"))
+
+        if answers.readline().strip() != json.dumps(str(checkout)):
+            sys.exit(f"{checkout} is not a checkout of gin-env that this Python can import")
+        yield time_row
+
+
+def measure(timers: dict[str, Timer], rows: Sequence[str], turns: int, effort: str) -> Rates:
+    """Each of OpenSpiel's rates is taken just before the first row that is compared with it."""
+    rates: Rates = {}
+    for row in rows:
+        for time_row in timers.values():
+            time_row(row, "warm-up")
+    for turn in range(turns):
+        print(f"turn {turn + 1} of {turns}", file=sys.stderr)
+        for row in rows:
+            for name in ROWS[row].openspiel:
+                if len(theirs := rates.setdefault(("OpenSpiel", name), [])) == turn:
+                    theirs.append(OPENSPIEL[name][1](EFFORTS[effort]))
+            for side in list(timers)[:: -1 if turn % 2 else 1]:  # Neither checkout always goes first.
+                rates.setdefault((side, row), []).append(timers[side](row, effort))
+    return rates
+
+
+def _rate(rates: Sequence[float | None]) -> str:
+    known = [rate for rate in rates if rate is not None]
+    return f"{float(f'{statistics.median(known):.3g}'):,.0f}" if known else ""
+
+
+def _ratio(ours: Sequence[float | None], theirs: Sequence[float | None]) -> str:
+    ratios = [own / other for own, other in zip(ours, theirs, strict=True) if own and other]
+    if not ratios:
+        return ""
+    middle, least, most = (f"{float(f'{pick(ratios):.3g}'):,g}" for pick in (statistics.median, min, max))
+    return f"{middle} ({least} to {most})"
+
+
+def tables(rates: Rates, beside: str | None) -> str:
+    """Markdown: gin-env's rows, and then OpenSpiel's."""
+    other = [] if beside is None else [f"{beside}, a second", f"Times {beside}"]
+    heading = ["Work", "A second", *other, "Times OpenSpiel", "With its new deals untimed"]
+    lines = [heading, ["---", *["--:"] * (len(heading) - 1)]]
+    for (side, row), ours in rates.items():
+        if side == "here":
+            cells = [ROWS[row].label, _rate(ours)]
+            cells += [_rate(rates["beside", row]), _ratio(ours, rates["beside", row])] if other else []
+            cells += [_ratio(ours, rates["OpenSpiel", name]) for name in ROWS[row].openspiel]
+            lines.append(cells + [""] * (len(heading) - len(cells)))
+    if theirs := [[OPENSPIEL[name][0], _rate(each)] for (side, name), each in rates.items() if side == "OpenSpiel"]:
+        lines += [[], ["OpenSpiel", "A second"], ["---", "--:"], *theirs]
+    return "\n".join(f"| {' | '.join(cells)} |" if cells else "" for cells in lines)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--beside", type=Path, metavar="FOLDER", help="another checkout, such as a git worktree")
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS), help="default: all")
+    parser.add_argument("--no-training", action="store_true", help="leave out the rows that train")
     parser.add_argument("--turns", type=int, default=3)
-    parser.add_argument("--no-training", action="store_true")
-    args = parser.parse_args()
-    torch.set_num_threads(1)
-    arena(matches=2)  # Compile before timing.
-    single()
-    vector("features")
-    names = [name for name in WORK if not (args.no_training and name.startswith("Training"))]
-    turns = [{name: WORK[name][0]() for name in names} for _ in range(args.turns)]
-    print("| Work | A second | Ratio | Least to most | To |\n|---|--:|--:|--:|---|")
-    for name in names:
-        rate, against, compared = statistics.median(turn[name] for turn in turns), WORK[name][1], "| | |"
-        if against:
-            ratios = [turn[name] / turn[against] for turn in turns]
-            compared = f"{statistics.median(ratios):.1f} | {min(ratios):.1f} to {max(ratios):.1f} | {against} |"
-        print(f"| {name} | {rate:,.0f} | {compared}")
+    parser.add_argument("--quick", action="store_true", help="shorter turns")
+    parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
+    args = parser.parse_args(argv)
+    if args.serve:
+        return serve()
+    rows = [row for row in dict.fromkeys(args.rows) if not (args.no_training and ROWS[row].openspiel == _TRAINING)]
+    if args.turns < 1 or not rows:
+        parser.error("there is nothing to time")
+    checkouts = {"here": Path(__file__).parents[1]} | ({"beside": args.beside} if args.beside else {})
+    with contextlib.ExitStack() as stack:
+        timers = {side: stack.enter_context(timer(folder.resolve())) for side, folder in checkouts.items()}
+        rates = measure(timers, rows, args.turns, "quick" if args.quick else "full")
+    return print(tables(rates, args.beside and args.beside.resolve().name))
 
 
 if __name__ == "__main__":

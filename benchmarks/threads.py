@@ -4,13 +4,14 @@ import functools
 import statistics
 from collections.abc import Callable
 
-from speed import arena, vector
+from workloads import arena, vector
 
 TURNS = 9
 WORK: dict[str, Callable[..., float]] = {
-    "Arena, `simple` against `simple`": arena,
-    "10,240 tables, `planes`": functools.partial(vector, "planes", 10_240),
-    "10,240 tables, `features`": functools.partial(vector, "features", 10_240),
+    "Arena, `simple` against `simple`": functools.partial(arena, "simple", 20_480),
+    "Arena, `pretrained` against `simple`": functools.partial(arena, "pretrained", 2048),
+    "10,240 tables, `planes`": functools.partial(vector, 0.5, "planes", 10_240),
+    "10,240 tables, `features`": functools.partial(vector, 0.5, "features", 10_240),
 }
 
 

@@ -1,9 +1,11 @@
-"""The rules as data, and the five presets."""
+"""The rules as data, the five presets, and the forms in which house rules are written."""
 
 import dataclasses
-from collections.abc import Mapping
+import json
+import re
+from collections.abc import Iterable, Mapping
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeAlias
 
 from gin_env.checks import brief, flag, one_of, whole_number
 
@@ -11,6 +13,8 @@ OPENINGS = ("free", "stock", "offered")
 MAX_BONUS = 10_000
 MAX_DEALS = 10_000
 MAX_TARGET = 100_000
+MAX_TEXT = 1000
+"""The most characters in rules written as a text."""
 
 _RANGES = {
     "knock_limit": (0, 10),
@@ -23,6 +27,8 @@ _RANGES = {
     "box_bonus": (0, MAX_BONUS),
 }
 _OPTIONAL = ("big_gin_bonus", "deals", "target")
+_CHANGED_PRESET = re.compile(r"(\w+)(?:\s*\((.*)\)|\s+with\s(.+))", re.DOTALL)
+_WORDS = {"none": None, "null": None, "true": True, "yes": True, "false": False, "no": False}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,6 +62,7 @@ class Rules:
 
     @staticmethod
     def preset(name: str) -> "Rules":
+        """One of the five presets, by its name in any letter case."""
         return PRESETS[one_of("preset", name, PRESETS)]
 
     @staticmethod
@@ -64,6 +71,7 @@ class Rules:
         return PRESETS["five_deals"].changed(fields)
 
     def to_dict(self) -> dict[str, Any]:
+        """Every field, as plain JSON values."""
         return dict(vars(self))
 
     def changed(self, fields: Mapping[str, Any]) -> "Rules":
@@ -71,6 +79,8 @@ class Rules:
         if not isinstance(fields, Mapping):
             raise TypeError(f"rules must be a table of fields, not {brief(fields)}")
         changes = {one_of("rule", name, vars(self)): value for name, value in fields.items()}
+        if len(changes) < len(fields):
+            raise ValueError("a rule is given twice, in different letter case")
         if changes.get("deals") is not None or changes.get("target") is not None:
             changes = {"deals": None, "target": None} | changes
         return dataclasses.replace(self, **changes)
@@ -121,9 +131,69 @@ PRESETS: Mapping[str, Rules] = MappingProxyType(
 )
 
 
-def as_rules(rules: "Rules | str") -> Rules:
+RulesLike: TypeAlias = Rules | str | Mapping[str, Any]
+"""Whatever `as_rules` reads."""
+
+
+def as_rules(rules: RulesLike) -> Rules:
+    """Rules from any of the forms in which they are written.
+
+    Args:
+        rules: A `Rules`; a preset's name; a preset with changes, as `"eaai(gin_bonus=20, knock_limit=7)"` or in the
+            printed form `"eaai with gin_bonus=20"`; or a dict of fields, which may also be JSON text. A dict changes
+            the preset that its key `preset` names, or else `five_deals`. TOML has no None, so `"none"` stands for it.
+
+    Raises:
+        ValueError: The text cannot be read, or names an unknown preset or field, or a value is out of range.
+        TypeError: A value is of the wrong kind.
+    """
     if isinstance(rules, Rules):
         return rules
-    if not isinstance(rules, str):
-        raise TypeError(f"rules must be a Rules or a preset's name, not {brief(rules)}")
-    return Rules.preset(rules)
+    if isinstance(rules, str):
+        return _from_text(rules)
+    if not isinstance(rules, Mapping):
+        raise TypeError(f"rules must be a Rules, a preset's name or a dict of fields, not {brief(rules)}")
+    fields = {name: None if _folded(value) == "none" else value for name, value in _once_each(rules.items()).items()}
+    preset = fields.pop("preset", None)
+    return Rules.preset("five_deals" if preset is None else preset).changed(fields)
+
+
+def _folded(value: Any) -> str | None:
+    return value.strip().lower() if isinstance(value, str) else None
+
+
+def _once_each(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
+    fields: dict[Any, Any] = {}
+    for given, value in pairs:
+        if (name := _folded(given) or given) in fields:
+            raise ValueError(f"the rule {brief(name)} is given twice")
+        fields[name] = value
+    return fields
+
+
+def _from_text(given: str) -> Rules:
+    if len(given) > MAX_TEXT:
+        raise ValueError(f"rules written as a text have at most {MAX_TEXT:,} characters, not {len(given):,}")
+    text = given.replace("\ufeff", "").strip().lower()
+    unreadable = f"cannot read the rules {brief(given)}; write them like eaai(gin_bonus=20, knock_limit=7)"
+    if text.startswith("{"):
+        try:
+            return as_rules(json.loads(text, object_pairs_hook=_once_each))
+        except (json.JSONDecodeError, RecursionError):
+            raise ValueError(f"{unreadable}, or as a JSON object") from None
+    if (parts := _CHANGED_PRESET.fullmatch(text)) is None:
+        if set(text) & set("(=)"):
+            raise ValueError(unreadable)
+        return Rules.preset(text)
+    changes = [change.split("=") for change in (parts[2] or parts[3] or "").split(",") if change.strip()]
+    if any(len(change) != 2 for change in changes):
+        raise ValueError(unreadable)
+    return Rules.preset(parts[1]).changed(_once_each((name, _value(value)) for name, value in changes))
+
+
+def _value(text: str) -> Any:
+    word = text.strip().strip("'\"")
+    try:
+        return int(word)
+    except ValueError:
+        return _WORDS.get(word, word)

@@ -19,7 +19,7 @@ MOVE_TEXTS = (
     *(f"knock {name}" for name in NAMES),
     *("stock", "upcard", "pass", "big gin"),
 )
-_ACTIONS = {text.lower(): action for action, text in enumerate(MOVE_TEXTS)}
+_AS_WRITTEN = {text: action for action, text in enumerate(MOVE_TEXTS)}
 
 
 class IllegalMove(ValueError):
@@ -53,6 +53,7 @@ def as_actions(actions: Any, size: int) -> NDArray[np.int64]:
 
 
 def move_text(action: int) -> str:
+    """An action's text, such as "stock" or "knock 7c"."""
     return MOVE_TEXTS[check_action(action)]
 
 
@@ -64,13 +65,15 @@ def parse_move(move: object) -> int:
     """The action for a move given as its text or its number."""
     if not isinstance(move, str):
         return check_action(move)
+    if move in _AS_WRITTEN:
+        return _AS_WRITTEN[move]
     words = move_words(move)
     if len(words) == 2 and words[0] in ("discard", "knock"):
         try:
             return (DISCARD if words[0] == "discard" else KNOCK) + parse_card(words[1])
         except ValueError as error:
             raise IllegalMove(str(error)) from None
-    action = _ACTIONS.get(" ".join(words))
+    action = _AS_WRITTEN.get(" ".join(words))
     if action is None:
         raise IllegalMove(f"unknown move {brief(move)}; write stock, upcard, pass, discard Kd, knock 7c or big gin")
     return action

@@ -1,27 +1,27 @@
-"""From a seat's history to a view, and from a view to a whole deal.
-
-Both find a deck that explains the history and then let the engine play it.
-"""
+"""From a seat's history to a view, and from a view to a whole deal. In both, the engine plays the moves."""
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
-import numpy as np
-
-from gin_env.cards import BITS, DECK_SIZE, HAND_SIZE, NAMES, NO_CARD, Cards, parse_card, parse_cards, to_numbers
+from gin_env.cards import DECK_SIZE, HAND_SIZE, NAMES, NO_CARD, Cards, parse_card, parse_cards
 from gin_env.checks import brief, flag, pair, seed_or_random, whole_number
 from gin_env.compiled.jit import Array
-from gin_env.engine.play import play_move
-from gin_env.engine.state import MAX_DEALS_TO_TARGET, THROW
+from gin_env.engine.play import begin
+from gin_env.engine.state import MAX_DEALS_TO_TARGET, MAX_MOVES, OVER, copy_tables, new_tables
+from gin_env.game.follow import follow, read_move
 from gin_env.game.referee import Deal
 from gin_env.game.results import MAX_POINTS
-from gin_env.game.view import View, kernel_input
-from gin_env.moves import BIG_GIN, KNOCK, STOCK, UPCARD, IllegalMove, move_words, parse_move
-from gin_env.rules import MAX_DEALS, Rules, as_rules
+from gin_env.game.view import FORMAT, View, kernel_input
+from gin_env.moves import KNOCK, PASS, STOCK, UPCARD, IllegalMove
+from gin_env.rules import MAX_DEALS, Rules, RulesLike, as_rules
+
+_HISTORY = ("rules", "hand", "turned", "first", "moves", "scores", "deals_won", "deal_index")
+"""The keys of a view's dict from which the others follow."""
 
 
 def view_from_moves(
-    rules: Rules | str,
+    rules: RulesLike,
     hand: Cards,
     upcard: str | int | None,
     first: bool,
@@ -29,20 +29,86 @@ def view_from_moves(
     scores: Sequence[int],
     deals_won: Sequence[int],
     deal_index: int,
+    over: bool = False,
 ) -> View:
+    """With `over`, the deal has ended, if only by a forfeit, and the scores may have reached the target."""
     rules, seat = as_rules(rules), 0 if flag("first", first) else 1
-    deal = Deal(rules, deck=_opening_deck(rules, hand, upcard, seat))
-    _set_standing(deal, seat, scores, deals_won, deal_index)
+    tables = new_tables(rules)
+    tables["deck"] = _opening_deck(rules, hand, upcard, seat)
+    begin(tables, 0, False)
+    _set_standing(rules, tables, seat, scores, deals_won, deal_index, over)
     if isinstance(moves, str) or not isinstance(moves, Iterable):
         raise TypeError(f"moves must be a list such as ['stock 7c', 'discard Kd'], not {brief(moves)}")
     for number, move in enumerate(moves, 1):
-        try:
-            _replay(deal, seat, move)
-        except ValueError as error:
-            raise IllegalMove(f"move {number} ({brief(move)}) is impossible: {error}") from None
-        except TypeError:
-            raise TypeError(f"move {number} must be a text or an action, not {brief(move)}") from None
-    return deal.view(seat)
+        _replay(rules, tables, seat, move, number)
+    if over:
+        tables["board"]["phase"] = OVER
+    return View(rules, tables, seat)
+
+
+def view_after(view: View, move: str | int) -> View:
+    seen, _, seat = kernel_input(view)
+    tables = copy_tables(seen)
+    _replay(view.rules, tables, seat, move, int(tables[0]["board"]["move_count"]) + 1)
+    return View(view.rules, tables, seat)
+
+
+def _replay(rules: Rules, tables: Array, seat: int, move: str | int, number: int) -> None:
+    try:
+        follow(rules, tables, seat, move)
+    except ValueError as error:
+        raise IllegalMove(f"move {number} ({brief(move)}) is impossible: {error}") from None
+    except TypeError:
+        raise TypeError(f"move {number} must be a text or an action, not {brief(move)}") from None
+
+
+def view_from_dict(data: Mapping[str, Any]) -> View:
+    if not isinstance(data, Mapping):
+        raise TypeError(f"a view is a dict, as from view.to_dict(), not {brief(data)}")
+    if data.get("format", FORMAT) != FORMAT:
+        raise ValueError(f"this version reads views of format {FORMAT}, not {brief(data['format'])}")
+    if missing := [key for key in _HISTORY if key not in data]:
+        raise ValueError(f"the view lacks {', '.join(missing)}")
+    rules, hand, turned, first, moves, scores, deals_won, deal_index = (data[key] for key in _HISTORY)
+    if not isinstance(moves, list | tuple) or len(moves) > MAX_MOVES:
+        raise ValueError(f"a view's moves are a list of at most {MAX_MOVES} texts, not {brief(moves)}")
+    dealt = _cards_dealt(hand, turned, flag("first", first), moves)
+    view = view_from_moves(
+        rules, dealt, turned, first, moves, scores, deals_won, deal_index, data.get("phase") == "over"
+    )
+    for key, value in view.to_dict().items():
+        follows = key == "hand" or key not in _HISTORY
+        if follows and data.get(key, value) != value and _respelled(key, data[key]) != value:
+            raise ValueError(f"the view's {key} is {brief(data[key])}, but its moves lead to {brief(value)}")
+    return view
+
+
+def _respelled(key: str, given: Any) -> Any:
+    """Cards as `to_dict` writes them."""
+    if key == "upcard" and given is not None:
+        return NAMES[parse_card(given)]
+    if key in ("hand", "opponent_known", "pile"):
+        cards = parse_cards(given)
+        return [NAMES[card] for card in (cards if key == "pile" else sorted(cards))]
+    return given
+
+
+def _cards_dealt(hand: Cards, turned: str | int | None, own_turn: bool, moves: Sequence[str | int]) -> list[int]:
+    """A card was dealt if it is held or was thrown, and was not drawn before that."""
+    upcard = NO_CARD if turned is None else parse_card(turned)
+    drawn, dealt = set(), set()
+    for action, named in map(read_move, moves):
+        if own_turn and action in (STOCK, UPCARD):
+            drawn.add(named if action == STOCK else upcard)
+        if action < STOCK:
+            upcard = action % KNOCK
+            if own_turn and upcard not in drawn:
+                dealt.add(upcard)
+        own_turn ^= action < STOCK or action == PASS
+    dealt |= set(parse_cards(hand)) - drawn
+    if len(dealt) != HAND_SIZE:
+        raise ValueError(f"the view's hand and moves do not fit together: they need a deal of {len(dealt)} cards")
+    return sorted(dealt)
 
 
 def _opening_deck(rules: Rules, hand: Cards, upcard: str | int | None, seat: int) -> list[int]:
@@ -59,80 +125,21 @@ def _opening_deck(rules: Rules, hand: Cards, upcard: str | int | None, seat: int
     return (own + other if seat == 0 else other + own) + stock
 
 
-def _set_standing(deal: Deal, seat: int, scores: Sequence[int], won: Sequence[int], deal_index: int) -> None:
-    rules, board = deal.rules, deal._tables["board"]
-    scores = pair("scores", scores, rules.target - 1 if rules.target else MAX_POINTS * MAX_DEALS)
+def _set_standing(
+    rules: Rules, tables: Array, seat: int, scores: Sequence[int], won: Sequence[int], deal_index: int, over: bool
+) -> None:
+    board = tables["board"]
+    scores = pair("scores", scores, rules.target - 1 if rules.target and not over else MAX_POINTS * MAX_DEALS)
     board["deal_index"] = whole_number("deal_index", deal_index, 0, (rules.deals or MAX_DEALS_TO_TARGET) - 1)
     order = -1 if seat else 1
     board["scores"], board["deals_won"] = scores[::order], pair("deals_won", won, MAX_DEALS)[::order]
-
-
-def _replay(deal: Deal, seat: int, move: str | int) -> None:
-    """Play one move of the history, first putting a card that it reveals where it must have been."""
-    if deal.to_move is None:
-        raise ValueError("the deal is over")
-    tables, own = deal._tables, deal.to_move == seat
-    words = move_words(move) if isinstance(move, str) else []
-    named = parse_card(words[1]) if len(words) == 2 and words[0] == "stock" else None
-    action = parse_move(move) if named is None else STOCK
-    if action == STOCK and "stock" in deal.legal_moves():
-        if own == (named is None):
-            raise ValueError("own stock draws name their card" if own else "the opponent's draw is hidden")
-        if named is not None:
-            _swap_hidden(tables, seat, named, _stock(tables)[0])
-    if own or tables[0]["board"]["phase"] != THROW or STOCK <= action < BIG_GIN:
-        _play_hiding_alternatives(deal, action, own)
-        return
-    if action == BIG_GIN:
-        if deal.rules.big_gin_bonus is None:
-            raise ValueError("these rules have no big gin")
-    else:
-        card = action % KNOCK
-        if card == tables[0]["board"]["just_taken"]:
-            raise ValueError(f"{NAMES[card]} was just taken from the pile")
-        if not tables[0]["seats"][1 - seat]["hand"] & BITS[card]:
-            hidden = _hidden_hand(tables, seat)
-            if not hidden:
-                raise ValueError(f"the opponent's whole hand is known, and {NAMES[card]} is not in it")
-            _swap_hidden(tables, seat, card, hidden[0])
-    if set(_hidden_hand(tables, seat)) <= ({card} if action != BIG_GIN else set()):
-        deal.play(action)
-    else:  # A knock with hidden cards has to be taken on trust: the stand-ins for them need not meld.
-        play_move(tables, action)
-
-
-def _play_hiding_alternatives(deal: Deal, action: int, own: bool) -> None:
-    """Play, without letting a refusal list the stand-ins for the opponent's cards."""
-    if not own and deal.view(0).phase == "discard":
-        raise ValueError("the opponent has drawn, and must discard or knock")
-    deal.play(action)
-
-
-def _stock(tables: Array) -> list[int]:
-    return tables[0]["deck"][DECK_SIZE - int(tables[0]["board"]["stock_size"]) :].tolist()
-
-
-def _hidden_hand(tables: Array, seat: int) -> list[int]:
-    return to_numbers(tables[0]["seats"][1 - seat]["hand"] & ~tables[0]["board"]["known"][1 - seat])
-
-
-def _swap_hidden(tables: Array, seat: int, card: int, other: int) -> None:
-    """Exchange two cards that `seat` cannot see."""
-    hidden = _hidden_hand(tables, seat)
-    if card not in hidden + _stock(tables):
-        raise ValueError(f"{NAMES[card]} is already known to be elsewhere")
-    deck = tables[0]["deck"]
-    places = np.flatnonzero((deck == card) | (deck == other))
-    deck[places] = deck[places[::-1]]
-    if (card in hidden) != (other in hidden):
-        tables["seats"]["hand"][0, 1 - seat] ^= BITS[card] | BITS[other]
 
 
 def sample_deal(view: View, seed: int | None) -> Deal:
     if view.phase == "over":
         raise ValueError("the deal is over, so there is nothing left to sample")
     deal = Deal(view.rules, deck=_sample_deck(view, random.Random(seed_or_random(seed))))
-    _set_standing(deal, 0 if view.first else 1, view.scores, view.deals_won, view.deal_index)
+    _set_standing(view.rules, deal._tables, 0 if view.first else 1, view.scores, view.deals_won, view.deal_index, False)
     for move in view.moves:
         deal.play("stock" if move.startswith("stock") else move)
     return deal

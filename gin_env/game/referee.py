@@ -9,20 +9,23 @@ import numpy as np
 
 from gin_env.cards import NAMES, Cards, parse_deck
 from gin_env.checks import brief, seed_or_random, whole_number
+from gin_env.compiled.jit import Array
 from gin_env.compiled.pickling import OwnsArrays
 from gin_env.engine.legality import first_illegal
 from gin_env.engine.play import begin, close_deal, play_move
-from gin_env.engine.state import MAX_DEALS_TO_TARGET, OVER, new_tables
+from gin_env.engine.scoring import add_points
+from gin_env.engine.state import MAX_DEALS_TO_TARGET, OVER, copy_tables, new_tables
 from gin_env.game.results import DealResult, MatchResult, by_seat, moves_played, read_deal, read_match
+from gin_env.game.showdown import Showdown, read_showdown
 from gin_env.game.view import ONLY_ROW, View, refusal
 from gin_env.moves import parse_move
-from gin_env.rules import Rules, as_rules
+from gin_env.rules import Rules, RulesLike, as_rules
 
 
 class _Game(OwnsArrays):
     """One table of the compiled engine, behind checked calls."""
 
-    def __init__(self, rules: Rules | str, seed: int | None, deck: list[int] | None, first: int) -> None:
+    def __init__(self, rules: RulesLike, seed: int | None, deck: list[int] | None, first: int) -> None:
         self._rules = as_rules(rules)
         self._tables = new_tables(self._rules)
         self._tables["seed"] = seed_or_random(seed)
@@ -32,6 +35,7 @@ class _Game(OwnsArrays):
 
     @property
     def rules(self) -> Rules:
+        """The rules in force."""
         return self._rules
 
     @property
@@ -51,9 +55,11 @@ class _Game(OwnsArrays):
         return moves_played(self._tables)
 
     def view(self, seat: int) -> View:
+        """What this seat knows now."""
         return View(self._rules, self._tables, whole_number("seat", seat, 0, 1))
 
     def legal_moves(self) -> list[str]:
+        """The texts of the moves open to the seat that is to move."""
         return self.view(self.to_move or 0).legal_moves()
 
     def _play(self, move: str | int) -> bool:
@@ -63,6 +69,7 @@ class _Game(OwnsArrays):
         return play_move(self._tables, action)
 
     def copy(self) -> Self:
+        """An independent copy, which can be played on."""
         return copy.deepcopy(self)
 
     def _layout(self) -> str:
@@ -75,7 +82,7 @@ class _Game(OwnsArrays):
 class Deal(_Game):
     """One deal, shuffled from `seed` or dealt from `deck`. Seat 0 moves first."""
 
-    def __init__(self, rules: Rules | str = "five_deals", seed: int | None = None, deck: Cards | None = None):
+    def __init__(self, rules: RulesLike = "five_deals", seed: int | None = None, deck: Cards | None = None):
         if seed is not None and deck is not None:
             raise ValueError("give a seed or a deck, not both")
         super().__init__(rules, seed, None if deck is None else parse_deck(deck), 0)
@@ -100,9 +107,11 @@ class Match(_Game):
     Seats stay fixed; `first` is the seat that moves first in the first deal.
     """
 
+    _last_deal: Array | None = None
+
     def __init__(
         self,
-        rules: Rules | str = "five_deals",
+        rules: RulesLike = "five_deals",
         seed: int | None = None,
         decks: Iterable[Cards] | None = None,
         first: int = 0,
@@ -120,6 +129,11 @@ class Match(_Game):
         return self._decks[deal_index] if deal_index < len(self._decks) else None
 
     @property
+    def seed(self) -> int:
+        """The seed from which the deals that `decks` does not cover are shuffled."""
+        return int(self._tables[0]["seed"])
+
+    @property
     def scores(self) -> tuple[int, int]:
         """The running points by seat, without match bonuses."""
         return by_seat(self._tables[0]["board"]["scores"])
@@ -129,6 +143,7 @@ class Match(_Game):
         if not self._play(move):
             return
         self.deals.append(read_deal(self._tables))
+        self._last_deal = copy_tables(self._tables)
         last_deck, deck = self._tables["deck"].copy(), self._deck_for(self.view(0).deal_index + 1)
         if deck:
             self._tables["deck"] = deck
@@ -136,6 +151,14 @@ class Match(_Game):
         if self._tables[0]["finished"]:
             self._tables["deck"] = last_deck
             self.result = read_match(self._tables)
+
+    def showdown(self, seat: int) -> Showdown:
+        """The end of the last finished deal, as a player with memory in this seat is told of it."""
+        if self._last_deal is None:
+            raise ValueError("no deal has ended yet")
+        tables = copy_tables(self._last_deal)
+        add_points(tables, len(self.deals) - 1, *self.deals[-1].points)
+        return read_showdown(self._rules, tables, whole_number("seat", seat, 0, 1))
 
     def _standing(self) -> str:
         if self.result is None:

@@ -10,7 +10,7 @@ from gin_env.engine.scoring import add_points, bonuses_of
 from gin_env.engine.state import ACTION, OUTCOMES, WALL, new_tables
 from gin_env.game.deadwood import Melds, name_melds
 from gin_env.moves import MOVE_TEXTS
-from gin_env.rules import Rules, as_rules
+from gin_env.rules import RulesLike, as_rules
 
 MAX_POINTS = 100_000
 """The most that `score_match` accepts for one deal; no rules pay as much."""
@@ -107,7 +107,7 @@ def read_match(tables: Array) -> MatchResult:
     )
 
 
-def score_match(rules: Rules | str, deals: Iterable[Sequence[int]]) -> MatchResult:
+def score_match(rules: RulesLike, deals: Iterable[Sequence[int]]) -> MatchResult:
     """Score a match from each deal's points by seat; a wash is (0, 0)."""
     tables = new_tables(as_rules(rules))
     if not isinstance(deals, Iterable):

@@ -1,6 +1,6 @@
 """What one seat knows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -10,19 +10,23 @@ from gin_env.compiled.jit import Array, kernel
 from gin_env.engine.legality import write_masks
 from gin_env.engine.state import BOARD, OVER, PHASES, SEAT, TABLE
 from gin_env.moves import ACTIONS, MOVE_TEXTS, STOCK, IllegalMove
-from gin_env.rules import Rules
+from gin_env.rules import Rules, RulesLike
 
 if TYPE_CHECKING:
     from gin_env.game.referee import Deal
 
+FORMAT = 1
+"""The version of what `View.to_dict` returns."""
 ONLY_ROW = np.zeros(1, np.int64)
 """The `rows` argument of a batch kernel, for an array of one table."""
+NAMED_DRAWS = tuple(f"stock {name}" for name in NAMES)
+"""By card, how a seat's own draw from the stock is written."""
 
 _BOARD_START, _SEATS_START = (TABLE.fields[name][1] for name in ("board", "seats"))  # type: ignore[index]
 _BOARD_BYTES, _SEAT_BYTES = BOARD.itemsize, SEAT.itemsize
 _FIELDS = (
     *("rules", "hand", "upcard", "pile", "stock_size", "phase", "knock_limit", "first", "moves"),
-    *("opponent_known", "scores", "deals_won", "deal_index"),
+    *("opponent_known", "scores", "deals_won", "deal_index", "turned"),
 )
 
 
@@ -31,6 +35,14 @@ def _copy_visible(table: Array, seat: int, blank: Array) -> None:
     for start, size in ((_BOARD_START, _BOARD_BYTES), (_SEATS_START + seat * _SEAT_BYTES, _SEAT_BYTES)):
         for place in range(start, start + size):
             blank[place] = table[place]
+
+
+def _moves_seen(board: Any, own: Any, seat: int) -> list[str]:
+    count = board["move_count"]
+    return [
+        NAMED_DRAWS[drawn] if action == STOCK and mover == seat else MOVE_TEXTS[action]
+        for (mover, action, _), drawn in zip(board["log"][:count].tolist(), own["draws"][:count].tolist(), strict=True)
+    ]
 
 
 class View:
@@ -50,7 +62,7 @@ class View:
 
     @staticmethod
     def from_moves(
-        rules: Rules | str,
+        rules: RulesLike,
         hand: Cards,
         upcard: str | int | None,
         first: bool,
@@ -65,6 +77,45 @@ class View:
         """
         return View._reconstruct.view_from_moves(rules, hand, upcard, first, moves, scores, deals_won, deal_index)
 
+    @staticmethod
+    def from_dict(data: Mapping[str, Any]) -> "View":
+        """The view that `to_dict` described. The history is replayed, and fields that disagree with it are refused."""
+        return View._reconstruct.view_from_dict(data)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The attributes as plain JSON values, with the rules as a dict and a `format` number."""
+        board = self._tables["board"][0]  # Looked up once, since a program is sent this for every move.
+        own, seat = self._tables["seats"][0, self._seat], self._seat
+        pile = [NAMES[card] for card in board["pile_order"][: board["pile_size"]].tolist()]
+        phase, turned, order = int(board["phase"]), int(board["turned"]), -1 if seat else 1
+        return {
+            "format": FORMAT,
+            "rules": self._rules.to_dict(),
+            "hand": list(to_names(own["hand"])),
+            "upcard": pile[-1] if pile else None,
+            "pile": pile,
+            "turned": None if turned == NO_CARD else NAMES[turned],
+            "stock_size": int(board["stock_size"]),
+            "opponent_known": list(to_names(board["known"][1 - seat])),
+            "phase": PHASES[phase],
+            "to_move": phase < OVER and int(board["to_move"]) == seat,
+            "first": int(board["first"]) == seat,
+            "knock_limit": int(board["knock_limit"]),
+            "multiplier": int(board["multiplier"]),
+            "moves": _moves_seen(board, own, seat),
+            "scores": board["scores"].tolist()[::order],
+            "deals_won": board["deals_won"].tolist()[::order],
+            "deal_index": int(board["deal_index"]),
+        }
+
+    def after(self, move: str | int) -> "View":
+        """The view after one more move of either seat. An own stock draw names its card, as in "stock 7c".
+
+        Raises:
+            IllegalMove: The move is impossible, as far as this seat can tell.
+        """
+        return self._reconstruct.view_after(self, move)
+
     def sample_deal(self, seed: int | None = None) -> "Deal":
         """A whole deal that fits this view, the hidden cards at random. The first mover is its seat 0."""
         return self._reconstruct.sample_deal(self, seed)
@@ -78,15 +129,24 @@ class View:
 
     @property
     def rules(self) -> Rules:
+        """The rules of the match."""
         return self._rules
 
     @property
     def hand(self) -> tuple[str, ...]:
+        """The cards held, in the order of their numbers."""
         return to_names(self._tables[0]["seats"][self._seat]["hand"])
 
     @property
     def upcard(self) -> str | None:
+        """The top of the discard pile, or None if it is empty."""
         card = self._board("upcard")
+        return None if card == NO_CARD else NAMES[card]
+
+    @property
+    def turned(self) -> str | None:
+        """The deal's first upcard, or None under the stock opening."""
+        card = self._board("turned")
         return None if card == NO_CARD else NAMES[card]
 
     @property
@@ -96,6 +156,7 @@ class View:
 
     @property
     def stock_size(self) -> int:
+        """The cards left in the stock, with the two that are never drawn."""
         return int(self._board("stock_size"))
 
     @property
@@ -110,6 +171,7 @@ class View:
 
     @property
     def knock_limit(self) -> int:
+        """The most deadwood that may knock in this deal."""
         return int(self._board("knock_limit"))
 
     @property
@@ -125,11 +187,7 @@ class View:
     @property
     def moves(self) -> tuple[str, ...]:
         """Both seats' moves in this deal. Own stock draws name their card."""
-        draws = self._tables[0]["seats"][self._seat]["draws"].tolist()
-        return tuple(
-            f"stock {NAMES[draws[row]]}" if (mover, action) == (self._seat, STOCK) else MOVE_TEXTS[action]
-            for row, (mover, action, _) in enumerate(self._board("log")[: self._board("move_count")].tolist())
-        )
+        return tuple(_moves_seen(self._tables[0]["board"], self._tables[0]["seats"][self._seat], self._seat))
 
     @property
     def opponent_known(self) -> tuple[str, ...]:
@@ -138,14 +196,17 @@ class View:
 
     @property
     def scores(self) -> tuple[int, int]:
+        """The running points, without match bonuses."""
         return self._own_first("scores")
 
     @property
     def deals_won(self) -> tuple[int, int]:
+        """The deals in which each side has scored."""
         return self._own_first("deals_won")
 
     @property
     def deal_index(self) -> int:
+        """The deal's number in the match, counted from 0."""
         return int(self._board("deal_index"))
 
     def action_mask(self) -> Array:
@@ -155,10 +216,11 @@ class View:
         return masks[0].view(np.bool_)
 
     def legal_moves(self) -> list[str]:
+        """The texts of the legal moves; none when it is not this seat's turn."""
         return [MOVE_TEXTS[action] for action in np.flatnonzero(self.action_mask()).tolist()]
 
     def _key(self) -> tuple[Any, ...]:
-        return (*(getattr(self, field) for field in _FIELDS), int(self._board("turned")))
+        return tuple(getattr(self, field) for field in _FIELDS)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, View) and self._key() == other._key()

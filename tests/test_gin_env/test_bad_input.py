@@ -33,7 +33,7 @@ def test_cards_read_the_same_however_they_are_written(cards):
     ("call", "cause"),
     [
         (lambda: deadwood("As 1s"), "unknown card '1s'"),
-        (lambda: deadwood("AsKd"), "unknown card 'AsKd'"),
+        (lambda: deadwood("AsKx"), "unknown card"),
         (lambda: deadwood([52]), "unknown card 52"),
         (lambda: deadwood([1.0]), "a card is a text"),
         (lambda: deadwood(None), "cards are a text"),

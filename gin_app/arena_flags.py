@@ -1,27 +1,45 @@
-"""The flags that `evaluate` and `tournament` share."""
+"""The flags that commands share: the rules, how players are loaded, and the size of an evaluation."""
 
 import argparse
+from collections.abc import Collection
 from typing import Any
 
 import agents
+from gin_env.players.program import MOVE_SECONDS
 
-PLAYER_KINDS = f"{', '.join(agents.PLAYER_NAMES)}, a run folder, a checkpoint or module:attribute"
+PLAYER_KINDS = f'{", ".join(agents.PLAYER_NAMES)}, a run folder, a checkpoint, module:attribute or "run:COMMAND"'
+RULES_FORMS = 'a preset, or house rules such as "eaai(gin_bonus=20)"'
+_LOADING: dict[str, dict[str, Any]] = {
+    "sample": {"action": "store_true", "help": "players with probabilities draw their moves from them"},
+    "observation": {"help": "the encoding of a stock SB3 zip, where its size leaves a doubt"},
+    "activation": {"help": "the activation of a stock SB3 zip, where it does not say"},
+    "network": {"metavar": "MODULE:CLASS", "help": "the class of a checkpoint's own network"},
+    "move_seconds": {"type": float, "metavar": "S", "help": f"a program's time for a move (default: {MOVE_SECONDS:g})"},
+}
+
+
+def add_loading_arguments(parser: argparse.ArgumentParser, without: Collection[str] = ()) -> None:
+    """A flag for each keyword of `agents.load`, but for those named in `without`."""
+    names = [name for name in _LOADING if name not in without]
+    for name in names:
+        parser.add_argument(f"--{name.replace('_', '-')}", **_LOADING[name])
+    parser.set_defaults(loading_flags=names)
 
 
 def add_arena_arguments(parser: argparse.ArgumentParser) -> None:
     for name, default, about in (
-        ("rules", "five_deals", "a preset"),
+        ("rules", "five_deals", RULES_FORMS),
         ("matches", 10_000, "for each pairing, both seats together"),
         ("seed", 0, "fixes the decks"),
         ("threads", 1, "does not change the result"),
     ):
         parser.add_argument(f"--{name}", type=type(default), default=default, help=f"{about} (default: {default})")
-    parser.add_argument("--sample", action="store_true", help="learned players sample their moves")
-    parser.add_argument("--observation", help="the encoding of a stock SB3 zip, where its size leaves a doubt")
-    parser.add_argument("--activation", help="the activation of a stock SB3 zip, where it does not say")
+    add_loading_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object instead of text")
+    # Scripts may shorten --matches to --m, which --move-seconds would make ambiguous.
+    parser.add_argument("--m", dest="matches", type=int, default=argparse.SUPPRESS, help=argparse.SUPPRESS)
 
 
 def loading_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords for `agents.load`."""
-    return {"sample": args.sample, "observation": args.observation, "activation": args.activation}
+    return {name: getattr(args, name) for name in getattr(args, "loading_flags", _LOADING) if hasattr(args, name)}

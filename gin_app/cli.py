@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 from gin_app import commands
 from gin_env import __version__
+from gin_env.players.faults import blame_of
 
 
 class _Parser(argparse.ArgumentParser):
@@ -18,7 +19,8 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
+    """Only the chosen command adds its flags, since making them may import Torch."""
     parser = _Parser(prog="gin-rummy", description="Train, judge and play gin rummy agents.")
     parser.add_argument("--version", action="version", version=f"gin-env {__version__}")
     choices = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -26,7 +28,8 @@ def _parser() -> argparse.ArgumentParser:
         command = importlib.import_module(f"{commands.__name__}.{found.name}")
         summary = (command.__doc__ or "").strip().splitlines()[0]
         arguments = choices.add_parser(found.name, help=summary, description=command.__doc__)
-        command.add_arguments(arguments)
+        if found.name in argv[:1]:
+            command.add_arguments(arguments)
         arguments.set_defaults(run_command=command.run)
     return parser
 
@@ -36,7 +39,9 @@ def _show_warning(message: Warning | str, *where: Any, **rest: Any) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
+    """Run a command, and return its exit status. With GIN_DEBUG set, an error keeps its traceback."""
+    argv = sys.argv[1:] if argv is None else argv
+    args = _parser(argv).parse_args(argv)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
@@ -47,9 +52,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (ValueError, TypeError, OSError) as error:
-        if os.environ.get("GIN_DEBUG"):
+    except (Exception, SystemExit) as error:
+        message = blame_of(error)
+        if os.environ.get("GIN_DEBUG") or not (message or isinstance(error, ValueError | TypeError | OSError)):
             raise
-        print(f"gin-rummy: error: {' '.join(str(error).split())}", file=sys.stderr)
+        print(f"gin-rummy: error: {' '.join((message or str(error)).split())}", file=sys.stderr)
         return 2
     return 0

@@ -11,7 +11,7 @@ import agents
 from agents.evaluation.arena import check_matches
 from gin_app.arena_flags import PLAYER_KINDS, add_arena_arguments, loading_options
 from gin_app.reports.figures import evaluation_table
-from gin_env import Rules
+from gin_env import as_rules
 from gin_env.players import player_name
 
 
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from gin_env.records import RecordWriter
 
-    rules, matches = Rules.preset(args.rules), check_matches(args.matches)
+    rules, matches = as_rules(args.rules), check_matches(args.matches)
     player, opponent = (
         agents.load(name, rules, seat, **loading_options(args))
         for seat, name in enumerate((args.player, args.opponent))

@@ -12,7 +12,7 @@ from agents.tournament import Tournament
 from gin_app.arena_flags import PLAYER_KINDS, add_arena_arguments, loading_options
 from gin_app.reports.cross_table import cross_table_csv, pairings_csv, tournament_text
 from gin_app.reports.results_folder import claim_folder, new_folder
-from gin_env import Rules
+from gin_env import as_rules
 
 FILES = ("tournament.json", "tournament.txt", "cross_table.csv", "pairings.csv", "heat_map.png")
 
@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     from gin_app.reports.heat_map import heat_map_png
 
     loading = loading_options(args)
-    tournament = Tournament(args.players, Rules.preset(args.rules), args.matches, args.seed, args.threads, **loading)
+    tournament = Tournament(args.players, as_rules(args.rules), args.matches, args.seed, args.threads, **loading)
     made = args.out is None or not args.out.expanduser().exists()
     folder = claim_folder(new_folder("tournament") if args.out is None else args.out.expanduser(), FILES)
     total = tournament.matches * len(tournament.pairings)

@@ -66,6 +66,7 @@ class Scripted:
 
     @property
     def name(self) -> str:
+        """The text that `parse` reads back."""
         changes = ", ".join(f"{key}={value:g}" for key, value in self.parameters.items())
         return f"{self.kind}({changes})" if changes else self.kind
 
@@ -74,6 +75,7 @@ class Scripted:
         return _style(self.kind, self.seed, rules, tuple(self.parameters.items()))
 
     def act(self, view: View) -> int:
+        """The action for the seat whose turn it is."""
         require_turn(view)
         tables, _, seat = kernel_input(view)
         return choose_one(tables, seat, self.style(view.rules))

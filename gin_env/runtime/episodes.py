@@ -14,6 +14,8 @@ LEARNER = 0
 COIN = -1
 """As the first mover: toss for it."""
 NOBODY = -1
+REMEMBERING = OUTSIDE + 1
+"""A kind in the roster: an outside player with memory. Its tables are held at each episode's start and deal's end."""
 
 
 @kernel
@@ -39,6 +41,8 @@ def start_episode(table: Struct, roster: Array, first: int, shuffled: bool) -> N
             episode.outcomes[seat, outcome] = 0
     key = episode_key(table)
     episode.players[1] = _draw_opponent(roster, uniform(mix(key, -3)))
+    if REMEMBERING in (roster[0].kind, roster[episode.players[1]].kind):
+        episode.held = episode.keep_deals = True
     if shuffled:
         shuffle_deck(table)
     start_deal(table, mix(key, -2) & 1 if first == COIN else first)
@@ -61,7 +65,7 @@ def run_on(table: Struct, roster: Array) -> None:
         if board.phase == OVER:
             next_deal(table, True)
         style = roster[table.episode.players[board.to_move]]
-        if style.kind == OUTSIDE:
+        if style.kind >= OUTSIDE:
             return
         make_move(table, choose(style, board, table.seats[board.to_move]))
 

@@ -9,7 +9,6 @@ from paths import FIXTURES
 
 from gin_env import Deal, IllegalMove, Match, View, deadwood_after_layoffs, encode
 from gin_env.game.deadwood import best_layoffs, melds_to_show
-from gin_env.game.showdown import Showdown
 
 SAMPLE = json.loads((FIXTURES / "view_v1.json").read_text())
 

@@ -2,7 +2,8 @@
 
 import gymnasium
 
-from gin_env.encodings import encode, encoding
+from gin_env.advantages import seat_advantages
+from gin_env.encodings import encode, encoding, register_encoding
 from gin_env.game.deadwood import best_melds, deadwood, deadwood_after_layoffs
 from gin_env.game.referee import Deal, Match
 from gin_env.game.results import DealResult, MatchResult, score_match
@@ -12,6 +13,7 @@ from gin_env.moves import IllegalMove, move_text, parse_move
 from gin_env.players import Player, Scripted
 from gin_env.rules import PRESETS, Rules, as_rules
 from gin_env.runtime.options import IllegalActionWarning
+from gin_env.two_seat import TwoSeatEnv
 
 __version__ = "0.1.0"
 __all__ = [
@@ -25,6 +27,7 @@ __all__ = [
     "Player",
     "Rules",
     "Scripted",
+    "TwoSeatEnv",
     "View",
     "as_rules",
     "best_melds",
@@ -34,7 +37,9 @@ __all__ = [
     "encoding",
     "move_text",
     "parse_move",
+    "register_encoding",
     "score_match",
+    "seat_advantages",
 ]
 
 # The environment checks its own calls, so `gym.make` need add no wrapper, and `action_masks` stays in reach.

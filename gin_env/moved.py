@@ -76,6 +76,7 @@ MOVED = {
     "gin_env.room:as_actions": "gin_env.moves:as_actions",
     "gin_env.room:as_player": "gin_env.players.pools:as_player",
     "gin_env.room:as_pool": "gin_env.players.pools:as_pool",
+    "agents.networks:_Attention": "agents.models.card_net:_Attention",
     "agents.storage:PARTIAL": "gin_env.files:PARTIAL",
     "agents.storage:write_atomically": "gin_env.files:write_atomically",
     "agents.training.config:MAX_FILE_BYTES": "agents.training.config_file:MAX_FILE_BYTES",

@@ -1,148 +1,122 @@
-"""The networks that choose moves. Each sees an encoding of the seat's view, and nothing else."""
+"""Making a network from its settings. Ours and a user's are made alike, as `Class(encoding, **options)`."""
 
-import itertools
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import inspect
+import pkgutil
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from gin_env.analysis.next_draw import CANDIDATES
-from gin_env.checks import brief, flag, one_of, whole_number
-from gin_env.encodings import visible_encoding
-from gin_env.moves import ACTIONS, BIG_GIN, KNOCK, PASS, STOCK, UPCARD
+from agents.models.card_net import CardNet
+from agents.models.interface import Choices, Judgement, Network, OwnNet, masked, own_settings
+from agents.models.layers import ACTIVATIONS, MAX_DEPTH, MAX_WIDTH, check_widths, stack
+from agents.models.raw_nets import HistoryNet, PlanesNet
+from gin_env.checks import brief, flag, one_of
+from gin_env.encodings import Encoding, visible_encoding
+from gin_env.moves import ACTIONS
 
-ACTIVATIONS: dict[str, type[nn.Module]] = {
-    "tanh": nn.Tanh,
-    "relu": nn.ReLU,
-    "leakyrelu": nn.LeakyReLU,
-    "elu": nn.ELU,
-    "gelu": nn.GELU,
-    "silu": nn.SiLU,
-}
-MAX_WIDTH, MAX_DEPTH = 4096, 8
-_ILLEGAL = -1e4
-_PATIENT_START = -4.0
-"""Left alone, PPO learns to knock at once and sticks there: holding on pays only if later turns hold on too."""
-
-
-def check_widths(widths: Any, least: int = 0) -> tuple[int, ...]:
-    if not isinstance(widths, list | tuple) or not least <= len(widths) <= MAX_DEPTH:
-        raise ValueError(f"widths must be a list of {least} to {MAX_DEPTH} layer sizes, not {brief(widths)}")
-    return tuple(whole_number("a layer's width", width, 1, MAX_WIDTH) for width in widths)
-
-
-def stack(sizes: Sequence[int], activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
-    """Linear layers with the activation between them."""
-    layers = [part for pair in itertools.pairwise(sizes) for part in (nn.Linear(*pair), activation())]
-    return nn.Sequential(*layers[:-1])
+__all__ = [
+    "ACTIVATIONS",
+    "MAX_DEPTH",
+    "MAX_WIDTH",
+    "CardNet",
+    "Choices",
+    "HistoryNet",
+    "MlpNet",
+    "Network",
+    "OwnNet",
+    "PlanesNet",
+    "build_network",
+    "cards_network",
+    "check_widths",
+    "network_class",
+    "stack",
+]
 
 
-class Choices(NamedTuple):
-    """A batch of distributions, each over a few of the actions."""
+class MlpNet(Network):
+    """The acting half of Stable-Baselines3's stock `MlpPolicy`. With `reads_mask`, the mask is its first input."""
 
-    actions: Tensor
-    log_chances: Tensor
+    reads_mask = False
 
-
-class MlpNet(nn.Module):
-    """The acting half of Stable-Baselines3's stock `MlpPolicy`."""
-
-    def __init__(self, observation: str, widths: Sequence[int], activation: str = "tanh") -> None:
-        super().__init__()
-        self.encoding = visible_encoding(observation)
+    def __init__(
+        self,
+        observation: Encoding | str,
+        widths: Sequence[int] = (64, 64),
+        activation: str = "tanh",
+        reads_mask: bool = False,
+    ) -> None:
+        super().__init__(observation)
         widths, activation = check_widths(widths), one_of("activation", activation, ACTIVATIONS)
         self.settings = {"policy": "mlp", "observation": self.encoding.name, "widths": widths, "activation": activation}
-        self.layers = stack((self.encoding.size, *widths, ACTIONS), ACTIVATIONS[activation])
+        if flag("reads_mask", reads_mask):
+            self.reads_mask = self.settings["reads_mask"] = True
+        self.layers = stack((self.encoding.size + ACTIONS * reads_mask, *widths, ACTIONS), ACTIVATIONS[activation])
 
-    def forward(self, observations: Tensor, masks: Tensor) -> Choices:
-        logits = self.layers(observations).masked_fill(~masks, -torch.inf)
-        return Choices(torch.arange(ACTIONS, device=masks.device).expand_as(masks), logits.log_softmax(1))
+    def logits(self, observations: Tensor) -> Tensor:
+        if self.reads_mask:
+            raise ValueError("this network reads the mask too, so call it with the masks")
+        return self.layers(observations)
 
-
-class _Attention(nn.Module):
-    """One head with which the candidates look at each other. It starts as the identity."""
-
-    def __init__(self, width: int, size: int = 16) -> None:
-        super().__init__()
-        self.parts, self.out = nn.Linear(width, 3 * size), nn.Linear(size, width, bias=False)
-        nn.init.zeros_(self.out.weight)
-
-    def forward(self, hidden: Tensor) -> Tensor:
-        query, key, value = self.parts(hidden).chunk(3, 2)
-        return hidden + self.out((query @ key.mT * query.shape[2] ** -0.5).softmax(2) @ value)
+    def judge(self, observations: Tensor, masks: Tensor, for_critic: bool = False) -> Judgement:
+        inputs = torch.cat([masks.to(observations.dtype), observations], 1) if self.reads_mask else observations
+        return Judgement(masked(self.layers(inputs), masks), observations)
 
 
-class CardNet(nn.Module):
-    """One small network scores each of the eleven candidate cards, with shared weights.
+def cards_network(encoding: Encoding, widths: Sequence[int] = (48, 24), attention: bool = False) -> Network:
+    """The `cards` policy's network for this encoding."""
+    if "candidates" in encoding.fields:
+        return CardNet(encoding, widths, attention)
+    kind = {"planes-v1": PlanesNet, "history-v1": HistoryNet}.get(encoding.name)
+    if kind is None:
+        raise ValueError(f'the cards policy cannot read {encoding.name}; use policy = "mlp", or a network of your own')
+    if attention:
+        raise ValueError(f"attention needs a features encoding, not {encoding.name}")
+    return kind(encoding, widths)
 
-    A card's score is its discard logit; its knock logit adds a second output. Before a draw, the upcard's
-    score stands for declining it, and the log-sum-exp of the other ten for taking it.
+
+_BUILT_IN: dict[str, Callable[..., Network]] = {"cards": cards_network, "mlp": MlpNet}
+
+
+def network_class(network: type | str) -> type[nn.Module]:
+    """The class itself, or the one that the text `module:Class` names. This imports the module."""
+    found: Any = network
+    if isinstance(network, str):
+        if "" not in sys.path:
+            sys.path.append("")  # A console script, unlike `python`, does not look in the working folder.
+        try:
+            found = pkgutil.resolve_name(network.strip())
+        except (ImportError, AttributeError, ValueError) as error:
+            raise ValueError(f"cannot load the network {brief(network)}: {error}") from None
+    if not (isinstance(found, type) and issubclass(found, nn.Module)):
+        raise TypeError(f"a network is a subclass of torch.nn.Module, or its name as module:Class, not {brief(found)}")
+    return found
+
+
+def build_network(settings: Mapping[str, Any], network: type | str | None = None) -> Network:
+    """The inverse of a network's `settings`.
+
+    Settings come from files, so they never import anything. For a user's network, the caller names its class.
     """
-
-    def __init__(self, observation: str, widths: Sequence[int], attention: bool = False) -> None:
-        super().__init__()
-        self.encoding = layout = visible_encoding(observation)
-        if "candidates" not in layout.fields:
-            raise ValueError(f"the cards policy needs a features encoding, not {layout.name}")
-        widths, attention = check_widths(widths, 1), flag("attention", attention)
-        self.settings = {"policy": "cards", "observation": layout.name, "widths": widths, "attention": attention}
-        columns = layout.fields["cards"].columns
-        self.new, self._gin = columns.index("new"), columns.index("gin")
-        self.shared = slice(layout.slices["table"].start, layout.slices["cards"].start)
-
-        self.table = stack((self.shared.stop - self.shared.start, 48, widths[0]))
-        self.card = nn.Linear(len(columns), widths[0], bias=False)
-        self.attention = _Attention(widths[0]) if attention else nn.Identity()
-        self.hidden = nn.ModuleList(nn.Linear(*pair) for pair in itertools.pairwise(widths))
-        self.head = nn.Linear(widths[-1], 2)
-        with torch.no_grad():
-            self.head.weight *= 0.1
-            self.head.bias.copy_(torch.tensor([0.0, _PATIENT_START]))
-            # Lone deals never move these weights, so training on matches can start from them.
-            start, stop = (
-                edge - self.shared.start for edge in (layout.slices["match"].start, layout.slices["match"].stop)
-            )
-            self.get_parameter("table.0.weight")[:, start:stop] = 0
-
-    def cards(self, observations: Tensor) -> Tensor:
-        return observations[:, self.encoding.slices["cards"]].unflatten(1, (CANDIDATES, -1)).contiguous()
-
-    def scores(self, observations: Tensor, cards: Tensor) -> Tensor:
-        """By candidate: the discard logit, and what a knock adds to it."""
-        hidden = self.card(cards).add_(self.table(observations[:, self.shared])[:, None]).relu_()
-        hidden = self.attention(hidden).flatten(0, 1)
-        for layer in self.hidden:
-            hidden = layer(hidden).relu_()
-        # With the two outputs as rows, this product and its gradient are several times quicker.
-        return torch.addmm(self.head.bias[:, None], self.head.weight, hidden.T).float().unflatten(1, (-1, CANDIDATES))
-
-    def choices(self, observations: Tensor, cards: Tensor, scores: Tensor, masks: Tensor) -> Choices:
-        throw, new = scores[0], cards[:, :, self.new]
-        decline = (throw * new).sum(1, keepdim=True)
-        take = (throw - 30 * new).logsumexp(1, keepdim=True)  # A larger offset would take exp's slow path.
-        logits = torch.cat([throw, throw + scores[1], decline, decline, take, torch.zeros_like(take)], 1)
-        candidates = observations[:, self.encoding.slices["candidates"]].long().clamp_(min=0)
-        calls = candidates.new_tensor([STOCK, PASS, UPCARD, BIG_GIN]).expand(len(masks), -1)
-        actions = torch.cat([candidates, candidates + KNOCK, calls], 1)
-        # Only the legal moves of the highest rank count: big gin, then gin. Scores grow too large for a bonus to do.
-        ranks = torch.ones_like(logits)
-        ranks[:, CANDIDATES : 2 * CANDIDATES] += cards[:, :, self._gin]
-        ranks[:, -1] = 3
-        ranks *= masks.gather(1, actions)
-        allowed = ranks == ranks.amax(1, keepdim=True)
-        return Choices(actions, torch.where(allowed, logits, _ILLEGAL).log_softmax(1))
-
-    def forward(self, observations: Tensor, masks: Tensor) -> Choices:
-        cards = self.cards(observations)
-        return self.choices(observations, cards, self.scores(observations, cards), masks)
-
-
-Network = CardNet | MlpNet
-
-
-def build_network(settings: dict[str, Any]) -> Network:
-    """The inverse of a network's `settings`."""
-    if one_of("policy", settings["policy"], ("cards", "mlp")) == "cards":
-        return CardNet(settings["observation"], settings["widths"], settings["attention"])
-    return MlpNet(settings["observation"], settings["widths"], settings["activation"])
+    policy, encoding = settings["policy"], visible_encoding(settings["observation"])
+    if ":" not in str(policy):
+        options = {key: value for key, value in settings.items() if key not in ("policy", "observation")}
+        return _BUILT_IN[one_of("policy", policy, _BUILT_IN)](encoding, **options)
+    if network is None:
+        raise ValueError(
+            f"its network is {str(policy)[:200]}, and a checkpoint never imports code by itself; if you trust that "
+            "class, name it with --network MODULE:CLASS, or with agents.load(..., network=Class)"
+        )
+    kind, options = network_class(network), dict(settings.get("options", {}))
+    try:
+        inspect.signature(kind).bind(encoding, **options)
+    except TypeError as error:
+        call = ", ".join(["encoding", *(f"{key}={brief(value)}" for key, value in options.items())])
+        raise ValueError(f"cannot make the network as {kind.__name__}({call}): {error}") from None
+    made = kind(encoding, **options)
+    if not isinstance(made, Network):
+        return OwnNet(made, encoding, options)
+    made.settings = own_settings(kind, encoding, options)
+    return made

@@ -1,0 +1,81 @@
+"""The `cards` policy on a `features` encoding."""
+
+import itertools
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from agents.models.candidates import CandidateNet, Scored, choose_among
+from agents.models.interface import Choices
+from agents.models.layers import check_widths, stack
+from gin_env.analysis.next_draw import CANDIDATES
+from gin_env.checks import flag
+from gin_env.encodings import Encoding
+
+
+class _Attention(nn.Module):
+    """One head with which the candidates look at each other. It starts as the identity."""
+
+    def __init__(self, width: int, size: int = 16) -> None:
+        super().__init__()
+        self.parts, self.out = nn.Linear(width, 3 * size), nn.Linear(size, width, bias=False)
+        nn.init.zeros_(self.out.weight)
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        query, key, value = self.parts(hidden).chunk(3, 2)
+        return hidden + self.out((query @ key.mT * query.shape[2] ** -0.5).softmax(2) @ value)
+
+
+class CardNet(CandidateNet):
+    """Scores each candidate card from its own row of features, and from the state of the table."""
+
+    def __init__(self, observation: Encoding | str, widths: Sequence[int] = (48, 24), attention: bool = False) -> None:
+        super().__init__(observation)
+        layout = self.encoding
+        if "candidates" not in layout.fields:
+            raise ValueError(f"CardNet needs a features encoding, not {layout.name}")
+        widths, attention = check_widths(widths, 1), flag("attention", attention)
+        self.settings = {"policy": "cards", "observation": layout.name, "widths": widths, "attention": attention}
+        columns = layout.fields["cards"].columns
+        self.new, self._gin = columns.index("new"), columns.index("gin")
+        self.shared = slice(layout.slices["table"].start, layout.slices["cards"].start)
+
+        self.table = stack((self.shared.stop - self.shared.start, 48, widths[0]))
+        self.card = nn.Linear(len(columns), widths[0], bias=False)
+        self.attention = _Attention(widths[0]) if attention else nn.Identity()
+        self.hidden = nn.ModuleList(nn.Linear(*pair) for pair in itertools.pairwise(widths))
+        self.add_head(widths[-1])
+        self.ignore_match(self.get_parameter("table.0.weight"), self.shared.start)
+
+    def cards(self, observations: Tensor) -> Tensor:
+        return observations[:, self.encoding.slices["cards"]].unflatten(1, (CANDIDATES, -1)).contiguous()
+
+    def scores(self, observations: Tensor, cards: Tensor) -> Tensor:
+        """By candidate: the discard logit, and what a knock adds to it."""
+        hidden = self.card(cards).add_(self.table(observations[:, self.shared])[:, None]).relu_()
+        hidden = self.attention(hidden).flatten(0, 1)
+        for layer in self.hidden:
+            hidden = layer(hidden).relu_()
+        return self.two_scores(hidden)
+
+    def choices(self, observations: Tensor, cards: Tensor, scores: Tensor, masks: Tensor) -> Choices:
+        return choose_among(self._scored(observations, cards, scores), masks)
+
+    def _scored(self, observations: Tensor, cards: Tensor, scores: Tensor) -> Scored:
+        numbers = observations[:, self.encoding.slices["candidates"]].long().clamp_(min=0)
+        return Scored(numbers, cards[:, :, self.new], cards[:, :, self._gin], scores, observations)
+
+    def score(self, observations: Tensor, for_critic: bool) -> Scored:
+        cards = self.cards(observations)
+        scored = self._scored(observations, cards, self.scores(observations, cards))
+        if not for_critic:
+            return scored
+        # The critic is shown two hands: the one that the actor leans to, and the one without the new card.
+        hands = torch.stack([scored.scores[0].detach().softmax(1), scored.new], 1) @ cards
+        return scored._replace(summary=hands.mT.flatten(1))  # By column, so that a later encoding only appends.
+
+    @property
+    def for_critic(self) -> slice:
+        # The critic has no use for the guesses about the opponent that a later encoding adds after the match.
+        return slice(self.shared.start, self.encoding.slices["match"].stop)

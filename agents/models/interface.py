@@ -1,0 +1,112 @@
+"""What the trainer and the players ask of a network, and the wrapper that gives it to a user's own."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from gin_env.encodings import Encoding, visible_encoding
+from gin_env.moves import ACTIONS
+
+ILLEGAL = -1e30
+"""The logit of a move that may not be made: below any score, yet finite, so that 0 times it is 0."""
+
+
+class Choices(NamedTuple):
+    """A batch of distributions, each over a few of the actions: discards, as many knocks, then the other four."""
+
+    actions: Tensor
+    log_chances: Tensor
+
+    def spread(self) -> Tensor:
+        """The log chance of each of the 108 actions."""
+        every = self.log_chances.new_full((self.actions.shape[0], ACTIONS), ILLEGAL)
+        return every.scatter_reduce(1, self.actions, self.log_chances, "amax")
+
+
+class Judgement(NamedTuple):
+    """All that one pass through a network gives."""
+
+    choices: Choices
+    summary: Tensor
+    """What the network tells the trainer's critic about each position."""
+    values: Tensor | None = None
+    """Its own estimates, as a column, if it makes any."""
+
+
+class Network(nn.Module):
+    """A network as the trainer and the players see it. It is shown an encoding of the seat's view, and nothing else.
+
+    A subclass writes `logits`, or else `judge` if it scores fewer than all 108 actions.
+
+    Attributes:
+        encoding: The layout of its observations.
+        settings: Plain values from which `build_network` makes it again.
+    """
+
+    encoding: Encoding
+    settings: dict[str, Any]
+
+    @property
+    def for_critic(self) -> slice:
+        """The part of an observation that the critic is shown beside the summary."""
+        return slice(0, 0)
+
+    def __init__(self, encoding: Encoding | str) -> None:
+        super().__init__()
+        self.encoding = visible_encoding(encoding) if isinstance(encoding, str) else encoding
+
+    def logits(self, observations: Tensor) -> Tensor:
+        """A score for each of the 108 actions, legal or not."""
+        raise NotImplementedError
+
+    def judge(self, observations: Tensor, masks: Tensor, for_critic: bool = False) -> Judgement:
+        """The choices among the legal moves. The summary need only be right `for_critic`."""
+        return Judgement(masked(self.logits(observations), masks), observations)
+
+    def forward(self, observations: Tensor, masks: Tensor | None = None) -> Any:
+        """The 108 logits or, given masks, the `Choices` among the legal moves."""
+        return self.logits(observations) if masks is None else self.judge(observations, masks).choices
+
+
+def masked(logits: Tensor, masks: Tensor) -> Choices:
+    legal = torch.where(masks, logits.float().clamp(min=ILLEGAL / 2), ILLEGAL)
+    return Choices(torch.arange(ACTIONS, device=masks.device).expand_as(masks), legal.log_softmax(1))
+
+
+def class_name(kind: type) -> str:
+    return f"{kind.__module__}:{kind.__qualname__}"
+
+
+class OwnNet(Network):
+    """A user's module, whose `forward(observations)` gives 108 logits, or those and a value."""
+
+    def __init__(self, module: nn.Module, encoding: Encoding | str, options: Mapping[str, Any] | None = None) -> None:
+        super().__init__(encoding)
+        self.module = module
+        self.settings = own_settings(type(module), self.encoding, options or {})
+
+    def _outputs(self, observations: Tensor) -> tuple[Tensor, Tensor | None]:
+        output, size, name = self.module(observations), observations.shape[0], self.settings["policy"]
+        logits, values = output if isinstance(output, tuple | list) and len(output) == 2 else (output, None)
+        if not isinstance(logits, Tensor) or logits.shape != (size, ACTIONS):
+            raise ValueError(f"the network {name} must return logits of shape ({size}, 108), not {_shape(logits)}")
+        if values is not None and (not isinstance(values, Tensor) or values.shape not in ((size,), (size, 1))):
+            raise ValueError(f"the network {name} must return values of shape ({size},), not {_shape(values)}")
+        return logits, None if values is None else values.reshape(-1, 1).float()
+
+    def logits(self, observations: Tensor) -> Tensor:
+        return self._outputs(observations)[0]
+
+    def judge(self, observations: Tensor, masks: Tensor, for_critic: bool = False) -> Judgement:
+        logits, values = self._outputs(observations)
+        return Judgement(masked(logits, masks), observations if values is None else values.detach(), values)
+
+
+def own_settings(kind: type, encoding: Encoding, options: Mapping[str, Any]) -> dict[str, Any]:
+    return {"policy": class_name(kind), "observation": encoding.name, "options": dict(options)}
+
+
+def _shape(output: object) -> str:
+    return f"the shape {tuple(output.shape)}" if isinstance(output, Tensor) else f"a {type(output).__name__}"

@@ -1,7 +1,8 @@
 """A rollout buffer that keeps its memory, where the stock one allocates and transposes it at every rollout."""
 
+import copy
 from collections.abc import Generator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -24,6 +25,13 @@ class LeanBuffer(MaskableRolloutBuffer):
             (5, self.buffer_size, self.n_envs), np.float32
         )
 
+    def twin(self) -> Self:
+        """Another such buffer, with memory of its own."""
+        twin = copy.copy(self)
+        twin._columns = {}
+        twin.reset()
+        return twin
+
     def add(  # type: ignore[override]
         self,
         obs: Any,
@@ -35,7 +43,7 @@ class LeanBuffer(MaskableRolloutBuffer):
         action_masks: Array,
     ) -> None:
         parts = obs if isinstance(obs, dict) else {"": obs}
-        for name, rows in {**parts, "_actions": action, "_masks": action_masks}.items():
+        for name, rows in {**parts, "_actions": action, "_masks": action_masks.reshape(self.n_envs, -1)}.items():
             if name not in self._columns:
                 self._columns[name] = np.empty((self.buffer_size, *rows.shape), rows.dtype)
             self._columns[name][self.pos] = rows

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from sb3_contrib import MaskablePPO
 
+from agents.training.sb3_private import carry_position
+
 
 class OverlappedPPO(MaskablePPO):
     """For a `LeanBuffer`. `learn` leaves its last rollout unlearned, until the next call or `catch_up`.
@@ -15,15 +17,15 @@ class OverlappedPPO(MaskablePPO):
     weights and no random stream, so their timing does not change the result.
     """
 
-    def _setup_model(self) -> None:
-        super()._setup_model()
-        self._player = copy.deepcopy(self.policy)
-        self._spare: Any = copy.deepcopy(self.rollout_buffer)
-        self._behind = False
+    _player: Any = None
+    _spare: Any = None
+    _behind = False
 
     def collect_rollouts(
         self, env: Any, callback: Any, rollout_buffer: Any, n_rollout_steps: int, use_masking: bool = True
     ) -> bool:
+        if self._player is None:
+            self._player, self._spare = copy.deepcopy(self.policy), self.rollout_buffer.twin()  # type: ignore[attr-defined]
         playing, device = copy.copy(self), self.device.type
         playing.policy = self._player
         playing.policy.load_state_dict(self.policy.state_dict())
@@ -35,8 +37,7 @@ class OverlappedPPO(MaskablePPO):
             rollout = pool.submit(play, playing, env, callback, self._spare, n_rollout_steps, use_masking)
             self.catch_up()
         whole = bool(rollout.result())
-        self._last_obs, self._last_episode_starts = playing._last_obs, playing._last_episode_starts
-        self.num_timesteps = playing.num_timesteps
+        carry_position(playing, self)
         self.rollout_buffer, self._spare = self._spare, self.rollout_buffer
         return whole
 

@@ -1,4 +1,4 @@
-"""Starting a network from the weights of a smaller one."""
+"""Starting a network from the weights of the same one, or of a smaller one."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,13 +6,41 @@ from typing import Any
 
 import torch
 
-from gin_env.checks import brief
+from agents.models.checkpoints import Checkpoint, checkpoint_file
+from agents.models.networks import Network, check_widths
+from agents.players.pretrained import weights_for
+from agents.training.config import Config
+from gin_env.checks import brief, one_of
+from gin_env.rules import PRESETS
+
+
+def start_file(config: Config) -> Path:
+    """The checkpoint that `warm_start` names."""
+    source, _, preset = config.warm_start.partition("/")
+    if source == "pretrained":
+        return weights_for(one_of("preset", preset or config.rules.nearest_preset, PRESETS))
+    return checkpoint_file(Path(config.warm_start).expanduser())
+
+
+def take_weights(checkpoint: Checkpoint, config: Config, actor: Network, critic: Mapping[str, torch.Tensor]) -> None:
+    """Copy the checkpoint's actor, and its critic if that saw what this run's does."""
+    theirs = checkpoint.network(config.network) if config.network else checkpoint.network()
+    settings, trained = dict(theirs.settings), checkpoint.about.get("config")
+    has_critic = isinstance(trained, dict) and trained.get("privileged") == config.privileged
+    if has_critic and settings["policy"] != "mlp":
+        settings["critic_widths"] = check_widths(checkpoint.about["config"].get("critic_widths", Config.critic_widths))
+    require_room(checkpoint.path, settings, actor.settings | {"critic_widths": config.critic_widths})
+    copy_into(theirs.state_dict(), actor.state_dict())
+    if has_critic:
+        copy_into(checkpoint.under("critic."), critic)
 
 
 def _can_grow(key: str, value: Any, own: Any) -> bool:
     if key in ("widths", "critic_widths"):
         return len(value) == len(own) and all(old <= new for old, new in zip(value, own, strict=True))
-    return key in ("observation", "attention") and value < own
+    if key == "observation":
+        return bool(value < own and value.startswith("features") and own.startswith("features"))
+    return key == "attention" and value < own
 
 
 def require_room(path: Path, theirs: Mapping[str, Any], ours: Mapping[str, Any]) -> None:
@@ -29,8 +57,12 @@ def require_room(path: Path, theirs: Mapping[str, Any], ours: Mapping[str, Any])
 def copy_into(source: Mapping[str, torch.Tensor], target: Mapping[str, torch.Tensor]) -> None:
     """New units keep their random weights and old units ignore new inputs, so the network computes what it did."""
     for name, weights in source.items():
-        room = target[name].shape if name in target else ()
-        if len(room) != weights.dim() or any(old > new for old, new in zip(weights.shape, room, strict=True)):
+        room = target[name].shape if name in target else None
+        if (
+            room is None
+            or len(room) != weights.dim()
+            or any(old > new for old, new in zip(weights.shape, room, strict=True))
+        ):
             raise ValueError(f"the checkpoint's weights {brief(name)} do not fit this run's network")
-        target[name][: len(weights)] = 0
+        target[name][tuple(map(slice, weights.shape[:1]))] = 0
         target[name][tuple(map(slice, weights.shape))] = weights

@@ -4,6 +4,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
+from agents.training.lean_env import LeanVecEnv
 from gin_env.compiled.jit import Array, kernel
 from gin_env.rules import Rules
 from gin_env.sb3 import GinVecEnv
@@ -51,11 +52,15 @@ class WinningChance(VecEnvWrapper):
     its true result less the chance at the start.
     """
 
-    def __init__(self, venv: GinVecEnv) -> None:
+    def __init__(self, venv: GinVecEnv | LeanVecEnv) -> None:
         super().__init__(venv)
-        self._rules, self._tables = venv.rules, venv.batch.room.tables
+        if isinstance(venv, LeanVecEnv):
+            self._tables, players = venv.tables, venv.players
+        else:
+            self._tables, players = venv.batch.room.tables, len(venv.batch.room.players)
+        self._rules = venv.rules
         self._even = np.exp(-np.abs(np.arange(-_SPAN, _SPAN + 1)) / 25)
-        self.counts = np.zeros((len(venv.batch.room.players), 2 * _SPAN + 1))
+        self.counts = np.zeros((players, 2 * _SPAN + 1))
 
     def reset(self) -> Array:
         """Also brings the chances up to date, and lets older deals fade."""

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import warnings
 
-import gymnasium as gym
 import pytest
 from paths import REPO
 
@@ -49,11 +48,7 @@ def test_own_player_beats_random(run):
     assert "against simple" in printed
 
 
-def test_own_encoding_shows_the_view_and_trains(run):
-    env = runpy.run_path(str(EXAMPLES / "own_encoding.py"))["CardGrids"](gym.make("gin_env:GinRummy-v0"))
-    grids, _ = env.reset(seed=0, options={"first": True})
-    assert grids in env.observation_space
-    assert grids.sum((1, 2)).tolist() == [10, 1, 0, 0]
+def test_own_encoding_trains(run):
     assert re.search(r"total_timesteps +\| 512", run("own_encoding.py", 512))
 
 

@@ -65,7 +65,18 @@ def test_a_config_reads_the_same_however_it_was_saved(tmp_path, data):
         ("gamma = nan", "gamma must be from 0 to 1"),
         ("final_matches = 11", "must be even"),
         ("opponent = { simple = 0 }", "weight above 0"),
-        ('observation = "planes"', 'set policy = "mlp"'),
+        ('observation = "planes"\nattention = true', "attention needs a features encoding"),
+        ("kl = 1", 'kl has no effect with algorithm = "ppo"'),
+        ('algorithm = "dqn"\nentropy = 1', "entropy has no effect"),
+        ('algorithm = "dqn"\nreplay_size = 100', "must hold a rollout"),
+        ('algorithm = "dqn"\nopponent = "self"', "takes neither"),
+        ('algorithm = "mmd"\noverlap = true', "overlap has no effect"),
+        ('opponent = ["self", "simple"]', "no other opponent"),
+        ('opponent = "self"\nself_play = 0.5', "self_play has no effect"),
+        ("policy_options = { depth = 1 }", 'policy_options has no effect with policy = "cards"'),
+        ('policy = "nets:Net"\nwidths = [8]', "widths has no effect"),
+        ('policy = "nets:Net"\npolicy_options = { at = 1979-05-27 }', "numbers, texts and lists"),
+        ('policy = "my nets:Net"', "named as module:Class"),
         ('policy = "mlp"\nmixed_precision = true', "mixed_precision must be false"),
         ("critic_widths = []", "1 to 8 layer sizes"),
         ('reward = "winning_chance"', 'needs episode = "match"'),
@@ -101,3 +112,19 @@ def test_fuzzed_configs_load_or_are_refused_clearly(tmp_path):
             assert Config.from_dict(config.to_dict()) == config
             outcomes.add("loaded")
     assert outcomes == {"loaded", "refused"}
+
+
+def test_a_pool_means_what_it_does_in_the_environments():
+    assert Config.from_dict({"opponent": ["simple", "simple", "expert"]}).opponent == {"simple": 2, "expert": 1}
+    assert Config.from_dict({"opponent": [["simple", 3], "expert"]}).opponent == {"simple": 3, "expert": 1}
+    assert Config.from_dict({"opponent": {"random": 0, "expert": 1}}).judged_against == ("expert",)
+
+
+def test_steps_given_later_win_over_minutes():
+    timed = Config.from_dict({"minutes": 5, "steps": 10})
+    assert (timed.minutes, timed.changed({"steps": 20}).minutes) == (5, 0)
+
+
+def test_a_released_setting_that_has_no_effect_still_opens_with_a_warning():
+    with pytest.warns(UserWarning, match='knock_exploration has no effect with policy = "mlp"'):
+        Config.from_dict({"policy": "mlp", "knock_exploration": 0.5})

@@ -4,37 +4,48 @@ import gymnasium
 
 from gin_env.advantages import seat_advantages
 from gin_env.encodings import encode, encoding, register_encoding
-from gin_env.game.deadwood import best_melds, deadwood, deadwood_after_layoffs
+from gin_env.game.deadwood import best_layoffs, best_melds, deadwood, deadwood_after_layoffs, melds_to_show
 from gin_env.game.referee import Deal, Match
 from gin_env.game.results import DealResult, MatchResult, score_match
+from gin_env.game.showdown import Showdown
 from gin_env.game.view import View
 from gin_env.moved import keep_old_names
 from gin_env.moves import IllegalMove, move_text, parse_move
 from gin_env.players import Player, Scripted
+from gin_env.players.faults import BotError
+from gin_env.players.program import Program
 from gin_env.rules import PRESETS, Rules, as_rules
+from gin_env.runtime.memory import MatchPlayer
 from gin_env.runtime.options import IllegalActionWarning
-from gin_env.two_seat import TwoSeatEnv
+from gin_env.two_seat import Step, TwoSeatEnv
 
 __version__ = "0.1.0"
 __all__ = [
     "PRESETS",
+    "BotError",
     "Deal",
     "DealResult",
     "IllegalActionWarning",
     "IllegalMove",
     "Match",
+    "MatchPlayer",
     "MatchResult",
     "Player",
+    "Program",
     "Rules",
     "Scripted",
+    "Showdown",
+    "Step",
     "TwoSeatEnv",
     "View",
     "as_rules",
+    "best_layoffs",
     "best_melds",
     "deadwood",
     "deadwood_after_layoffs",
     "encode",
     "encoding",
+    "melds_to_show",
     "move_text",
     "parse_move",
     "register_encoding",

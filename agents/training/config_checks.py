@@ -14,7 +14,7 @@ from agents.models.layers import check_widths
 from gin_env.checks import brief, flag, one_of, real_number, whole_number
 from gin_env.compiled.threads import MAX_THREADS
 from gin_env.encodings import visible_encoding
-from gin_env.rules import Rules, as_rules
+from gin_env.rules import as_rules
 from gin_env.runtime.table_group import MAX_TABLES
 
 SELF = "self"
@@ -65,7 +65,7 @@ def checked(name: str, value: Any) -> Any:
         return one_of(name, value, _CHOICES[name])
     match name:
         case "rules":
-            return _rules(value)
+            return as_rules(value)
         case "opponent":
             return _pool(value)
         case "policy":
@@ -90,14 +90,6 @@ def _text(what: str, value: object) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{what} must be a text, not {brief(value)}")
     return value.strip()
-
-
-def _rules(value: Any) -> Rules:
-    """A preset's name, or a table of changes to `preset`. TOML has no None, so "none" stands for it."""
-    if not isinstance(value, Mapping):
-        return as_rules(value)
-    fields = {str(key).lower(): None if str(field).lower() == "none" else field for key, field in value.items()}
-    return Rules.preset(fields.pop("preset", None) or "five_deals").changed(fields)
 
 
 def _pool(value: Any) -> dict[str, float]:

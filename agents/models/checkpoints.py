@@ -21,6 +21,7 @@ from gin_env.rules import Rules
 
 if TYPE_CHECKING:
     from torch import Tensor
+    from torch.nn import Module
 
     from agents.models.networks import Network
 
@@ -32,46 +33,84 @@ _ACTOR = "actor."
 
 
 class Checkpoint(NamedTuple):
+    """A file's settings and tensors."""
+
     path: Path
     about: dict[str, Any]
     tensors: dict[str, "Tensor"]
 
     def under(self, prefix: str) -> dict[str, "Tensor"]:
+        """The tensors whose names start with `prefix`, without it."""
         return {name.removeprefix(prefix): value for name, value in self.tensors.items() if name.startswith(prefix)}
 
-    def network(self) -> "Network":
+    def network(self, network: type | str | None = None) -> "Network":
+        """The network that acts. If it is the user's own, `network` is its class, or `module:Class`."""
         import torch
 
         from agents.models.networks import build_network
 
-        weights = {name: value.float() for name, value in self.under(_ACTOR).items()}
         try:
             with torch.random.fork_rng(devices=[]):  # Loading a player must not disturb the caller's seed.
-                network = build_network(self.about["network"]).float()
-            network.load_state_dict(weights)
+                made = build_network(self.about["network"], network).float()
         except (KeyError, TypeError, ValueError) as error:
+            if _is_own(self.about.get("network")):
+                raise ValueError(f"cannot load {self.path}: {error}") from None
             raise ValueError(f"{self.path} describes a network that this version cannot build: {error}") from None
-        except RuntimeError:
+        weights = self.under(_ACTOR)
+        if misfit := _misfit(weights, made.state_dict()):
+            if _is_own(made.settings):
+                raise ValueError(
+                    f"the weights in {self.path} do not fit {made.settings['policy']}: {misfit}. "
+                    f"They were saved from {self.about['network']['policy'][:200]}"
+                )
             raise ValueError(
-                f"the weights in {self.path} do not fit its settings: they are for another encoding or network"
-            ) from None
-        if not all(value.isfinite().all() for value in weights.values()):
-            raise ValueError(f"{self.path} holds weights that are not finite")
-        return network
+                f"the weights in {self.path} do not fit its settings, and are for another encoding or network: {misfit}"
+            )
+        made.load_state_dict(weights)
+        require_finite(str(self.path), made)
+        return made
+
+
+def _is_own(settings: object) -> bool:
+    return isinstance(settings, dict) and isinstance(settings.get("policy"), str) and ":" in settings["policy"]
+
+
+def _misfit(stored: Mapping[str, "Tensor"], wanted: Mapping[str, "Tensor"]) -> str | None:
+    """The first difference between the weights in a file and those of a network, in words."""
+    for name in (*wanted, *stored):
+        theirs, ours = (
+            f"the shape {tuple(each[name].shape)}" if name in each else "nothing" for each in (stored, wanted)
+        )
+        if theirs != ours:
+            return f"for {name.removeprefix('module.')[:80]}, the file has {theirs} and the network has {ours}"
+    return None
+
+
+def require_finite(owner: str, network: "Module") -> None:
+    """Refuse a network that has diverged. A buffer may hold infinities, as a mask for attention does."""
+    if not all(each.isfinite().all() for each in network.parameters()) or any(
+        each.isnan().any() for each in network.buffers()
+    ):
+        raise ValueError(f"{owner} holds weights that are not finite")
 
 
 def prefixed(prefix: str, tensors: Mapping[str, "Tensor"]) -> dict[str, "Tensor"]:
+    """The inverse of `Checkpoint.under`."""
     return {prefix + name: value for name, value in tensors.items()}
 
 
 def save_checkpoint(
     path: Path, network: "Network", about: Mapping[str, Any], extra: Mapping[str, "Tensor"] | None = None
 ) -> None:
+    """Replace `path` with the network, the plain values `about` it and any other tensors, unless it has diverged."""
     import safetensors.torch
 
+    require_finite(f"{path} was not written, as the network", network)
     tensors = prefixed(_ACTOR, network.state_dict()) | dict(extra or {})
     header = {_HEADER: json.dumps({**about, "format": FORMAT, "network": network.settings})}
-    write_atomically(path, safetensors.torch.save({k: v.detach().cpu().clone() for k, v in tensors.items()}, header))
+    write_atomically(
+        path, safetensors.torch.save({k: v.detach().cpu().contiguous().clone() for k, v in tensors.items()}, header)
+    )
 
 
 def checkpoint_file(path: Path) -> Path:
@@ -136,7 +175,7 @@ class Training(NamedTuple):
     rules: Rules | None
 
 
-def read_actor(path: Path, network: Any = None) -> "tuple[StoredActor | Network, Training]":
+def read_actor(path: Path, network: type | str | None = None) -> "tuple[StoredActor | Network, Training]":
     """The part of a checkpoint that plays. Torch is loaded only for a network that the kernel cannot run."""
     with _opened(path, "numpy") as (about, file):
         names = [name for name in file.offset_keys() if name.startswith(_ACTOR)]
@@ -149,4 +188,4 @@ def read_actor(path: Path, network: Any = None) -> "tuple[StoredActor | Network,
     with contextlib.suppress(ValueError):  # `Checkpoint.network` says what is wrong.
         if compiled := compile_cards(about.get("network"), weights):
             return StoredActor(path, about["network"], weights, compiled), training
-    return read_checkpoint(path).network(), training
+    return read_checkpoint(path).network(network), training

@@ -14,6 +14,8 @@ from gin_env.encodings import Encoding
 if TYPE_CHECKING:
     from agents.models.networks import Network
 
+_METHODS = ("forward", "judge", "score", "cards", "scores", "two_scores", "choices")
+
 
 class Runner(Protocol):
     """A network as a function of arrays."""
@@ -89,7 +91,7 @@ def _plain_weights(network: "Network") -> dict[str, Array] | None:
     weights = {}
     for path, module in network.named_modules():
         stock = type(module) in (CardNet, nn.Sequential, nn.ModuleList, nn.Linear, nn.ReLU, nn.Identity)
-        patched = not vars(module).keys().isdisjoint(("forward", "cards", "scores", "choices"))
+        patched = not vars(module).keys().isdisjoint(_METHODS)
         if not stock or patched or module._forward_hooks or module._forward_pre_hooks:
             return None
         for name, each in module._parameters.items():

@@ -26,6 +26,11 @@ class Guided(Search):
         """The rules that its policy was trained under."""
         return self._policy.trained_rules
 
+    @property
+    def loaded_for(self) -> Rules | None:
+        """The rules for which its policy was chosen."""
+        return self._policy.loaded_for
+
     def candidates(self, view: View) -> tuple[Array, Array]:
         chances = self._policy.probabilities(view)
         actions = np.argsort(-chances, kind="stable")[:_MOST_MOVES]

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,10 +12,11 @@ from agents.models.checkpoints import StoredActor, checkpoint_file, read_actor
 from agents.models.compiled_cards import CompiledCards
 from agents.models.running import Follower, Runner
 from agents.models.running import torch_threads as torch_threads
-from gin_env.compiled.jit import Array, kernel
+from gin_env.checks import brief
+from gin_env.compiled.jit import Array, inlined, kernel
 from gin_env.compiled.rng import mix, uniform
-from gin_env.encodings import Encoding, visible_encoding
-from gin_env.game.view import View, kernel_input, require_turn
+from gin_env.encodings import encode, visible_encoding
+from gin_env.game.view import View, require_turn
 from gin_env.moves import ACTIONS
 from gin_env.rules import Rules
 
@@ -37,7 +39,7 @@ def _likeliest(logits: Array) -> int:
     return best if math.isfinite(logits[best]) else -1
 
 
-@kernel
+@inlined
 def _draw(logits: Array, most: float, seed: int, seen: Array) -> int:
     """A choice by its chance. The roll depends on nothing but the seed and the bits of the observation."""
     key, total, running = seed, 0.0, 0.0
@@ -79,6 +81,8 @@ class Learned:
     """
 
     trained_rules: Rules | None = None
+    loaded_for: Rules | None = None
+    """The rules for which a shipped player chose its weights. It has already said if they were not trained for them."""
 
     def __init__(
         self,
@@ -141,11 +145,7 @@ class Learned:
 
     def _shown(self, view: View) -> tuple[Array, Array]:
         mask = require_turn(view)
-        return self._encoding.batch(*kernel_input(view)), mask[None]
-
-    @functools.cached_property
-    def _encoding(self) -> Encoding:
-        return visible_encoding(self.observation)
+        return encode(view, self.observation)[None], mask[None]
 
     def act(self, view: View) -> int:
         """The action for a view whose seat is to move."""
@@ -171,15 +171,26 @@ def is_zip(path: Path) -> bool:
 
 
 def load_learned(
-    path: Path, seed: int, sample: bool, observation: str | None, activation: str | None, network: Any = None
+    path: Path,
+    seed: int,
+    sample: bool,
+    observation: str | None,
+    activation: str | None,
+    network: type | str | None = None,
 ) -> Learned:
     """The player in a run folder, a checkpoint or a Stable-Baselines3 zip. `agents.load` explains the arguments."""
     file = checkpoint_file(path)
+    actor: Network | StoredActor
     if file.is_file() and is_zip(file):
-        from agents.models.sb3_zip import read_sb3_zip
+        from agents.models.sb3_zip import read_sb3_actor
 
-        return Learned(read_sb3_zip(file, observation, activation), str(path), seed, sample)
-    actor, training = read_actor(file, network)
+        actor, training = read_sb3_actor(file, observation, activation, network)
+    else:
+        actor, training = read_actor(file, network)
+    # One flag serves both players of a match, so it is no error that it was meant for the other.
+    own = actor.settings.get("activation")
+    if None not in (activation, own) and str(activation).replace("_", "").strip().lower() != own:
+        warnings.warn(f"{file} keeps its own activation; {brief(activation)} is only for a stock SB3 zip", stacklevel=3)
     if observation is not None and visible_encoding(observation) is not actor.encoding:
         raise ValueError(f"{file} was made for the encoding {actor.encoding.name}, not {observation}")
     return Learned(actor, str(path), seed, sample, *training)

@@ -19,7 +19,7 @@ class Pretrained(Learned):
     """The shipped agent, with the weights of the preset that is nearest to `rules`."""
 
     def __init__(self, rules: Rules, seed: int = 0, sample: bool = False) -> None:
-        self.preset = rules.nearest_preset
+        self.preset, self.loaded_for = rules.nearest_preset, rules
         if rules != PRESETS[self.preset]:
             warnings.warn(f"pretrained has no weights for {rules}, and uses those for {self.preset}", stacklevel=3)
         actor, training = read_actor(weights_for(self.preset))

@@ -9,6 +9,7 @@ from paths import FIXTURES
 
 import agents
 from agents.models import checkpoints
+from agents.models.networks import MlpNet
 
 SAMPLE = FIXTURES / "run_v1" / checkpoints.BEST
 
@@ -41,6 +42,29 @@ def test_a_checkpoint_that_does_not_fit_is_refused_with_the_reason(tmp_path, cha
 def test_asking_for_another_encoding_is_refused():
     with pytest.raises(ValueError, match="made for the encoding features-v1"):
         agents.load(SAMPLE, observation="planes")
+
+
+def test_an_activation_that_a_checkpoint_cannot_take_gets_a_warning(tmp_path):
+    checkpoints.save_checkpoint(path := tmp_path / checkpoints.BEST, MlpNet("planes", [2], "relu"), {})
+    with pytest.warns(UserWarning, match="keeps its own activation"):
+        assert agents.load(path, activation="elu").network.settings["activation"] == "relu"
+
+
+def test_weights_in_another_precision_are_read(tmp_path):
+    def halve(_, tensors):
+        tensors.update({name: each.bfloat16() for name, each in tensors.items()})
+
+    ours, theirs = (agents.load(path).network.head.weight for path in (rewritten(tmp_path, halve), SAMPLE))
+    assert torch.equal(ours, theirs.bfloat16().float())
+
+
+def test_a_network_that_has_diverged_does_not_replace_a_checkpoint(tmp_path):
+    network, path = agents.load(SAMPLE).network, tmp_path / checkpoints.BEST
+    checkpoints.save_checkpoint(path, network, {})
+    network.head.bias[0] = torch.inf
+    with pytest.raises(ValueError, match=r"was not written.*not finite"):
+        checkpoints.save_checkpoint(path, network, {})
+    assert agents.load(path).network.head.bias.isfinite().all()
 
 
 def test_a_checkpoint_cut_anywhere_is_refused(tmp_path):

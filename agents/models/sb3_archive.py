@@ -1,0 +1,109 @@
+"""What a Stable-Baselines3 zip holds, read without running any of it.
+
+SB3's own `load` unpickles the file's settings, and so runs whatever its maker put there. Here the settings
+are only read as text, and the weights by Torch's restricted loader.
+"""
+
+import base64
+import contextlib
+import io
+import json
+import pickletools
+import re
+import zipfile
+from typing import IO, Any, NamedTuple
+
+import torch
+
+from gin_env.checks import brief
+
+MAX_PART_BYTES = 256 << 20
+_MAX_INDEX_BYTES = 1 << 20
+_WEIGHTS, _OPTIMISER, _SETTINGS = "policy.pth", "policy.optimizer.pth", "data"
+_PLAIN_TENSORS = re.compile(r"collections OrderedDict|torch\._utils _rebuild_tensor_v2|torch \w+Storage")
+
+
+class Refusal(ValueError):
+    """Ends the sentence that begins with the file's name."""
+
+
+class Archive(NamedTuple):
+    """Only the weights are needed. The rest are hints, and are empty where they cannot be read."""
+
+    weights: dict[str, Any]
+    settings: dict[str, Any]
+    moments: list[torch.Tensor]
+    """The optimiser's running averages, in the order of the weights that they belong to."""
+
+    def described(self, setting: str) -> dict[str, Any]:
+        """Beside a pickled object, SB3 writes its items or attributes, each as JSON or else as its `str`."""
+        value = self.settings.get(setting)
+        return value if isinstance(value, dict) else {}
+
+    def constants(self, setting: str) -> list[Any]:
+        """The texts and bytes in a pickled setting, in order. Nothing is built from them."""
+        try:
+            codes = pickletools.genops(base64.b64decode(self.described(setting)[":serialized:"]))
+            return [value for _, value, _ in codes if isinstance(value, str | bytes | bytearray)]
+        except (KeyError, TypeError, ValueError):
+            return []
+
+
+def unpack(file: IO[bytes]) -> Archive:
+    """Read a zip, or raise a `Refusal`."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            if _WEIGHTS not in archive.namelist():
+                raise Refusal(f"is not a Stable-Baselines3 model: it has no {_WEIGHTS}")
+            # A policy that was given to `torch.compile` has one more level in its names.
+            weights = {name.replace("_orig_mod.", ""): each for name, each in _tensors(archive, _WEIGHTS).items()}
+            return Archive(weights, _settings(archive), _moments(archive))
+    except Refusal:
+        raise
+    except Exception as error:  # Between them, the three parsers raise a dozen kinds on damaged input.
+        raise Refusal(f"is truncated, damaged or not a Stable-Baselines3 zip: {brief(str(error))}") from None
+
+
+def _tensors(archive: zipfile.ZipFile, member: str) -> Any:
+    data = _part(archive, member, MAX_PART_BYTES)
+    _require_plain_tensors(data)
+    return torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
+
+
+def _moments(archive: zipfile.ZipFile) -> list[torch.Tensor]:
+    with contextlib.suppress(Exception):
+        states = sorted(_tensors(archive, _OPTIMISER)["state"].items())
+        return [each for _, state in states for each in state.values() if isinstance(each, torch.Tensor)]
+    return []
+
+
+def _settings(archive: zipfile.ZipFile) -> dict[str, Any]:
+    try:
+        settings = json.loads(_part(archive, _SETTINGS, MAX_PART_BYTES))
+    except (KeyError, ValueError, RecursionError, zipfile.BadZipFile):
+        return {}
+    return settings if isinstance(settings, dict) else {}
+
+
+def _part(archive: zipfile.ZipFile, member: str | zipfile.ZipInfo, limit: int) -> bytes:
+    entry = archive.getinfo(member) if isinstance(member, str) else member
+    if entry.file_size > limit:
+        raise Refusal(f"holds a {brief(entry.filename)} larger than the limit, {limit >> 20} MB")
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # Others unpack without bound.
+        raise Refusal("is compressed in a way that Stable-Baselines3 does not use; zip it again with deflate")
+    with archive.open(entry) as part:
+        return part.read(entry.file_size + 1)
+
+
+def _require_plain_tensors(weights: bytes) -> None:
+    """Stricter than `weights_only`, which would build a huge bytearray, or any class that another library allowed."""
+    if not weights.startswith(b"PK\x03\x04"):
+        raise Refusal(f"has a {_WEIGHTS} that is not a Torch archive of weights, so it was not loaded")
+    with zipfile.ZipFile(io.BytesIO(weights)) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_PART_BYTES:
+            raise Refusal(f"holds weights larger than the limit, {MAX_PART_BYTES >> 20} MB")
+        for entry in archive.infolist():
+            if entry.filename.lower().endswith(".pkl"):
+                for code, name, _ in pickletools.genops(_part(archive, entry, _MAX_INDEX_BYTES)):
+                    if code.name in ("GLOBAL", "STACK_GLOBAL", "INST") and not _PLAIN_TENSORS.fullmatch(str(name)):
+                        raise Refusal(f"holds code as well as weights ({brief(name or code.name)}); none was run")

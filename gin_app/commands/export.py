@@ -1,0 +1,42 @@
+"""Write a learned player's network as ONNX: observations and masks in, the chances of the 108 actions out."""
+
+import argparse
+from pathlib import Path
+
+import agents
+from gin_env.files import write_atomically
+from gin_env.players import player_name
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("player", help="pretrained, a run folder, a checkpoint or an SB3 zip")
+    parser.add_argument("file", type=Path, metavar="FILE.onnx", help="where to write it")
+    parser.add_argument(
+        "--rules", default="five_deals", help="chooses a shipped player's weights (default: five_deals)"
+    )
+    parser.add_argument("--network", metavar="MODULE:CLASS", help="the class of a network of your own")
+    parser.add_argument("--observation", help="the encoding of a stock SB3 zip, where its size leaves a doubt")
+    parser.add_argument("--activation", help="the activation of a stock SB3 zip, where it does not say")
+
+
+def run(args: argparse.Namespace) -> None:
+    from agents.players.learned import Learned
+
+    file = args.file.expanduser()
+    if file.suffix.lower() != ".onnx":  # So that a slip in the order of the arguments cannot replace a checkpoint.
+        raise ValueError(f"the file's name must end in .onnx, unlike {file}")
+    player = agents.load(
+        args.player, args.rules, observation=args.observation, activation=args.activation, network=args.network
+    )
+    if not isinstance(player, Learned):
+        raise ValueError(
+            f"{player_name(player)} does not play by a network alone, so it cannot be exported; "
+            "another program can play against it through gin-rummy bot"
+        )
+    from agents.models.export import to_onnx
+
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(file, to_onnx(player.network, player.sees_score))
+    print(
+        f"Wrote {file}. It takes {player.observation} observations ({player.network.encoding.size} values) and masks."
+    )

@@ -1,0 +1,76 @@
+"""`gin-rummy export`, against ONNX Runtime."""
+
+import numpy as np
+import pytest
+import saved_nets
+import torch
+from model_support import played_chances, shown
+from paths import REPO
+
+import agents
+from agents.models.networks import MlpNet, cards_network
+from agents.models.saving import save
+from gin_app.cli import main
+from gin_env import encoding
+
+onnxruntime = pytest.importorskip("onnxruntime")
+
+NETWORKS = {
+    "attention": lambda: cards_network(encoding("features-v2"), [8], True),
+    "planes": lambda: cards_network(encoding("planes"), [8, 4]),
+    "history": lambda: cards_network(encoding("history"), [8]),
+    "mlp": lambda: MlpNet("planes", [8], "gelu", reads_mask=True),
+    "own": lambda: saved_nets.Net(encoding("planes")),
+}
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def assert_exported(player):
+    session = onnxruntime.InferenceSession("out.onnx")
+    assert [each.shape[0] for each in (*session.get_inputs(), *session.get_outputs())] == ["n"] * 3
+    (seen, masks), wanted = shown(session.get_modelmeta().custom_metadata_map["observation"]), played_chances(player)
+    for rows in (slice(5, 6), slice(None)):
+        (chances,) = session.run(["probabilities"], {"observations": seen[rows], "masks": masks[rows]})
+        np.testing.assert_allclose(chances, wanted[rows], atol=2e-5)
+        assert not chances[~masks[rows]].any()
+
+
+def test_pretrained_is_exported_for_the_rules_named(tmp_path, capsys):
+    assert main(["export", "pretrained", "out.onnx", "--rules", "standard"]) == 0
+    assert "features-v4" in capsys.readouterr().out
+    assert_exported(agents.load("pretrained", "standard"))
+    assert str(REPO).encode() not in (tmp_path / "out.onnx").read_bytes()
+
+
+@pytest.mark.parametrize("kind", NETWORKS)
+def test_every_kind_of_network_gives_the_players_own_probabilities(kind):
+    torch.manual_seed(0)
+    network = NETWORKS[kind]().requires_grad_(False)
+    for weights in network.parameters():
+        weights += torch.randn_like(weights) * 0.2
+    save(network, "net.safetensors")  # As trained on lone deals, so the model has to clear the score.
+    assert main(["export", "net.safetensors", "out.onnx", "--network", "saved_nets:Net"]) == 0
+    assert_exported(agents.load("net.safetensors", network=saved_nets.Net))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("expert out.onnx", "expert does not play by a network alone"),
+        ("guided out.onnx", "guided does not play by a network alone"),
+        ("pretrained net.safetensors", "must end in .onnx"),
+        ("net.safetensors out.onnx", "--network"),
+        ("net.safetensors out.onnx --network saved_nets:Narrow", "must return logits"),
+        ("net.safetensors out.onnx --network saved_nets:Branching", "Torch cannot export saved_nets:Branching"),
+        ("net.safetensors out.onnx --network saved_nets:Net --observation history", "made for the encoding planes-v1"),
+    ],
+)
+def test_what_cannot_be_exported_is_refused_with_the_reason(arguments, cause, tmp_path, capsys):
+    save(NETWORKS["own"](), "net.safetensors")
+    assert main(["export", *arguments.split()]) == 2
+    assert cause in capsys.readouterr().err
+    assert [each.name for each in tmp_path.iterdir()] == ["net.safetensors"]

@@ -1,0 +1,194 @@
+"""`agents.save`, and loading a network of the user's own."""
+
+import sys
+
+import numpy as np
+import pytest
+import saved_nets
+import torch
+from model_support import played_chances, shown, views
+from paths import FIXTURES
+from saved_nets import Keeper, Net
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import VecNormalize
+from torch import nn
+
+import agents
+from agents.models.checkpoints import read_checkpoint
+from agents.models.saving import save
+from agents.training.policy import CardPolicy
+from gin_env import PRESETS, encoding
+from gin_env.sb3 import GinVecEnv
+
+PLANES = encoding("planes")
+
+
+@pytest.fixture
+def file(tmp_path):
+    torch.manual_seed(0)
+    return tmp_path / "new folder" / "mine.safetensors"
+
+
+def assert_plays_as(player, logits_of):
+    seen, masks = map(torch.from_numpy, shown(player.observation))
+    with torch.no_grad():
+        wanted = logits_of(seen).masked_fill(~masks, -torch.inf).softmax(1)
+    np.testing.assert_allclose(played_chances(player), wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("make", "keywords"),
+    [
+        (lambda: Net(PLANES), {}),
+        (lambda: Net(encoding("history"), 9, True), {"options": {"width": 9, "squash": True}}),
+        (lambda: Net(encoding("features-v3")), {"observation": "features-v3"}),
+        (lambda: Keeper(encoding("features-v2"), 4), {}),
+    ],
+)
+def test_an_own_network_plays_as_it_did(file, make, keywords):
+    net = make()
+    state = torch.get_rng_state()
+    player = agents.load(save(net, file, episode="match", **keywords), network=type(net))
+    assert net.training and net.logits.weight.requires_grad and torch.equal(state, torch.get_rng_state())
+    assert_plays_as(player, lambda seen: net.eval()(seen)[0])
+
+
+def test_plain_layers_need_no_class(file):
+    net = nn.Sequential(nn.Linear(PLANES.size, 5), nn.ReLU(inplace=True), nn.Linear(5, 108))
+    assert_plays_as(agents.load(save(net, file, episode="match")), net)
+
+
+def test_episode_and_rules_reach_the_player(file):
+    net = Net(PLANES)
+    player = agents.load(save(net, file), network="saved_nets:Net")
+    assert (player.sees_score, player.trained_rules) == (False, None)
+    assert_plays_as(
+        player, lambda seen: net.eval()(seen.index_fill(1, torch.tensor(np.r_[PLANES.slices["match"]]), 0))[0]
+    )
+    player = agents.load(save(player, file, episode="match", rules="eaai"), network=Net)
+    assert (player.sees_score, player.trained_rules) == (True, PRESETS["eaai"])
+
+
+def test_a_player_is_saved_with_what_it_knows(file):
+    player = agents.load("pretrained", "oklahoma")
+    again = agents.load(save(player, file))
+    assert (again.sees_score, again.trained_rules) == (True, PRESETS["oklahoma"])
+    np.testing.assert_array_equal(played_chances(again), played_chances(player))
+
+
+@pytest.mark.parametrize(
+    ("policy", "options", "keywords"),
+    [
+        (CardPolicy, {"observation": "features-v3", "privileged": True}, {}),
+        (CardPolicy, {}, {"network": Net, "network_options": {"width": 3}}),
+        ("MlpPolicy", {"observation": "features-v2"}, {"activation_fn": nn.ELU}),
+    ],
+)
+def test_an_sb3_model_is_saved_with_its_environments_options(file, policy, options, keywords):
+    env = GinVecEnv(4, 0, "eaai", episode="match", **options)
+    model = MaskablePPO(policy, env, n_steps=16, policy_kwargs=keywords)
+    player = agents.load(save(model, file), network=Net)
+    assert (player.observation, player.sees_score, player.trained_rules) == (env.encoding.name, True, PRESETS["eaai"])
+    seen, masks = shown(player.observation)
+    hidden = np.zeros((len(seen), encoding("privileged").size), np.float32)
+    given = {"observation": seen, "privileged": hidden} if "privileged" in options else seen
+    moves = model.predict(given, action_masks=masks, deterministic=True)[0].tolist()
+    assert player.act_batch(seen, masks).tolist() == moves
+    alone = agents.load(save(model.policy, file, episode="match"), network=Net)
+    assert alone.act_batch(seen, masks).tolist() == moves
+
+
+def diverged():
+    net = Net(PLANES)
+    nn.init.constant_(net.logits.bias, torch.nan)
+    return net
+
+
+def normalised():
+    return MaskablePPO("MlpPolicy", VecNormalize(GinVecEnv(8, 0)), n_steps=8, n_epochs=1).learn(1)
+
+
+@pytest.mark.parametrize(
+    ("make", "keywords", "cause"),
+    [
+        (lambda: Net(PLANES, 9), {}, r"Net\(encoding\) does not make the model again.*size mismatch"),
+        (lambda: Net(PLANES, squash=True), {}, "outputs differ"),
+        (lambda: Net(PLANES), {"options": {"depth": 2}}, "unexpected keyword argument 'depth'"),
+        (lambda: Net(PLANES), {"options": {"width": nn.ReLU}}, "plain JSON values"),
+        (lambda: Net(encoding("features-v2")), {}, "features-v2 and features-v3; say which"),
+        (lambda: Net(PLANES), {"observation": "history"}, "cannot play from history-v1"),
+        (lambda: Net(PLANES), {"episode": "game"}, "unknown episode"),
+        (lambda: Net(PLANES), {"rules": "poker"}, "poker"),
+        (lambda: saved_nets.Narrow(PLANES), {}, r"logits of shape \(2, 108\), not the shape \(2, 52\)"),
+        (diverged, {}, "not finite"),
+        (normalised, {}, "VecNormalize"),
+        (lambda: nn.Sequential(nn.Linear(7, 108)), {}, "takes 7 values"),
+        (lambda: nn.Sequential(nn.Linear(PLANES.size, 108), nn.Softmax(1)), {}, "a class of your own"),
+        (lambda: agents.load("pretrained"), {"options": {}}, "knows its settings"),
+        (lambda: agents.load("pretrained"), {"observation": "planes"}, "made for the encoding features-v4"),
+        (lambda: agents.load("expert"), {}, "only a Torch module"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_would_not_play_is_refused_and_the_earlier_file_stays(file, make, keywords, cause):
+    earlier = save(Net(PLANES), file).read_bytes()
+    with pytest.raises((ValueError, TypeError), match=cause):
+        save(make(), file, **keywords)
+    assert file.read_bytes() == earlier
+
+
+def test_a_zip_or_a_folder_is_no_place_for_a_checkpoint(tmp_path):
+    for path in (tmp_path, tmp_path / "model.zip"):
+        with pytest.raises(ValueError, match="not a zip or a folder"):
+            save(Net(PLANES), path)
+
+
+def test_a_checkpoint_imports_nothing_and_says_how_to_name_its_class(file, monkeypatch):
+    save(Net(PLANES), file)
+    monkeypatch.delitem(sys.modules, "saved_nets")
+    with pytest.raises(ValueError, match=r"mine\.safetensors.*saved_nets:Net.*--network MODULE:CLASS.*network="):
+        agents.load(file)
+    assert "saved_nets" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("network", "cause"),
+    [
+        (Keeper, "do not fit saved_nets:Keeper: for floor, the file has nothing.*saved from saved_nets:Net"),
+        ("saved_nets:Missing", "cannot load the network"),
+        (int, "subclass of torch.nn.Module"),
+        (saved_nets.Narrow, r"Narrow must return logits of shape \(1, 108\)"),
+        (saved_nets.NotANumber, "returned NaN"),
+    ],
+)
+def test_a_class_that_does_not_fit_is_named(file, network, cause):
+    with pytest.raises(ValueError, match=cause):
+        agents.load(save(Net(PLANES), file), network=network).act(views()[0])
+
+
+def test_a_stored_own_network_still_opens():
+    sample = FIXTURES / "own_network_v1.safetensors"
+    net = Net(encoding("features"), width=2).eval()
+    net.load_state_dict(read_checkpoint(sample).under("actor.module."))
+    assert_plays_as(agents.load(sample, network=Net), lambda seen: net(seen)[0])
+
+
+def test_float64_as_torchs_default_changes_no_move(file):
+    MaskablePPO("MlpPolicy", GinVecEnv(4, 0), n_steps=16).save(stock := file.parents[1] / "stock.zip")
+    names = ("pretrained", FIXTURES / "run_v1", FIXTURES / "release_1/card_policy.zip", stock, save(Net(PLANES), file))
+
+    def moves():
+        players = [agents.load(name, network=Net) for name in names]
+        assert {each.dtype for player in players for each in player.network.parameters()} == {torch.float32}
+        players[0].network.card.register_forward_hook(lambda *_: None)  # So that it runs in Torch.
+        return [player.act_batch(*shown(player.observation)).tolist() for player in players]
+
+    usual = moves()
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert moves() == usual
+        net = Net(PLANES).eval()
+        player = agents.load(save(net, file, episode="match"), network=Net)
+        assert_plays_as(player, lambda seen: net(seen.double())[0])
+    finally:
+        torch.set_default_dtype(torch.float32)

@@ -5,23 +5,76 @@ every interval. The sums are whole numbers, so they add up alike in any order an
 """
 
 import dataclasses
-import math
-from typing import Any
+from fractions import Fraction
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from agents.evaluation import intervals
 from gin_env.compiled.jit import Array
 from gin_env.engine.state import BY_BIG_GIN, BY_GIN, BY_KNOCK, BY_UNDERCUT, BY_WASH, OUTCOMES
 
 _PAIRS, _HALF_WINS, _NET, _DEALS, _SCORE = range(5)
-_SMALL_SAMPLE_T = (12.706, 4.303, 3.182, 2.776)
 
 
-def _student_t(freedom: int) -> float:
-    """The 97.5% quantile: tabled for tiny samples, and otherwise by its expansion round the normal's."""
-    if freedom <= len(_SMALL_SAMPLE_T):
-        return _SMALL_SAMPLE_T[freedom - 1]
-    return 1.959964 + 2.372272 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3
+class Ratio(NamedTuple):
+    """A figure: the sum of one of a pair's quantities, over `times` the sum of another."""
+
+    top: int
+    bottom: int
+    times: int
+
+
+WINS, POINTS, SCORE = Ratio(_HALF_WINS, _PAIRS, 4), Ratio(_NET, _DEALS, 1), Ratio(_SCORE, _PAIRS, 2)
+ONE_WIN = 2
+"""In half wins."""
+
+
+class Influence(NamedTuple):
+    """How far a pair moves a figure, to first order: by its (`under` * top - `above` * bottom) / `scale`."""
+
+    ratio: Ratio
+    above: int
+    under: int
+
+    @property
+    def scale(self) -> int:
+        return self.under**2 * self.ratio.times
+
+    @property
+    def of_top(self) -> Fraction:
+        """The influence of one more in the top quantity."""
+        return Fraction(self.under, self.scale)
+
+    def times(self, products: Array, other: "Influence") -> Fraction:
+        """Over pairs, the exact sum of this influence times the other, from the products of their quantities."""
+        own, theirs = (((each.ratio.top, each.under), (each.ratio.bottom, -each.above)) for each in (self, other))
+        total = sum(products[row, column] * one * two for row, one in own for column, two in theirs)
+        return Fraction(total, self.scale * other.scale)
+
+
+def big_deal(most_in_deal: int) -> int:
+    """The points of an ordinary gin or undercut: 50, under the usual bonuses."""
+    return 2 * most_in_deal // 5
+
+
+def within(value: float, margin: float, low: float, high: float) -> list[float]:
+    """An interval, cut to what is possible."""
+    return [max(value - margin, low), min(value + margin, high)]
+
+
+def quantities(tables: Array) -> Array:
+    """A row for each pair of finished tables, which stand side by side."""
+    totals, scores = tables["totals"].astype(np.int64), tables["board"]["scores"].astype(np.int64)
+    half_wins, deals = np.sign(totals[:, 0] - totals[:, 1]) + 1, tables["board"]["deal_index"] + 1
+    matches = np.stack([half_wins, scores[:, 0] - scores[:, 1], deals, totals[:, 0]], 1)
+    pairs = np.insert(matches[0::2] + matches[1::2], _PAIRS, 1, axis=1)
+    return pairs.astype(object) if np.abs(pairs).max() > 1 << 20 else pairs  # Extreme house rules could overflow.
+
+
+def products_of(one: Array, other: Array) -> Array:
+    """Over pairs, the sum of the product of each of `one`'s quantities with each of `other`'s."""
+    return (one.T @ other).astype(object)
 
 
 @dataclasses.dataclass
@@ -35,40 +88,50 @@ class Tally:
     @staticmethod
     def of(tables: Array) -> "Tally":
         """From finished tables, the two of a pair side by side."""
-        totals, scores = tables["totals"].astype(np.int64), tables["board"]["scores"].astype(np.int64)
-        half_wins, deals = np.sign(totals[:, 0] - totals[:, 1]) + 1, tables["board"]["deal_index"] + 1
-        matches = np.stack([half_wins, scores[:, 0] - scores[:, 1], deals, totals[:, 0]], 1)
-        pairs = np.insert(matches[0::2] + matches[1::2], _PAIRS, 1, axis=1)
-        if np.abs(pairs).max() > 1 << 20:  # Extreme house rules could overflow 64 bits.
-            pairs = pairs.astype(object)
-        return Tally((pairs.T @ pairs).astype(object), tables["episode"]["outcomes"].sum(0, dtype=np.int64))
+        pairs = quantities(tables)
+        return Tally(products_of(pairs, pairs), tables["episode"]["outcomes"].sum(0, dtype=np.int64))
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(self.products + other.products, self.outcomes + other.outcomes)
 
-    def _estimate(self, top: int, bottom: int, scale: float, low: float, high: float) -> tuple[float, list[float]]:
-        """The ratio of two sums, and its 95% interval by the delta method, kept within what is possible."""
-        sums = self.products
-        pairs, above, under = sums[_PAIRS, _PAIRS], sums[_PAIRS, top], sums[_PAIRS, bottom]
-        value = above / under * scale
-        if pairs < 2:
-            return value, [low, high]
-        squares = sums[top, top] * under**2 - 2 * sums[top, bottom] * above * under + sums[bottom, bottom] * above**2
-        margin = _student_t(pairs - 1) * math.sqrt(squares * pairs / (pairs - 1) / under**4) * scale
-        return value, [max(value - margin, low), min(value + margin, high)]
+    @property
+    def pairs(self) -> int:
+        return self.products[_PAIRS, _PAIRS]
 
-    def figures(self, most_in_deal: int, most_in_match: int) -> dict[str, Any]:
-        pairs, deals = self.products[_PAIRS, _PAIRS], self.products[_PAIRS, _DEALS]
+    def value(self, ratio: Ratio) -> float:
+        return self.products[_PAIRS, ratio.top] / self.products[_PAIRS, ratio.bottom] / ratio.times
+
+    def influence(self, ratio: Ratio) -> Influence:
+        return Influence(ratio, self.products[_PAIRS, ratio.top], self.products[_PAIRS, ratio.bottom])
+
+    def estimate(self, ratio: Ratio, swing: int, quantile: intervals.Quantile) -> tuple[float, float]:
+        """A figure and its margin. `swing` is what a rare event would add to the top quantity of one pair."""
+        influence = self.influence(ratio)
+        squares = influence.times(self.products, influence)
+        return self.value(ratio), intervals.margin(squares, swing * influence.of_top, self.pairs, quantile)
+
+    def figures(
+        self,
+        most_in_deal: int,
+        most_in_match: int,
+        bonus_for_a_win: int = 0,
+        quantile: intervals.Quantile = intervals.student_t,
+    ) -> dict[str, Any]:
+        """The figures with their intervals, given the limits and the usual match bonuses under the rules."""
+        pairs, deals = self.pairs, self.products[_PAIRS, _DEALS]
         figures: dict[str, Any] = {"matches": 2 * pairs, "deals": deals}
-        for name, estimate in {
-            "win_rate": self._estimate(_HALF_WINS, _PAIRS, 1 / 4, 0.0, 1.0),
-            "points_per_deal": self._estimate(_NET, _DEALS, 1, -most_in_deal, most_in_deal),
-            "score_per_match": self._estimate(_SCORE, _PAIRS, 1 / 2, 0, most_in_match),
-        }.items():
-            figures[name], figures[f"{name}_ci"] = estimate
-        if figures["win_rate"] in (0, 1):  # A clean sweep has no spread to go by: use the exact binomial bound.
+        for name, ratio, swing, low, high in (
+            ("win_rate", WINS, ONE_WIN, 0.0, 1.0),
+            ("points_per_deal", POINTS, big_deal(most_in_deal), -most_in_deal, most_in_deal),
+            ("score_per_match", SCORE, big_deal(most_in_deal) + bonus_for_a_win, 0, most_in_match),
+        ):
+            value, margin = self.estimate(ratio, swing, quantile)
+            figures[name], figures[f"{name}_ci"] = value, within(value, margin, low, high)
+        if figures["win_rate"] in (0, 1) and quantile is intervals.student_t:  # A clean sweep has an exact bound.
             bound = 0.025 ** (1 / pairs)
             figures["win_rate_ci"] = [bound, 1.0] if figures["win_rate"] else [0.0, 1 - bound]
+        if 2 * pairs < intervals.SMALL_SAMPLE:
+            figures["small_sample"] = True
 
         def wins(seat: int) -> dict[str, float]:
             own, other = self.outcomes[seat].tolist(), self.outcomes[1 - seat].tolist()

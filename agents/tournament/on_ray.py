@@ -1,30 +1,37 @@
 """A tournament's blocks of matches as Ray tasks. Players travel as bytes, so workers need none of the user's files."""
 
+import functools
 import itertools
 import pickle
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from typing import Any
 
+import cloudpickle
 import ray
-from ray import cloudpickle
 from ray.exceptions import RayError, RayTaskError
 
 from agents.cluster import RETRIES, cpus_to_reserve, is_users_own
 from agents.evaluation.arena import Job, play_block
 from agents.evaluation.tally import Tally
+from agents.players.entrants import Entrant
+from agents.players.sampling import Sampling
+from gin_env.encodings import own_encodings
 from gin_env.players import Player, player_name
+from gin_env.players.faults import blame_of
 from gin_env.rules import Rules
 
 
 def pack(player: Player) -> bytes:
     """A player, with the code of its class if that is the user's own and so may be missing on a worker."""
-    modules = [sys.modules.get(kind.__module__) for kind in type(player).__mro__]
+    inner = player.player if isinstance(player, Sampling) else player
+    parts = (inner, getattr(inner, "network", None))
+    modules = [sys.modules.get(kind.__module__) for part in parts for kind in type(part).__mro__]
     own = {module for module in modules if module is not None and is_users_own(module)}
     for module in own:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return cloudpickle.dumps(player)
+        return cloudpickle.dumps((own_encodings(), player))  # Unpickling the encodings registers them.
     except Exception as error:  # Pickling runs the player's own hooks, which may raise anything.
         raise TypeError(f"the player {player_name(player)} cannot be sent to Ray's workers: {error}") from None
     finally:
@@ -32,17 +39,21 @@ def pack(player: Player) -> bytes:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _play(player: bytes, opponent: bytes, rules: Rules, seed: int, pairs: range, threads: int) -> Tally:
+def _unpack(packed: bytes) -> Player:
     try:
-        players = pickle.loads(player), pickle.loads(opponent)
+        return pickle.loads(packed)[1]
     except ImportError as error:
         raise ValueError(f"a player needs a module that is not installed on a Ray worker: {error}") from None
-    return play_block(*players, rules, seed, pairs, threads)
+
+
+def _play(player: bytes, opponent: bytes, rules: Rules, seed: int, pairs: range, threads: int) -> Tally:
+    one, other = (Entrant(_unpack(each), functools.partial(_unpack, each)) for each in (player, opponent))
+    return play_block(one, other, rules, seed, pairs, threads)
 
 
 def spread(
     seats: Sequence[Sequence[bytes]], jobs: Iterable[Job], rules: Rules, seed: int, threads: int
-) -> Iterator[tuple[Job, Tally]]:
+) -> Generator[tuple[Job, Tally], None, None]:
     """Each job with its tally, once, as they finish. Ray plays a block again if its worker dies."""
     threads = cpus_to_reserve(threads)
     task = ray.remote(num_cpus=threads, max_retries=RETRIES)(_play)
@@ -70,7 +81,7 @@ def _tally(block: Any) -> Tally:
     try:
         return ray.get(block)
     except RayTaskError as error:
-        if isinstance(error.cause, ValueError | TypeError | OSError):
+        if isinstance(error.cause, ValueError | TypeError | OSError) or blame_of(error.cause):
             raise error.cause from None  # Worded as in one process, without the worker's traceback.
         raise
     except RayError as error:

@@ -4,64 +4,90 @@ import collections
 import contextlib
 import itertools
 import os
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from agents import cluster
-from agents.evaluation.arena import BLOCK, Job, blocks, check_matches, play_block, report
+from agents.evaluation.arena import (
+    BLOCK,
+    Interrupted,
+    Job,
+    blocks,
+    check_matches,
+    pairs_at_once,
+    play_rounds,
+    report,
+    searches,
+)
 from agents.evaluation.ratings import ratings
 from agents.evaluation.tally import Tally
-from agents.players.loading import load
+from agents.players.entrants import PlayerLike, enter
 from gin_env.checks import MAX_SEED, brief, whole_number
 from gin_env.compiled.threads import MAX_THREADS
 from gin_env.players import Player, Scripted, player_name
-from gin_env.players.pools import as_player
-from gin_env.rules import Rules, as_rules
+from gin_env.rules import RulesLike, as_rules
+from gin_env.runtime.table_group import is_compiled
 
 FORMAT = 1
 """The version of the object that `Tournament.play` returns."""
 MAX_PLAYERS = 64
 _WORTH_RAY_SECONDS = 30
+_SEARCH_BLOCK = 4
+"""The pairs in a Ray task with a searching player: few, so that all the workers share them and progress shows."""
 
 
 class Tournament:
     """Checks the settings and loads the players, so that a mistake shows before any match is played.
 
-    `loading` (`sample`, `observation`, `activation`) goes to `agents.load`.
+    Args:
+        players: From 2 to 64 players, or names or paths for `agents.load`.
+        rules: A preset or house rules.
+        matches: For each pairing, both seats together.
+        seed: Fixes the decks.
+        threads: Does not change the result.
+        sample: As for `agents.load`, like the four below. Each is refused if no player can obey it.
+        observation: The encoding of a stock Stable-Baselines3 zip.
+        activation: The activation of such a zip.
+        network: The class of a checkpoint's own network.
+        move_seconds: How long a program may take over a move.
     """
 
     def __init__(
         self,
-        players: Sequence[Player | str | os.PathLike[str]],
-        rules: Rules | str = "five_deals",
+        players: Sequence[PlayerLike],
+        rules: RulesLike = "five_deals",
         matches: int = 10_000,
         seed: int = 0,
         threads: int = 1,
-        **loading: Any,
+        *,
+        sample: bool = False,
+        observation: str | None = None,
+        activation: str | None = None,
+        network: type | str | None = None,
+        move_seconds: float | None = None,
     ) -> None:
-        if isinstance(players, str):
+        if isinstance(players, str | os.PathLike):
             raise TypeError(f"players must be a list, not {brief(players)}")
         whole_number("the number of players", len(players), 2, MAX_PLAYERS)
         self.rules, self.matches = as_rules(rules), check_matches(matches)
         self.seed = whole_number("seed", seed, 0, MAX_SEED)
         self.threads = whole_number("threads", threads, 1, MAX_THREADS)
+        loading = {"sample": sample, "observation": observation, "activation": activation, "network": network}
         # As in `evaluate`, a player's own seed is its seat.
-        self.seats = [
-            [
-                load(each, self.rules, seat, **loading) if isinstance(each, str | os.PathLike) else as_player(each)
-                for each in players
-            ]
-            for seat in (0, 1)
-        ]
+        size = len(players)
+        both = enter([*players, *players], [0] * size + [1] * size, self.rules, move_seconds=move_seconds, **loading)
+        self._entrants = both[:size], both[size:]
+        self.seats = [[entrant.player for entrant in seat] for seat in self._entrants]
         self.names = _distinct_names(players, self.seats[0])
         self.pairings = list(itertools.combinations(range(len(players)), 2))
 
     def worth_ray(self, cores: int) -> bool:
         """Whether a local Ray on this many cores should save more time than it takes to start."""
         seconds = sum(map(_seconds_a_match, self.seats[0])) * (len(self.names) - 1) * self.matches
-        workers = min(cores // self.threads, len(self.pairings) * -(-self.matches // (2 * BLOCK)))
+        tasks = sum(-(-self.matches // (2 * self._block(*pairing))) for pairing in self.pairings)
+        workers = min(cores // self.threads, tasks)
         return workers > 1 and seconds / self.threads * (1 - 1 / workers) > _WORTH_RAY_SECONDS
 
     def play(
@@ -72,20 +98,38 @@ class Tournament:
     ) -> dict[str, Any]:
         """The results, as `gin-rummy tournament --json` prints them. They are the same with Ray and without.
 
-        `ray=None` uses Ray if there is an `address`, or if it is installed and the job is long enough.
+        Args:
+            ray: None uses Ray if there is an `address`, or if it is installed and the job is long enough.
+            address: A Ray cluster's HOST:PORT, or "auto".
+            on_progress: Given each number of matches done.
+
+        Raises:
+            Interrupted: On Ctrl-C, with the `pairings` so far and no standings.
         """
         tallies = {pairing: Tally() for pairing in self.pairings}
-        jobs = ((first, second, pairs) for first, second in self.pairings for pairs in blocks(self.matches))
-        with contextlib.closing(self._played(jobs, ray, address)) as played:
-            for (first, second, pairs), tally in played:
-                tallies[first, second] += tally
-                if on_progress is not None:
-                    on_progress(2 * len(pairs))
+        try:
+            with contextlib.closing(self._played(ray, address)) as played:
+                for pairing, tally in played:
+                    tallies[pairing] += tally
+                    if on_progress is not None:
+                        on_progress(2 * tally.pairs)
+        except KeyboardInterrupt:
+            if not (begun := self._reports({pairing: tally for pairing, tally in tallies.items() if tally.pairs})):
+                raise
+            raise Interrupted(self._heading() | {"pairings": list(begun.values())}) from None
         return self._results(tallies)
 
-    def _played(
-        self, jobs: Iterable[Job], ray: bool | None, address: str | None
-    ) -> Generator[tuple[Job, Tally], None, None]:
+    def _jobs(self) -> Iterator[Job]:
+        for first, second in self.pairings:
+            yield from ((first, second, pairs) for pairs in blocks(self.matches, self._block(first, second)))
+
+    def _block(self, first: int, second: int) -> int:
+        """A user's own player is made afresh for each block, so its blocks are those of `evaluate`."""
+        both = self.seats[0][first], self.seats[1][second]
+        ours = all(searches(each) or is_compiled(each) or getattr(each, "thread_safe", False) for each in both)
+        return _SEARCH_BLOCK if ours and any(map(searches, both)) else BLOCK
+
+    def _played(self, ray: bool | None, address: str | None) -> Generator[tuple[tuple[int, int], Tally], None, None]:
         if address is not None and ray is False:
             raise ValueError("a cluster's address is of no use without Ray")
         required = ray or address is not None
@@ -99,19 +143,28 @@ class Tournament:
                 if required:
                     raise
             else:
-                with cluster.connected(address):
-                    yield from tournament_ray.spread(packed, jobs, self.rules, self.seed, self.threads)
+                done = tournament_ray.spread(packed, self._jobs(), self.rules, self.seed, self.threads)
+                with cluster.connected(address), contextlib.closing(done):
+                    yield from (((first, second), tally) for (first, second, _), tally in done)
                 return
-        for first, second, pairs in jobs:
-            tally = play_block(self.seats[0][first], self.seats[1][second], self.rules, self.seed, pairs, self.threads)
-            yield (first, second, pairs), tally
+        for first, second in self.pairings:
+            both = self._entrants[0][first], self._entrants[1][second]
+            work = play_rounds(*both, self.rules, self.seed, self.matches, self.threads, pairs_at_once(both))
+            with contextlib.closing(work):
+                yield from (((first, second), Tally.of(played.tables)) for played in work)
 
-    def _results(self, tallies: dict[tuple[int, int], Tally]) -> dict[str, Any]:
-        size = len(self.names)
-        pairings = {
+    def _heading(self) -> dict[str, Any]:
+        settings = {"rules": str(self.rules), "matches": self.matches, "seed": self.seed}
+        return {"format": FORMAT, **settings, "players": self.names}
+
+    def _reports(self, tallies: dict[tuple[int, int], Tally]) -> dict[tuple[int, int], dict[str, Any]]:
+        return {
             (first, second): report(tally, self.names[first], self.names[second], self.rules, self.seed)
             for (first, second), tally in tallies.items()
         }
+
+    def _results(self, tallies: dict[tuple[int, int], Tally]) -> dict[str, Any]:
+        size, pairings = len(self.names), self._reports(tallies)
         win_rates, margins = np.full((size, size), 0.5), np.zeros((size, size))
         for (first, second), figures in pairings.items():
             rate, (low, high) = figures["win_rate"], figures["win_rate_ci"]
@@ -128,8 +181,7 @@ class Tournament:
             }
             for place in np.argsort(-rated, kind="stable").tolist()
         ]
-        heading = {"format": FORMAT, "rules": str(self.rules), "matches": self.matches, "seed": self.seed}
-        return heading | {"players": self.names, "standings": standings, "pairings": list(pairings.values())}
+        return self._heading() | {"standings": standings, "pairings": list(pairings.values())}
 
 
 def cross_table(results: dict[str, Any]) -> dict[tuple[str, str], dict[str, Any]]:
@@ -163,6 +215,6 @@ def _seconds_a_match(player: Player) -> float:
     """The order of magnitude of one side's time."""
     if isinstance(player, Scripted):
         return 1e-4
-    if hasattr(player, "rollouts"):
+    if searches(player):
         return 1.0
     return 1e-3 if hasattr(player, "act_batch") else 1e-2

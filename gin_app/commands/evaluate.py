@@ -2,17 +2,17 @@
 
 import argparse
 import contextlib
-import functools
-import json
+import warnings
+from collections.abc import Sequence
+from typing import Any
 
-from tqdm import tqdm
-
-import agents
-from agents.evaluation.arena import check_matches
+from agents.evaluation.arena import check_matches, evaluate_entrants
+from agents.players.entrants import enter
 from gin_app.arena_flags import PLAYER_KINDS, add_arena_arguments, loading_options
+from gin_app.long_runs import long_run, print_figures
 from gin_app.reports.figures import evaluation_table
-from gin_env import as_rules
-from gin_env.players import player_name
+from gin_env import DealResult, Rules, as_rules
+from gin_env.records import RecordWriter
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,18 +23,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from gin_env.records import RecordWriter
-
     rules, matches = as_rules(args.rules), check_matches(args.matches)
-    player, opponent = (
-        agents.load(name, rules, seat, **loading_options(args))
-        for seat, name in enumerate((args.player, args.opponent))
-    )
-    with contextlib.ExitStack() as stack:
-        on_match = None
-        if args.record:
-            writer = stack.enter_context(RecordWriter(args.record))
-            on_match = functools.partial(writer.write_match, rules, (player_name(player), player_name(opponent)))
-        bar = stack.enter_context(tqdm(total=matches, unit=" matches", delay=2, leave=False, disable=None))
-        figures = agents.evaluate(player, opponent, rules, matches, args.seed, args.threads, on_match, bar.update)
-    print(json.dumps(figures) if args.json else evaluation_table(figures))
+
+    def play() -> dict[str, Any]:
+        with long_run(matches, quiet=args.json) as advance, contextlib.ExitStack() as stack:
+            player, opponent = enter((args.player, args.opponent), (0, 1), rules, **loading_options(args))
+            record = None
+            if args.record:
+                record = _Recorder(stack.enter_context(RecordWriter(args.record)), rules, (player.name, opponent.name))
+                stack.callback(record.warn_of_repeats)
+            return evaluate_entrants(player, opponent, rules, matches, args.seed, args.threads, record, advance)
+
+    print_figures(play, evaluation_table, args.json)
+
+
+class _Recorder:
+    """Writes each match, and counts the pairs whose two matches went alike."""
+
+    def __init__(self, writer: RecordWriter, rules: Rules, names: tuple[str, str]) -> None:
+        self._writer, self._rules, self._names = writer, rules, names
+        self._last_moves: list[tuple[str, ...]] = []
+        self._repeats = 0
+
+    def __call__(self, deals: Sequence[DealResult]) -> None:
+        self._writer.write_match(self._rules, self._names, deals)
+        moves = [deal.moves for deal in deals]
+        self._repeats += self._writer.matches % 2 == 0 and moves == self._last_moves
+        self._last_moves = moves
+
+    def warn_of_repeats(self) -> None:
+        if self._repeats and self._names[0] == self._names[1]:
+            warnings.warn(
+                f"{self._repeats:,} of the {self._writer.matches:,} recorded matches repeat the one before with the "
+                "seats swapped; for training data, `gin-rummy dataset` gives each match its own decks",
+                stacklevel=1,
+            )

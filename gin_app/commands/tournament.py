@@ -6,13 +6,13 @@ import json
 import sys
 from pathlib import Path
 
-from tqdm import tqdm
-
+from agents.evaluation.arena import Interrupted
+from agents.players.quiet import prints_to_stderr
 from agents.tournament import Tournament
 from gin_app.arena_flags import PLAYER_KINDS, add_arena_arguments, loading_options
-from gin_app.reports.cross_table import cross_table_csv, pairings_csv, tournament_text
+from gin_app.long_runs import long_run
+from gin_app.reports.cross_table import cross_table_csv, pairings_csv, pairings_text, tournament_text
 from gin_app.reports.results_folder import claim_folder, new_folder
-from gin_env import as_rules
 
 FILES = ("tournament.json", "tournament.txt", "cross_table.csv", "pairings.csv", "heat_map.png")
 
@@ -30,18 +30,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from gin_app.reports.heat_map import heat_map_png
 
-    loading = loading_options(args)
-    tournament = Tournament(args.players, as_rules(args.rules), args.matches, args.seed, args.threads, **loading)
+    with prints_to_stderr():
+        tournament = Tournament(
+            args.players, args.rules, args.matches, args.seed, args.threads, **loading_options(args)
+        )
     made = args.out is None or not args.out.expanduser().exists()
     folder = claim_folder(new_folder("tournament") if args.out is None else args.out.expanduser(), FILES)
     total = tournament.matches * len(tournament.pairings)
     try:
-        with (
-            contextlib.redirect_stdout(sys.stderr),  # Whatever Ray or a player prints must not spoil the JSON.
-            tqdm(total=total, unit=" matches", delay=2, leave=False, disable=None) as bar,
-        ):
-            results = tournament.play(args.ray, args.address, bar.update)
-    except BaseException:
+        with long_run(total, quiet=True) as advance:  # Whatever Ray or a player prints must not spoil the JSON.
+            results = tournament.play(args.ray, args.address, advance)
+    except BaseException as error:
+        if isinstance(error, Interrupted):
+            print(json.dumps(error.figures) if args.json else pairings_text(error.figures), flush=True)
         if made:
             with contextlib.suppress(OSError):
                 folder.rmdir()

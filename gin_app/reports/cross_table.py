@@ -3,6 +3,7 @@
 from typing import Any
 
 from agents.tournament import cross_table
+from gin_app.reports.figures import cautions
 from gin_app.reports.results_folder import aligned, csv_bytes, printable
 
 
@@ -21,7 +22,7 @@ def tournament_text(results: dict[str, Any]) -> str:
     for label, entry in zip(labels, results["standings"], strict=True):
         rating, low, high = (f"{value:+z.0f}" for value in (entry["rating"], *entry["rating_ci"]))
         standings.append([label, rating, f"{low} to {high}", f"{entry['win_rate']:.1%}"])
-    lines = [f"Round robin under {caption(results)}", "", *aligned(standings)]
+    lines = [f"Round robin under {caption(results)}", *cautions(results["pairings"][0]), "", *aligned(standings)]
     for title, key, scale, form in (
         ("Match win rate (%)", "win_rate", 100, ".1f"),
         ("Points per deal", "points_per_deal", 1, "+z.2f"),
@@ -32,6 +33,17 @@ def tournament_text(results: dict[str, Any]) -> str:
             rows.append([label, *texts])
         lines += ["", f"{title} of the row against the column, with its 95% interval", *aligned(rows)]
     return "\n".join(lines)
+
+
+def pairings_text(results: dict[str, Any]) -> str:
+    """The pairings of an unfinished tournament."""
+    rows = [["player", "opponent", "matches", "win rate (%)", "points per deal"]]
+    for figures in results["pairings"]:
+        estimates = _estimate(figures, "win_rate", 100, ".1f"), _estimate(figures, "points_per_deal", 1, "+z.2f")
+        rows.append(
+            [printable(figures["player"]), printable(figures["opponent"]), f"{figures['matches']:,}", *estimates]
+        )
+    return "\n".join([f"Round robin under {caption(results)}", *cautions(results), "", *aligned(rows, left=2)])
 
 
 def _estimate(cell: dict[str, Any], key: str, scale: int, form: str) -> str:

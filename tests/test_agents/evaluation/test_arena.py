@@ -11,7 +11,7 @@ from pytest import approx
 
 import agents
 from agents.evaluation import arena
-from agents.evaluation.tally import _student_t
+from agents.evaluation.intervals import student_t
 from gin_app.cli import main
 from gin_env import Match, Scripted, score_match
 
@@ -62,20 +62,24 @@ def test_the_figures_equal_a_direct_calculation_over_pairs(rules, monkeypatch):
     def by_pair(values):
         return np.array(values, float).reshape(-1, 2).sum(1)
 
-    def interval(value, residuals, low=-math.inf):
-        margin = T[pairs - 1] * residuals.std(ddof=1) / math.sqrt(pairs)
+    def interval(value, residuals, swing, low=-math.inf):
+        squares = residuals.var() * pairs
+        margin = T[pairs - 1] * math.sqrt(max(squares, 0.9 * squares + 3 * swing**2) / pairs / (pairs - 1))
         return approx([max(value - margin, low), value + margin], abs=margin / 1000)
 
+    big_deal = 52 if rules.big_gin_bonus else 50
     wins = by_pair([{0: 1, None: 0.5, 1: 0}[sheet.winner] for sheet in sheets]) / 2
     scores = by_pair([sheet.totals[0] for sheet in sheets]) / 2
     net, deals = by_pair([sheet.points[0] - sheet.points[1] for sheet in sheets]), by_pair(list(map(len, matches)))
     rate = net.sum() / deals.sum()
     assert (figures["matches"], figures["deals"]) == (2 * pairs, deals.sum())
-    assert (figures["win_rate"], figures["win_rate_ci"]) == (approx(wins.mean()), interval(wins.mean(), wins, 0))
+    assert (figures["win_rate"], figures["win_rate_ci"]) == (approx(wins.mean()), interval(wins.mean(), wins, 0.5, 0))
     assert figures["score_per_match"] == approx(scores.mean())
-    assert figures["score_per_match_ci"] == interval(scores.mean(), scores)
+    assert figures["score_per_match_ci"] == interval(
+        scores.mean(), scores, (big_deal + rules.game_bonus) / 2 + rules.box_bonus
+    )
     assert figures["points_per_deal"] == approx(rate)
-    assert figures["points_per_deal_ci"] == interval(rate, (net - rate * deals) / deals.mean())
+    assert figures["points_per_deal_ci"] == interval(rate, (net - rate * deals) / deals.mean(), big_deal / deals.mean())
 
     every = [deal for deals in matches for deal in deals]
     for key, counted in {"shares": None, "won_by": 0, "lost_by": 1}.items():
@@ -87,7 +91,7 @@ def test_the_figures_equal_a_direct_calculation_over_pairs(rules, monkeypatch):
 
 
 def test_the_t_quantile_matches_the_tables():
-    assert {freedom: _student_t(freedom) for freedom in T} == approx(T, rel=0.0015)
+    assert {freedom: student_t(freedom + 1) for freedom in T} == approx(T, rel=0.0015)
 
 
 def test_a_clean_sweep_or_a_single_pair_claims_no_certainty():

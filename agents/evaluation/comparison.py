@@ -1,0 +1,150 @@
+"""Is A better than B? The difference between two players, against a third on the same decks or head to head."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from agents.evaluation import intervals
+from agents.evaluation.arena import Interrupted, check_matches, pairs_at_once, play_rounds, report
+from agents.evaluation.tally import ONE_WIN, POINTS, WINS, Ratio, Tally, big_deal, products_of, quantities, within
+from agents.players.entrants import PlayerLike, enter
+from gin_env.checks import MAX_SEED, flag, whole_number
+from gin_env.compiled.jit import Array
+from gin_env.engine.scoring import most_points
+from gin_env.rules import Rules, RulesLike, as_rules
+
+FORMAT = 1
+"""The version of the object that `compare` returns."""
+LOOK_EVERY = 128
+"""With early stopping, the most pairs between two looks at the result."""
+
+
+@dataclasses.dataclass(frozen=True)
+class PairedTally:
+    """Two players' results on the same decks, or one's alone if they met head to head."""
+
+    tallies: tuple[Tally, ...]
+    crossed: Array = dataclasses.field(default_factory=lambda: Tally().products)
+    """As `Tally.products`, but each product is of a quantity of the first player and one of the second."""
+
+    @staticmethod
+    def of(*tables: Array) -> "PairedTally":
+        return PairedTally(tuple(map(Tally.of, tables)), products_of(quantities(tables[0]), quantities(tables[-1])))
+
+    def __add__(self, other: "PairedTally") -> "PairedTally":
+        tallies = tuple(own + theirs for own, theirs in zip(self.tallies, other.tallies, strict=True))
+        return PairedTally(tallies, self.crossed + other.crossed)
+
+    def _difference(self, ratio: Ratio, swing: int, quantile: intervals.Quantile) -> tuple[float, float]:
+        """The first player's figure less the second's, and its margin, by the delta method."""
+        one, other = self.tallies
+        own, theirs = one.influence(ratio), other.influence(ratio)
+        squares = own.times(one.products, own) + theirs.times(other.products, theirs)
+        squares -= 2 * own.times(self.crossed, theirs)
+        return one.value(ratio) - other.value(ratio), intervals.margin(squares, swing * own.of_top, one.pairs, quantile)
+
+    def _wins(self, quantile: intervals.Quantile) -> tuple[float, float]:
+        if len(self.tallies) == 2:
+            return self._difference(WINS, ONE_WIN, quantile)
+        rate, margin = self.tallies[0].estimate(WINS, ONE_WIN, quantile)
+        return 2 * rate - 1, 2 * margin
+
+    def win_rate_verdict(self, quantile: intervals.Quantile) -> str | None:
+        """Which of "a" and "b" clearly wins more often, if either does."""
+        difference, margin = self._wins(quantile)
+        return "a" if difference > margin else "b" if -difference > margin else None
+
+    def differences(self, rules: Rules, quantile: intervals.Quantile) -> dict[str, Any]:
+        most, wins = most_points(rules, False), self._wins(quantile)
+        estimate = self._difference if len(self.tallies) == 2 else self.tallies[0].estimate
+        points = estimate(POINTS, big_deal(most), quantile)
+        return {
+            "win_rate_difference": wins[0],
+            "win_rate_difference_ci": within(*wins, -1.0, 1.0),
+            "points_difference": points[0],
+            "points_difference_ci": within(*points, -most * len(self.tallies), most * len(self.tallies)),
+            "better": self.win_rate_verdict(quantile),
+        }
+
+
+def compare(
+    a: PlayerLike,
+    b: PlayerLike,
+    against: PlayerLike | None = None,
+    rules: RulesLike = "five_deals",
+    matches: int = 10_000,
+    seed: int = 0,
+    threads: int = 1,
+    *,
+    stop_early: bool = False,
+    on_progress: Callable[[int], object] | None = None,
+    sample: bool = False,
+    observation: str | None = None,
+    activation: str | None = None,
+    network: type | str | None = None,
+    move_seconds: float | None = None,
+) -> dict[str, Any]:
+    """A's figures less B's, with their intervals, as `gin-rummy compare --json` prints them.
+
+    Args:
+        a: A player, or a name or path for `agents.load`.
+        b: The player that it is compared with.
+        against: Both play this one, on the same decks. Without it they play each other.
+        rules: A preset or house rules.
+        matches: How many each of the two plays, both seats together. With `stop_early`, the most.
+        seed: Fixes the decks.
+        threads: Does not change the result.
+        stop_early: Stop once the win rates clearly differ. The intervals are wider, so that they stay valid.
+        on_progress: Given each number of `matches` that has been played.
+        sample: As for `agents.load`, like the four below. Each is refused if no player can obey it.
+        observation: The encoding of a stock Stable-Baselines3 zip.
+        activation: The activation of such a zip.
+        network: The class of a checkpoint's own network.
+        move_seconds: How long a program may take over a move.
+
+    Raises:
+        Interrupted: On Ctrl-C, with the figures so far.
+    """
+    rules, matches, seed = as_rules(rules), check_matches(matches), whole_number("seed", seed, 0, MAX_SEED)
+    quantile = intervals.any_time if flag("stop_early", stop_early) else intervals.student_t
+    given, seats = ((a, b), (0, 1)) if against is None else ((a, b, against), (0, 0, 1))
+    loading = {"observation": observation, "activation": activation, "network": network, "move_seconds": move_seconds}
+    entrants = enter(given, seats, rules, sample=sample, **loading)
+    *tested, opponent = entrants
+    width = min(pairs_at_once(entrants), LOOK_EVERY if stop_early else matches)
+    total = PairedTally((Tally(),) * len(tested))
+
+    def results() -> dict[str, Any]:
+        played = 2 * total.tallies[0].pairs
+        return {
+            "format": FORMAT,
+            "a": entrants[0].name,
+            "b": entrants[1].name,
+            "against": None if against is None else opponent.name,
+            "rules": str(rules),
+            "seed": seed,
+            "matches": played,
+            "stop_early": stop_early,
+            **total.differences(rules, quantile),
+            **({"small_sample": True} if played < intervals.SMALL_SAMPLE else {}),
+            "evaluations": [
+                report(tally, entrant.name, opponent.name, rules, seed, quantile)
+                for tally, entrant in zip(total.tallies, tested, strict=True)
+            ],
+        }
+
+    try:
+        with contextlib.ExitStack() as stack:
+            runs = [play_rounds(each, opponent, rules, seed, matches, threads, width) for each in tested]
+            for played in zip(*(stack.enter_context(contextlib.closing(run)) for run in runs), strict=True):
+                total += PairedTally.of(*(each.tables for each in played))
+                if on_progress is not None:
+                    on_progress(len(played[0].tables))
+                if stop_early and total.win_rate_verdict(quantile):
+                    break
+    except KeyboardInterrupt:
+        if not total.tallies[0].pairs:
+            raise
+        raise Interrupted(results()) from None
+    return results()

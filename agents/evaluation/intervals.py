@@ -1,0 +1,41 @@
+"""How far from an estimate its 95% interval reaches. docs/evaluation.md gives the method and its coverage."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+
+SMALL_SAMPLE = 20
+"""With fewer matches than this, the intervals' coverage has not been checked."""
+_SMALL_SAMPLE_T = (12.706, 4.303, 3.182, 2.776)
+_UNSEEN_PAIRS, _KEPT_SHARE = 3, Fraction(9, 10)
+_MIXTURE_PAIRS = 50
+"""The bound for early stopping is tightest at about eight times this many pairs."""
+
+Quantile = Callable[[int], float]
+"""By the number of pairs, how many standard errors an interval reaches."""
+
+
+def student_t(pairs: int) -> float:
+    """For a sample of fixed size: tabled for tiny samples, and otherwise by its expansion round the normal's."""
+    freedom = pairs - 1
+    if freedom <= len(_SMALL_SAMPLE_T):
+        return _SMALL_SAMPLE_T[freedom - 1]
+    return 1.959964 + 2.372272 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3
+
+
+def any_time(pairs: int) -> float:
+    """For a sample that may stop at any size: the normal-mixture bound, which holds at all sizes at once."""
+    bound = (1 + _MIXTURE_PAIRS / pairs) * (math.log(1 + pairs / _MIXTURE_PAIRS) - 2 * math.log(0.05))
+    return max(math.sqrt(bound), student_t(pairs))
+
+
+def margin(squares: Fraction, swing: Fraction, pairs: int, quantile: Quantile) -> float:
+    """The half-width for an estimate, given the sum over pairs of the square of each one's influence on it.
+
+    A sample in which something rare has hardly happened looks calmer than it is. So three pairs that each move the
+    estimate by `swing` are added to the squares. They fade out as the real ones grow to ten times as much.
+    """
+    if pairs < 2:
+        return math.inf
+    squares = max(squares, _KEPT_SHARE * squares + _UNSEEN_PAIRS * swing**2)
+    return quantile(pairs) * math.sqrt(squares * pairs / (pairs - 1))

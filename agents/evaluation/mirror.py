@@ -1,0 +1,72 @@
+"""Playing each deck from both seats, with the two halves kept apart.
+
+One side of a deck is the other side's hidden cards. So no call to a player holds both, and each half has its own
+instance or process of a player where one can be made.
+"""
+
+import contextlib
+from collections.abc import Generator, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from agents.players.entrants import Entrant
+from gin_env.compiled.jit import Array
+from gin_env.engine.state import TABLE
+from gin_env.game.results import DealResult, read_deal
+from gin_env.rules import Rules
+from gin_env.runtime.episodes import start_tables
+from gin_env.runtime.table_group import TableGroup
+
+
+class Played(NamedTuple):
+    """Finished matches, the two of a pair side by side."""
+
+    tables: Array
+    kept_deals: list[list[Array]]
+
+    def part(self, start: int, stop: int) -> "Played":
+        return Played(self.tables[start:stop], self.kept_deals[start:stop])
+
+    def matches(self) -> list[list[DealResult]]:
+        """Each match's deals, if they were kept."""
+        return [[read_deal(table) for table in deals] for deals in self.kept_deals]
+
+
+def play_pairs(
+    player: Entrant,
+    opponent: Entrant,
+    rules: Rules,
+    seed: int,
+    pairs: range,
+    rounds: Iterable[range],
+    threads: int,
+    keep_deals: bool,
+) -> Generator[Played, None, None]:
+    """Play `pairs`, and give the results of each of `rounds`, which divide them up. Close it to end any programs."""
+    with contextlib.ExitStack() as stack:
+        halves = []
+        for first in (0, 1):
+            half = TableGroup(rules, len(pairs), player.fresh(), [(opponent.fresh(), 1.0)], True, threads)
+            halves.append(stack.enter_context(contextlib.closing(half)))
+            half.match_numbers = range(2 * pairs.start + first + 1, 2 * pairs.stop + 1, 2)
+            # Environments number their episodes upwards from 1, so no seed there ever deals these decks.
+            half.tables["seed"], half.tables["episode"]["number"] = seed, -2 - (pairs.start + half.rows)
+            half.tables["episode"]["keep_deals"] = keep_deals
+            start_tables(half.tables, half.rows, half.roster, first, True)
+        for some in rounds:
+            yield _play_round(halves, slice(some.start - pairs.start, some.stop - pairs.start), keep_deals)
+
+
+def _play_round(halves: list[TableGroup], part: slice, keep_deals: bool) -> Played:
+    size = part.stop - part.start
+    tables = np.empty((size, 2, TABLE.itemsize), np.uint8)  # As bytes, which NumPy copies many times faster.
+    deals: list[list[Array]] = [[] for _ in range(2 * size * keep_deals)]
+    for first, half in enumerate(halves):
+
+        def keep(row: int, table: Array, first: int = first) -> None:
+            deals[2 * (row - part.start) + first].append(table)
+
+        half.run(half.rows[part], keep if keep_deals else None)
+        tables[:, first] = half.tables[part].view(np.uint8).reshape(size, -1)
+    return Played(np.ndarray(2 * size, TABLE, tables), deals)

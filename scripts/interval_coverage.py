@@ -1,0 +1,105 @@
+"""How often the 95% intervals cover the truth, and how often `compare` calls equal players different.
+
+Many real matches of each pairing stand for all that could be played, so their figures are the truth. Each trial
+draws its pairs of matches from those, with replacement, and goes through the code that the commands use.
+
+    python scripts/interval_coverage.py [--pairs 20000] [--trials 2000]
+"""
+
+import argparse
+
+import numpy as np
+
+from agents.evaluation import intervals
+from agents.evaluation.arena import BLOCK, play_rounds, report
+from agents.evaluation.comparison import LOOK_EVERY, PairedTally
+from agents.evaluation.tally import Tally, products_of, quantities
+from agents.players.entrants import enter
+from gin_app.reports.results_folder import aligned
+from gin_env import as_rules
+from gin_env.compiled.jit import Array
+
+SIZES = (20, 200, 2000)
+EVALUATIONS = (
+    ("heuristic", "simple", "five_deals"),
+    ("heuristic(knock_at=7)", "heuristic", "five_deals"),
+    ("random", "simple", "five_deals"),
+    ("simple", "random", "eaai"),
+    ("random", "simple", "classic"),
+    ("simple(knock_at=0)", "simple", "five_deals(deals=1)"),
+    ("expert", "simple(knock_at=0)", "oklahoma"),
+)
+COMPARISONS = (
+    ("heuristic", "simple", "simple", "five_deals"),
+    ("heuristic(knock_at=7)", "heuristic", "simple", "five_deals"),
+    ("heuristic", "simple", "random", "five_deals"),
+)
+
+
+def population(player: str, opponent: str, rules: str, pairs: int) -> Array:
+    """The quantities of this many pairs of matches."""
+    one, other = enter((player, opponent), (0, 1), as_rules(rules))
+    work = play_rounds(one, other, as_rules(rules), 0, 2 * pairs, 1, BLOCK)
+    return np.concatenate([quantities(played.tables) for played in work])
+
+
+def paired(one: Array, other: Array) -> PairedTally:
+    return PairedTally((Tally(products_of(one, one)), Tally(products_of(other, other))), products_of(one, other))
+
+
+def figures(rules: str, one: Array, other: Array | None = None) -> dict:
+    """What `evaluate` gives for one player's pairs, or `compare` for two players'."""
+    if other is None:
+        return report(Tally(products_of(one, one)), "", "", as_rules(rules), 0)
+    return paired(one, other).differences(as_rules(rules), intervals.student_t)
+
+
+def coverage(rules: str, sides: list[Array], keys: list[str], trials: int, rng: np.random.Generator) -> list[str]:
+    """For each key, the share of intervals that hold the truth, at each size."""
+    truth, covered = figures(rules, *sides), np.zeros((len(keys), len(SIZES)))
+    for column, matches in enumerate(SIZES):
+        for rows in rng.integers(len(sides[0]), size=(trials, matches // 2)):
+            found = figures(rules, *(side[rows] for side in sides))
+            covered[:, column] += [found[f"{key}_ci"][0] <= truth[key] <= found[f"{key}_ci"][1] for key in keys]
+    return [" / ".join(f"{100 * count / trials:.1f}" for count in row) for row in covered]
+
+
+def false_alarms(rules: str, sides: list[Array], trials: int, rng: np.random.Generator, matches: int = 10_000) -> str:
+    """The share of early-stopping comparisons that end in a verdict, when a coin says which side is whose."""
+    both, alarms = np.stack(sides), 0
+    for _ in range(trials):
+        total = PairedTally((Tally(), Tally()))
+        for _ in range(0, matches // 2, LOOK_EVERY):
+            rows, coins = rng.integers(both.shape[1], size=LOOK_EVERY), rng.integers(2, size=LOOK_EVERY)
+            total += paired(both[coins, rows], both[1 - coins, rows])
+            if total.win_rate_verdict(intervals.any_time):
+                alarms += 1
+                break
+    return f"{alarms} of {trials}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pairs", type=int, default=20_000, help="that are played for each pairing")
+    parser.add_argument("--trials", type=int, default=2000, help="at each size; a quarter as many with early stopping")
+    args, rng = parser.parse_args(), np.random.default_rng(0)
+    print(f"Coverage in per cent, at {' / '.join(map(str, SIZES))} matches\n")
+
+    keys = ["win_rate", "points_per_deal", "score_per_match"]
+    rows = [["player", "opponent", "rules", *keys]]
+    for player, opponent, rules in EVALUATIONS:
+        sides = [population(player, opponent, rules, args.pairs)]
+        rows.append([player, opponent, rules, *coverage(rules, sides, keys, args.trials, rng)])
+    print(*aligned(rows, left=3), "", sep="\n")
+
+    keys = ["win_rate_difference", "points_difference"]
+    rows = [["a", "b", "against", *keys, "false verdicts"]]
+    for a, b, against, rules in COMPARISONS:
+        sides = [population(each, against, rules, args.pairs) for each in (a, b)]
+        covered = coverage(rules, sides, keys, args.trials, rng)
+        rows.append([a, b, against, *covered, false_alarms(rules, sides, args.trials // 4, rng)])
+    print(*aligned(rows, left=3), sep="\n")
+
+
+if __name__ == "__main__":
+    main()

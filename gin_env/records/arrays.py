@@ -1,17 +1,22 @@
 """Records as arrays, for imitation and offline learning."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gin_env.checks import brief
-from gin_env.encodings import encode
-from gin_env.moves import parse_move
+from gin_env.encodings import Encoding, visible_encoding
+from gin_env.engine.legality import write_masks
+from gin_env.engine.state import TABLE, TO_MOVE
+from gin_env.game.results import DealResult
+from gin_env.moves import ACTIONS
 from gin_env.records.format import Record
 from gin_env.records.reader import Source, read_records
+from gin_env.records.replay import Played, Replay
+from gin_env.rules import Rules
 
 
 class Decisions(NamedTuple):
@@ -20,8 +25,11 @@ class Decisions(NamedTuple):
     observations: NDArray[np.generic]
     """What the mover saw, as the environments encode it."""
     masks: NDArray[np.bool_]
+    """The legal actions."""
     actions: NDArray[np.int64]
+    """The action taken."""
     seats: NDArray[np.int64]
+    """The mover's seat."""
     deals: NDArray[np.int64]
     """The deal's number, from 0, through all the records. With the seat it picks out one trajectory."""
     returns: NDArray[np.int64]
@@ -29,9 +37,16 @@ class Decisions(NamedTuple):
 
 
 def to_arrays(
-    records: Source | Record | Iterable[Record], observation: str = "planes", player: str | None = None
+    records: Source | Record | Iterable[Record], observation: str | Encoding = "planes", player: str | None = None
 ) -> Decisions:
-    """The moves in a record file or in some records: everyone's, or only those of the `player` named."""
+    """The moves in a record file or in some records, as arrays.
+
+    Args:
+        records: A file's path or bytes, a `Record`, or several.
+        observation: The encoding of the rows.
+        player: Keep only the moves of the player with this name.
+    """
+    encoding = visible_encoding(observation)
     if isinstance(records, str | os.PathLike | bytes):
         records = read_records(records)
     elif isinstance(records, Record):
@@ -41,15 +56,28 @@ def to_arrays(
     for record in records:
         if not isinstance(record, Record):
             raise TypeError(f"expected a record file's path or records, not {brief(record)}")
-        rows = []
-        for seat, view, move in record.decisions():
-            if player in (None, record.players[seat]):
-                points = record.deals[view.deal_index].points
-                deal, net = deals_before + view.deal_index, points[seat] - points[1 - seat]
-                rows.append((encode(view, observation), view.action_mask(), parse_move(move), seat, deal, net))
-        if rows:
-            parts.append([np.array(column) for column in zip(*rows, strict=True)])
+        seats = [seat for seat in (0, 1) if player in (None, record.players[seat])]
+        if seats:
+            parts.append(decisions_in(record.rules, record.deals, encoding, seats, deals_before))
         deals_before += len(record.deals)
-    if not parts:
+    if not any(len(part.actions) for part in parts):
         raise ValueError("the records hold no moves" + ("" if player is None else f" by {brief(player)}"))
     return Decisions(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+
+def decisions_in(
+    rules: Rules, deals: Sequence[DealResult | Played], encoding: Encoding, seats: Sequence[int], deals_before: int
+) -> Decisions:
+    """The moves of these seats in one match."""
+    positions, replay = np.empty(sum(len(deal.moves) for deal in deals), TABLE), Replay(rules)
+    actions, points, start = [], np.empty((len(deals), 2), np.int64), 0
+    for number, deal in enumerate(deals):
+        actions.append(replay.play(deal.deck, deal.first, deal.moves, positions[start:]))
+        points[number], start = replay.tables["result"]["points"][0], start + len(deal.moves)
+    movers, numbers = (positions["board"][name].astype(np.int64) for name in ("to_move", "deal_index"))
+    rows = np.arange(start) if len(seats) == 2 else np.flatnonzero(movers == seats[0])
+    movers, numbers = movers[rows], numbers[rows]
+    observations, masks = encoding.batch(positions, rows, TO_MOVE), np.empty((len(rows), ACTIONS), np.bool_)
+    write_masks(positions, rows, TO_MOVE, masks.view(np.int8))
+    returns = points[numbers, movers] - points[numbers, 1 - movers]
+    return Decisions(observations, masks, np.concatenate(actions)[rows], movers, deals_before + numbers, returns)

@@ -2,15 +2,16 @@
 
 import dataclasses
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self
 
-from gin_env.cards import parse_deck
 from gin_env.checks import brief, whole_number
+from gin_env.compiled.jit import Array
 from gin_env.game.referee import Match
-from gin_env.game.results import DealResult, MatchResult, score_match
+from gin_env.game.results import DealResult, MatchResult, read_deal, read_match, score_match
 from gin_env.game.view import View
-from gin_env.rules import MAX_DEALS, Rules, as_rules
+from gin_env.records.replay import Replay
+from gin_env.rules import MAX_DEALS, Rules, RulesLike, as_rules
 
 FORMAT = "gin-record"
 VERSION = 1
@@ -25,7 +26,14 @@ _KINDS: dict[type, str] = {dict: "an object", list: "a list"}
 
 @dataclasses.dataclass(frozen=True)
 class Record:
-    """The finished deals of one match, which may itself be unfinished. Pairs are by seat."""
+    """The finished deals of one match, which may itself be unfinished. Pairs are by seat.
+
+    Attributes:
+        rules: The rules that it was played under.
+        players: The two names, which are only labels.
+        deals: Each deal's result, with its deck and moves.
+        result: The score sheet.
+    """
 
     rules: Rules
     players: tuple[str, str]
@@ -33,7 +41,7 @@ class Record:
     result: MatchResult
 
     @classmethod
-    def of(cls, rules: Rules | str, players: Sequence[str], deals: Iterable[DealResult]) -> Self:
+    def of(cls, rules: RulesLike, players: Sequence[str], deals: Iterable[DealResult]) -> Self:
         """The record of `deals`, such as `match.deals`."""
         rules, deals = as_rules(rules), tuple(deals)
         if not deals:
@@ -58,6 +66,7 @@ class Record:
 
 
 def checked_names(players: object) -> tuple[str, str]:
+    """Two players' names, or a ValueError."""
     if not isinstance(players, list | tuple) or len(players) != 2:
         raise ValueError(f"players must be two names, not {brief(players)}")
     for name in players:
@@ -92,6 +101,15 @@ def to_line(record: Record) -> str:
 
 def from_line(line: str) -> Record:
     """Replay a line in the engine. Raises ValueError or TypeError unless every move and result agrees."""
+    deals: list[DealResult] = []
+    rules, players, result = verify_line(line, lambda tables: deals.append(read_deal(tables)))
+    return Record(rules, players, tuple(deals), result)
+
+
+def verify_line(
+    line: str, on_deal: Callable[[Array], None] | None = None
+) -> tuple[Rules, tuple[str, str], MatchResult]:
+    """All the checks of `from_line`. `on_deal` is shown the table at the end of each deal."""
     fields = _parse(line)
     rules = _field(fields, "rules")
     rules = as_rules(rules) if isinstance(rules, str) else Rules.from_dict(rules)
@@ -99,21 +117,18 @@ def from_line(line: str) -> Record:
     deals = _field(fields, "deals", list)
     whole_number("the number of deals", len(deals), 1, MAX_DEALS)
 
-    number = 0
-    try:
-        decks, firsts = [], []
-        for number, deal in enumerate(deals, 1):  # noqa: B007 (the handler names the deal)
-            decks.append(parse_deck(_field(deal, "deck")))
-            firsts.append(whole_number('"first"', _field(deal, "first"), 0, 1))
-        match = Match(rules, seed=0, decks=decks, first=firsts[0])
-        for number, deal in enumerate(deals, 1):  # noqa: B007
-            _replay(match, deal)
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"deal {number}: {error}") from None
-
-    record = Record.of(rules, players, match.deals)
-    _compare(_field(fields, "result", dict), _summary(record.result, _MATCH_RESULT))
-    return record
+    replay = Replay(rules)
+    for number, deal in enumerate(deals, 1):
+        try:
+            replay.play(_field(deal, "deck"), _field(deal, "first"), _field(deal, "moves", list))
+            _compare(_field(deal, "result", dict), replay.result())
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"deal {number}: {error}") from None
+        if on_deal is not None:
+            on_deal(replay.tables)
+    result = read_match(replay.tables)
+    _compare(_field(fields, "result", dict), _summary(result, _MATCH_RESULT))
+    return rules, players, result
 
 
 def _parse(line: str) -> dict[str, Any]:
@@ -136,24 +151,6 @@ def _number(text: str) -> float:
     """Data-frame libraries write 10 back as 10.0."""
     value = float(text)
     return int(value) if value.is_integer() else value
-
-
-def _replay(match: Match, deal: dict[str, Any]) -> None:
-    if match.result is not None:
-        raise ValueError("the match was already over")
-    if deal["first"] != match.to_move:
-        raise ValueError(f"seat {match.to_move} moves first here, not seat {deal['first']}")
-    finished = len(match.deals)
-    for number, move in enumerate(_field(deal, "moves", list), 1):
-        try:
-            if len(match.deals) > finished:
-                raise ValueError("the deal was already over")
-            match.play(move)
-        except (ValueError, TypeError) as error:
-            raise ValueError(f"move {number}: {error}") from None
-    if len(match.deals) == finished:
-        raise ValueError("the moves stop before the deal is over")
-    _compare(_field(deal, "result", dict), _summary(match.deals[-1], _DEAL_RESULT))
 
 
 def _field(fields: object, name: str, kind: type = object) -> Any:

@@ -10,9 +10,14 @@ from gin_env.records.writer import RecordWriter
 
 
 class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
-    """Write each episode of `GinRummy-v0` to the new file `path`, with the learner in seat 0 as `name`.
+    """Write each episode of `GinRummy-v0` to a record file, with the learner in seat 0.
 
     An episode that is forfeited or abandoned keeps the deals that it had finished, if any.
+
+    Args:
+        env: A single environment.
+        path: A file that does not exist yet.
+        name: The learner's name in the records.
     """
 
     def __init__(self, env: gym.Env[Any, Any], path: str | os.PathLike[str], name: str = "learner") -> None:
@@ -25,6 +30,7 @@ class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructo
         self._unsaved = False
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Start an episode, and save the one that this abandons."""
         # A refused reset leaves the episode running, so it is only saved once the reset has worked.
         abandoned = self._episode()
         start = self.env.reset(seed=seed, options=options)
@@ -33,12 +39,14 @@ class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructo
         return start
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        """Step, and save the episode if it ends."""
         observation, reward, terminated, truncated, info = self.env.step(action)
         if terminated or truncated:
             self._save(self._episode())
         return observation, reward, terminated, truncated, info
 
     def close(self) -> None:
+        """Save the episode under way, and close the file."""
         with self._writer:
             self._save(self._episode())
         super().close()

@@ -6,13 +6,23 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
+from gin_env.checks import brief
 from gin_env.game.results import DealResult
-from gin_env.records.format import Record, to_line
-from gin_env.rules import Rules
+from gin_env.records.format import Record, to_line, verify_line
+from gin_env.rules import RulesLike
 
 
 class RecordWriter:
-    """A record file being written. It never replaces a file, and leaves none if no match was written."""
+    """A record file being written. It never replaces a file, and leaves none if no match was written.
+
+    Each match is verified as a reader will verify it. One that fails raises ValueError, and nothing is written.
+
+    Args:
+        path: A file that does not exist yet. Its folder is made if need be.
+
+    Attributes:
+        matches: How many have been written.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
@@ -24,7 +34,7 @@ class RecordWriter:
         except FileExistsError:
             raise FileExistsError(f"{self.path} already exists; choose another name for the record") from None
 
-    def write_match(self, rules: Rules | str, players: Sequence[str], deals: Iterable[DealResult]) -> None:
+    def write_match(self, rules: RulesLike, players: Sequence[str], deals: Iterable[DealResult]) -> None:
         """Append a match, finished or not, given its finished deals and the players' names by seat."""
         self.write(Record.of(rules, players, deals))
 
@@ -32,7 +42,14 @@ class RecordWriter:
         """Append a record, such as one read from another file."""
         if self._file.closed:
             raise ValueError(f"the record {self.path} is closed")
-        unwritten, end = memoryview(to_line(record).encode()), self._file.tell()
+        if not isinstance(record, Record):
+            raise TypeError(f"write takes a Record, not {brief(record)}; write_match takes deals")
+        line = to_line(record)
+        try:
+            verify_line(line)
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"these deals make no match under {record.rules}: {error}") from None
+        unwritten, end = memoryview(line.encode()), self._file.tell()
         try:
             while unwritten:
                 unwritten = unwritten[self._file.write(unwritten) :]
@@ -44,6 +61,7 @@ class RecordWriter:
         self.matches += 1
 
     def close(self) -> None:
+        """Close the file, and remove it if it is empty."""
         if self._file.closed:
             return
         self._file.close()

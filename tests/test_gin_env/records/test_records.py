@@ -77,6 +77,42 @@ def test_a_refused_match_leaves_no_file(record, tmp_path):
     assert not writer.path.exists()
 
 
+def with_first_deal(record, **changes):
+    return dataclasses.replace(record, deals=(dataclasses.replace(record.deals[0], **changes), *record.deals[1:]))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda r: Record.of(r.rules, r.players, r.deals[::2]), "deal 2: seat 1 moves first here, not seat 0"),
+        (lambda r: Record.of("eaai", r.players, r.deals[:1]), "under eaai: deal 1: move 1: cannot play"),
+        (lambda r: with_first_deal(r, moves=r.deals[0].moves[:-1]), "the moves stop before"),
+        (lambda r: with_first_deal(r, moves=("stock", "fold")), "move 2: unknown move 'fold'"),
+        (lambda r: with_first_deal(r, deck=r.deals[0].deck[1:]), "52 cards, not 51"),
+        (lambda r: with_first_deal(r, points=(999, 0)), "but the engine gives"),
+        (lambda r: dataclasses.replace(r, deals=r.deals[:2]), '"finished": True'),
+        (lambda r: dataclasses.replace(r, deals=()), "number of deals"),
+        (lambda r: dataclasses.replace(r, players=("", "b")), "a player's name"),
+        (lambda r: r.deals, "write takes a Record"),
+    ],
+)
+def test_the_writer_refuses_what_the_reader_would_and_goes_on(record, spoil, cause, tmp_path):
+    with RecordWriter(tmp_path / "games.jsonl") as writer:
+        with pytest.raises((TypeError, ValueError), match=cause):
+            writer.write(spoil(record))
+        writer.write(record)
+    assert writer.matches == 1 and list(read_records(writer.path)) == [record]
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize(("cut", "cause"), [(101, "UTF-16 text that is cut short"), (100, "not valid JSON")])
+def test_utf_16_cut_short_gives_the_matches_before_the_cut(record, mark, cut, cause):
+    records = read_records((mark + to_line(record) * 2).encode("utf-16-le")[:-cut])
+    assert next(records) == record
+    with pytest.raises(RecordError, match=f"line 2: {cause}"):
+        next(records)
+
+
 def test_a_write_that_runs_out_of_room_leaves_the_earlier_matches_good(tmp_path):
     pytest.importorskip("resource")
     code = f"""
@@ -150,6 +186,9 @@ def test_damage_is_named_with_its_line(record, fields, damage, message):
         (lambda line: json.dumps(json.loads(line), indent=2).encode(), "one whole match on each line"),
         (lambda line: line.replace("north", "Zoë").encode("cp1252"), "line 1: not UTF-8"),
         (lambda line: gzip.compress(line.encode()), "is compressed"),
+        (lambda line: (FIXTURES / "run_v1/curve.png").read_bytes(), "is a PNG picture, not a match record"),
+        (lambda line: (FIXTURES / "run_v1/best.safetensors").read_bytes(), "is a binary file, not a match record"),
+        (lambda line: random.Random(0).randbytes(1000), "is a binary file"),
         (lambda line: b"\n\n", "holds no matches"),
         (lambda line: b"[" * 100_000, "nested too deeply"),
         (lambda line: b"x" * (MAX_LINE + 1), "line 1: longer than the limit"),

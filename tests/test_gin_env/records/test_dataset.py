@@ -1,0 +1,125 @@
+"""Data sets for imitation, and the arrays that they are made of."""
+
+import numpy as np
+import pytest
+from game_support import InPython, house, same
+from paths import FIXTURES
+from table_support import played_record
+
+from gin_app.cli import main
+from gin_env import Scripted, aec, encode, encoding, parse_move
+from gin_env.records import Decisions, read_dataset, to_arrays, write_dataset
+
+FIXTURE = FIXTURES / "dataset_v1.npz"
+
+
+@pytest.fixture
+def made(tmp_path):
+    def made(*players, **options):
+        path = tmp_path / f"{len(list(tmp_path.iterdir()))}.npz"
+        write_dataset(path, *players, **options)
+        return read_dataset(path)
+
+    return made
+
+
+@pytest.mark.parametrize("observation", ["planes", "history", "features-v4"])
+def test_arrays_are_what_the_referee_shows_move_by_move(observation):
+    record, rows = played_record("oklahoma", seed=3), []
+    for seat, view, move in record.decisions():
+        points = record.deals[view.deal_index].points
+        net = points[seat] - points[1 - seat]
+        rows.append((encode(view, observation), view.action_mask(), parse_move(move), seat, view.deal_index, net))
+    assert same(to_arrays(record, observation), [np.array(column) for column in zip(*rows, strict=True)])
+
+
+def test_the_rows_are_a_players_episodes_in_an_environment_from_the_same_seed(made):
+    data, player = made("expert", decisions=700, rules="eaai", observation="features", seed=4), Scripted("expert")
+    env = aec.env("eaai", episode="match", observation="features")
+    env.reset(seed=4)
+    for observation, mask, action, seat in zip(*data[:4], strict=True):
+        if all(env.terminations.values()):
+            env.reset()
+        assert same(env.last()[0], {"observation": observation, "action_mask": mask})
+        assert (env.agent_selection, player.act(env.view())) == (f"player_{seat}", action)
+        env.step(action)
+    assert len(data.actions) == 700 and [each.dtype for each in data] == [np.float32, bool, *[np.int64] * 4]
+
+
+def test_no_deal_is_written_twice(made):
+    data = made("simple", decisions=6000, rules=house("eaai", deals=1))
+    starts = np.unique(data.deals, return_index=True)[1]
+    hands = encoding("planes").get(data.observations[starts], "hand")
+    assert len(np.unique(hands, axis=0)) == len(starts) == data.deals[-1] + 1 > 100
+
+
+def test_an_opponents_moves_are_left_out(made):
+    data = made("expert", "random", decisions=500)
+    assert not data.seats.any() and data.returns.mean() > 10
+
+
+def test_only_the_seed_changes_the_cards(made):
+    data = made("simple", decisions=300)
+    assert same(data, [column[:300] for column in made("simple", decisions=15_000, threads=2)])
+    assert same(data, made(InPython(Scripted("simple")), decisions=300))
+    assert not same(data, made("simple", decisions=300, seed=1))
+
+
+def test_compression_changes_only_the_size(tmp_path):
+    small, large = tmp_path / "small.npz", tmp_path / "large.npz"
+    for path, flags in ((small, []), (large, ["--no-compress"])):
+        assert main(["dataset", "simple", str(path), "--decisions", "200", *flags]) == 0
+    assert same(read_dataset(small), read_dataset(large)) and large.stat().st_size > 5 * small.stat().st_size
+
+
+def test_the_command_obeys_every_flag(made, tmp_path, capsys):
+    path, flags = (
+        tmp_path / "new/mine.npz",
+        "--against random --decisions 50 --observation history --rules eaai --seed 2",
+    )
+    assert main(["dataset", "simple", str(path), *flags.split()]) == 0
+    assert capsys.readouterr().out.startswith("wrote 50 decisions")
+    options = {"decisions": 50, "observation": "history", "rules": "eaai", "seed": 2}
+    assert same(read_dataset(path), made("simple", Scripted("random", 1), **options))
+    with np.load(path) as file:
+        heading = {name: file[name].tolist() for name in file if name not in Decisions._fields}
+    assert heading == {
+        **{"format": "gin-dataset", "version": 1, "rules": "eaai"},
+        **{"observation": "history-v1", "seed": 2, "players": ["simple", "random"]},
+    }
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--decisions 0", "decisions must be from 1"),
+        ("--decisions 1000000001", "to 1,000,000,000"),
+        ("--observation privileged", "unknown encoding"),
+        ("--threads 0", "threads must be from 1"),
+        ("--seed -1", "seed must be from 0"),
+        ("--against nobody", "unknown player"),
+    ],
+)
+def test_a_bad_flag_leaves_no_file(flags, cause, tmp_path, capsys):
+    assert main(["dataset", "simple", str(tmp_path / "data.npz"), *flags.split()]) == 2
+    assert cause in capsys.readouterr().err and not list(tmp_path.iterdir())
+
+
+def test_a_file_is_never_replaced(tmp_path):
+    (tmp_path / "data.npz").write_text("precious")
+    with pytest.raises(FileExistsError, match="already exists"):
+        write_dataset(tmp_path / "data.npz", "simple")
+    assert (tmp_path / "data.npz").read_text() == "precious"
+
+
+def test_version_1_still_opens_and_is_what_its_settings_make(made):
+    assert same(read_dataset(FIXTURE), made("heuristic", decisions=40))
+
+
+def test_a_file_that_is_no_data_set_says_why(tmp_path):
+    np.savez(tmp_path / "later.npz", format="gin-dataset", version=2)
+    np.savez(tmp_path / "other.npz", x=1)
+    (tmp_path / "cut.npz").write_bytes(FIXTURE.read_bytes()[:-50])
+    for name, cause in [("later", "version 2; this gin-env reads"), ("other", "not a data set"), ("cut", "damaged")]:
+        with pytest.raises(ValueError, match=cause):
+            read_dataset(tmp_path / f"{name}.npz")

@@ -1,10 +1,11 @@
 """Whole deals beside OpenSpiel, an independent engine. Each of its different rules is allowed for by name."""
 
 import collections
+import functools
 import random
 
 import pytest
-from game_support import any_deck, house, some_move
+from game_support import any_deck, deck_of, house, some_move
 from slow_gin import NUMBER
 
 from gin_env import Deal
@@ -52,6 +53,36 @@ def best_defence(state, defender, known):
     return known[key]
 
 
+def after_two_passes():
+    """Both hands have two points of deadwood, and the first mover has drawn the king of diamonds."""
+    state = pyspiel.load_game("gin_rummy").new_initial_state()
+    deck = deck_of("As 2s 3s 4c 5c 6c 7d 8d 9d 2h", "Ts Js Qs Tc Jc Qc Jh Qh Kh 2d", "5h Kd")
+    cards = [NUMBER[card] for card in Deal(deck=deck).deck]
+    play(state, *cards[:21], PASS, PASS, STOCK, cards[21])
+    return state
+
+
+@functools.cache
+def tie_pays():
+    """What the installed OpenSpiel pays the defender for equal deadwood: nothing in 2.0.2, or else an undercut."""
+    state = after_two_passes()
+    melds = (action for meld in ("As 2s 3s", "4c 5c 6c", "7d 8d 9d") for action in meld_actions(meld.split()))
+    play(state, KNOCK, NUMBER["Kd"], *melds, PASS)
+    return best_defence(state, 1, {})
+
+
+def test_a_tie_pays_nothing_or_the_undercut_bonus():
+    assert tie_pays() in (0, 25)
+
+
+def test_two_turns_of_taking_and_throwing_the_same_card_end_its_deal():
+    state = after_two_passes()
+    play(state, NUMBER["Kd"], UPCARD, NUMBER["Kd"])
+    assert not state.is_terminal()
+    play(state, UPCARD, NUMBER["Kd"])
+    assert state.is_terminal() and state.returns() == [0, 0]
+
+
 def play_both(state, deal, rng):
     """Return the outcome compared, or None for a deal that OpenSpiel's differences cut short."""
     stock = [NUMBER[card] for card in deal.deck]
@@ -78,7 +109,7 @@ def play_both(state, deal, rng):
         return "wash"
     play(state, *(action for meld in result.melds[result.knocker] for action in meld_actions(meld)), PASS)
     defender, tied = 1 - result.knocker, result.deadwood[0] == result.deadwood[1] > 0
-    ours = 0 if tied else result.points[defender] - result.points[result.knocker]  # A tie pays nothing there.
+    ours = result.points[defender] - result.points[result.knocker] if not tied or tie_pays() else 0
     assert best_defence(state, defender, {}) == ours, result
     return result.outcome
 

@@ -12,7 +12,7 @@ from pettingzoo import AECEnv
 from gin_env.checks import brief, one_of
 from gin_env.compiled.jit import Array, kernel
 from gin_env.compiled.pickling import OwnsArrays
-from gin_env.encodings import PRIVILEGED_V1
+from gin_env.encodings import PRIVILEGED_V1, Encoding
 from gin_env.engine.legality import is_legal, write_mask, write_masks
 from gin_env.engine.play import next_deal
 from gin_env.engine.state import OVER, copy_tables, new_tables
@@ -21,7 +21,7 @@ from gin_env.game.view import ONLY_ROW, View, refusal
 from gin_env.moves import ACTIONS, check_action
 from gin_env.players.style import STYLE
 from gin_env.render.modes import draw
-from gin_env.rules import Rules
+from gin_env.rules import RulesLike
 from gin_env.runtime.episodes import collect, make_move, start_tables
 from gin_env.runtime.options import (
     METADATA,
@@ -78,9 +78,9 @@ class GinRummyAECEnv(OwnsArrays, AECEnv[str, Any, Any]):
 
     def __init__(
         self,
-        rules: Rules | str = "five_deals",
+        rules: RulesLike = "five_deals",
         *,
-        observation: str = "planes",
+        observation: str | Encoding = "planes",
         episode: str = "deal",
         reward: str = "points",
         reward_scale: float = REWARD_SCALE,

@@ -7,13 +7,13 @@ import numpy as np
 
 from gin_env.compiled.jit import Array, kernel
 from gin_env.compiled.pickling import OwnsArrays
-from gin_env.encodings import PRIVILEGED_V1
+from gin_env.encodings import PRIVILEGED_V1, Encoding
 from gin_env.game.results import DealResult, read_deal
 from gin_env.game.view import ONLY_ROW, View, refusal
 from gin_env.moves import ACTIONS, check_action
 from gin_env.players.pools import as_pool
 from gin_env.render.modes import draw
-from gin_env.rules import Rules
+from gin_env.rules import RulesLike
 from gin_env.runtime.batch import opponent_name
 from gin_env.runtime.episodes import LEARNER, collect, learner_mask, learner_move, run_on, start_episode
 from gin_env.runtime.options import METADATA, NOT_STARTED, REWARD_SCALE, Options, ResetNeeded, reset_options, reward_for
@@ -53,7 +53,7 @@ class GinRummyEnv(OwnsArrays, gym.Env[Any, Any]):
         rules: A preset's name, a text such as `"eaai(gin_bonus=20)"`, a dict of fields or a `Rules`.
         opponent: A scripted player's name, a player, or a pool: a list, (player, weight) pairs or a dict of
             weights. Each episode draws one opponent from a pool.
-        observation: An encoding's name, such as `"planes"`, `"history"` or `"features-v4"`.
+        observation: An encoding or its name, such as `"planes"`, `"history"` or `"features-v4"`.
         episode: `"deal"` or `"match"`.
         reward: `"points"` (own less the opponent's), `"score"` (own points) or `"win"` (1, 0 or -1).
         reward_scale: Multiplies `"points"` and `"score"`.
@@ -70,10 +70,10 @@ class GinRummyEnv(OwnsArrays, gym.Env[Any, Any]):
 
     def __init__(
         self,
-        rules: Rules | str = "five_deals",
+        rules: RulesLike = "five_deals",
         opponent: Any = "heuristic",
         *,
-        observation: str = "planes",
+        observation: str | Encoding = "planes",
         episode: str = "deal",
         reward: str = "points",
         reward_scale: float = REWARD_SCALE,
@@ -183,6 +183,10 @@ class GinRummyEnv(OwnsArrays, gym.Env[Any, Any]):
     def render(self) -> Any:
         """The table as the learner sees it, in the form that `render_mode` names."""
         return draw(self.view(), self.render_mode)
+
+    def close(self) -> None:
+        """End the opponents' programs, and let go of those with memory."""
+        self._room.close()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)

@@ -1,5 +1,6 @@
 """The batched environment as a Stable-Baselines3 `VecEnv`."""
 
+import operator
 import time
 from collections.abc import Sequence
 from typing import Any, Never
@@ -9,13 +10,14 @@ from gymnasium import Wrapper, spaces
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from gin_env.checks import flag, whole_number
+from gin_env.checks import flag
 from gin_env.compiled.jit import Array
 from gin_env.compiled.pickling import OwnsArrays
+from gin_env.encodings import Encoding
 from gin_env.game.view import View
 from gin_env.moves import ACTIONS
 from gin_env.render.modes import draw
-from gin_env.rules import Rules
+from gin_env.rules import RulesLike
 from gin_env.runtime.batch import Batch, Outcome
 from gin_env.runtime.options import METADATA, NOT_STARTED, REWARD_SCALE, Options, ResetNeeded
 from gin_env.runtime.seeds import table_seed
@@ -41,11 +43,11 @@ class GinVecEnv(OwnsArrays, VecEnv):
         self,
         num_envs: int = 1,
         seed: int | None = None,
-        rules: Rules | str = "five_deals",
+        rules: RulesLike = "five_deals",
         opponent: Any = "heuristic",
         threads: int = 1,
         *,
-        observation: str = "planes",
+        observation: str | Encoding = "planes",
         episode: str = "deal",
         reward: str = "points",
         reward_scale: float = REWARD_SCALE,
@@ -152,7 +154,11 @@ class GinVecEnv(OwnsArrays, VecEnv):
         if indices is None:
             return range(self.num_envs)
         size, chosen = self.num_envs, [indices] if isinstance(indices, int | np.integer) else indices
-        return [whole_number("a table's index", index, -size, size - 1) % size for index in chosen]
+        rows = [operator.index(index) for index in chosen]
+        for row in rows:
+            if not -size <= row < size:
+                raise IndexError(f"there is no table {row} among {size}")
+        return [row % size for row in rows]
 
     def _tables(self, indices: VecEnvIndices) -> list[TableEnv]:
         return [TableEnv(self.batch, row) for row in self._rows(indices)]
@@ -189,7 +195,8 @@ class GinVecEnv(OwnsArrays, VecEnv):
         return [draw(self.view(row), "rgb_array") for row in range(self.num_envs)]
 
     def close(self) -> None:
-        """There is nothing to release."""
+        """End the opponents' programs, and let go of those with memory."""
+        self.batch.room.close()
 
     def __repr__(self) -> str:
         return f"<GinVecEnv {self.rules}, {self.num_envs} tables, {self.encoding.name}>"

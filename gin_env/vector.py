@@ -10,10 +10,11 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gin_env.checks import brief, flag, one_of, whole_number
 from gin_env.compiled.jit import Array
 from gin_env.compiled.pickling import OwnsArrays
+from gin_env.encodings import Encoding
 from gin_env.game.view import View
 from gin_env.moves import ACTIONS
 from gin_env.render.modes import draw
-from gin_env.rules import Rules
+from gin_env.rules import RulesLike
 from gin_env.runtime.batch import Batch, Outcome
 from gin_env.runtime.gymnasium_private import batch_space
 from gin_env.runtime.options import METADATA, REWARD_SCALE, Options, ResetNeeded, table_row
@@ -49,11 +50,11 @@ class GinRummyVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
     def __init__(
         self,
         num_envs: int = 1,
-        rules: Rules | str = "five_deals",
+        rules: RulesLike = "five_deals",
         opponent: Any = "heuristic",
         threads: int = 1,
         *,
-        observation: str = "planes",
+        observation: str | Encoding = "planes",
         episode: str = "deal",
         reward: str = "points",
         reward_scale: float = REWARD_SCALE,
@@ -97,7 +98,10 @@ class GinRummyVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         if isinstance(options, Mapping) and "reset_mask" in options:
             options = dict(options)
             chosen = self._checked_mask(options.pop("reset_mask"))
-        batch.reset(implied_seed(self, batch.seeded) if seed is None else seed, [options], np.flatnonzero(chosen))
+        start = implied_seed(self, seeded=True) if seed is None else seed
+        if start is None:
+            batch.seed_once(self.np_random_seed)
+        batch.reset(start, [options], np.flatnonzero(chosen))
         super().reset(seed=int(seed) if isinstance(seed, int | np.integer) else None)
         observations, masks = batch.observe(batch.room.rows)
         if self.render_mode == "human":
@@ -196,7 +200,8 @@ class GinRummyVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
             setattr(table, name, value)
 
     def close_extras(self, **kwargs: Any) -> None:
-        """There is nothing to release."""
+        """End the opponents' programs, and let go of those with memory."""
+        self._batch.room.close()
 
     def __repr__(self) -> str:
         return f"<GinRummyVectorEnv {self.rules}, {self.num_envs} tables, {self.encoding.name}>"

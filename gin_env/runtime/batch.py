@@ -106,7 +106,7 @@ class Batch(OwnsArrays):
         self.options, self._pay = options, options.pay()
         self.room = TableGroup(options.rules, size, None, as_pool(opponent), options.episode == "match", threads)
         self._masks = np.zeros((size, ACTIONS), np.int8)
-        self.seeded = self._playing = False
+        self._seeded = self._playing = False
         self._blank_notes(size)
 
     def _blank_notes(self, size: int) -> None:
@@ -117,7 +117,6 @@ class Batch(OwnsArrays):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "so_far" not in state:  # A pickle of the first release.
-            self.seeded = vars(self).pop("_seeded")
             self._blank_notes(len(self._masks))
 
     def reset(self, seeds: Seeds, options: Sequence[Mapping[str, Any] | None], rows: Array | None = None) -> None:
@@ -156,16 +155,17 @@ class Batch(OwnsArrays):
             values: Any = [table_seed(seeds[row]) for row in rows.tolist()]
         else:
             rows, values = (rows[:0], ()) if seeds is None else (rows, (table_seed(seeds) + rows) & MAX_SEED)
-        self._seed_at_random_once()
+        self.seed_once()
         self._set_seeds(rows, values)
         if self.generators:
             for row in rows.tolist():
                 self.generators.pop(row, None)
 
-    def _seed_at_random_once(self) -> None:
-        if not self.seeded:
-            self.seeded = True
-            self._set_seeds(self.room.rows, (table_seed(None) + self.room.rows) & MAX_SEED)
+    def seed_once(self, seed: int | None = None) -> None:
+        """Give the tables their first seeds, unless they have them."""
+        if not self._seeded:
+            self._seeded = True
+            self._set_seeds(self.room.rows, (table_seed(seed) + self.room.rows) & MAX_SEED)
 
     def _set_seeds(self, rows: Any, values: Any) -> None:
         self.room.tables["seed"][rows], self.room.tables["episode"]["number"][rows] = values, 0
@@ -173,7 +173,7 @@ class Batch(OwnsArrays):
     def generator(self, row: int) -> tuple[np.random.Generator, int]:
         """A table's `np_random` and `np_random_seed`, as a single environment would have them."""
         if row not in self.generators:
-            self._seed_at_random_once()
+            self.seed_once()
             seed = int(self.room.tables["seed"][row])
             self.generators[row] = np.random.default_rng(seed), seed
         return self.generators[row]

@@ -14,7 +14,7 @@ from gin_env.compiled.jit import Array, Struct, kernel
 from gin_env.encodings import PRIVILEGED_V1, Encoding, visible_encoding
 from gin_env.engine.scoring import most_points
 from gin_env.moves import ACTIONS
-from gin_env.rules import Rules, as_rules
+from gin_env.rules import Rules, RulesLike, as_rules
 from gin_env.runtime.episodes import COIN
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
@@ -66,8 +66,8 @@ class Options:
 
     @staticmethod
     def of(
-        rules: Rules | str = "five_deals",
-        observation: str = "planes",
+        rules: RulesLike = "five_deals",
+        observation: str | Encoding = "planes",
         episode: str = "deal",
         reward: str = "points",
         reward_scale: float = REWARD_SCALE,

@@ -1,10 +1,10 @@
-"""Stock MaskablePPO. Judge the result with `gin-rummy evaluate maskable_ppo.zip random`."""
-
+# Learn from the raw cards. Judge the result with `gin-rummy evaluate maskable_ppo.zip heuristic`.
 import sys
 
-import gymnasium as gym
 from sb3_contrib import MaskablePPO
 
-env = gym.make("gin_env:GinRummy-v0", opponent="random")
-model = MaskablePPO("MlpPolicy", env, seed=0, verbose=1)
-model.learn(int(sys.argv[1]) if sys.argv[1:] else 100_000).save("maskable_ppo")
+from agents.training.policy import CardPolicy
+from gin_env.sb3 import GinVecEnv
+
+model = MaskablePPO(CardPolicy, GinVecEnv(256), learning_rate=3e-3, n_steps=32, batch_size=512, n_epochs=1, seed=0)
+model.learn(int(sys.argv[1]) if sys.argv[1:] else 800_000).save("maskable_ppo")

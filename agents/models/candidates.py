@@ -54,6 +54,9 @@ def choose_among(scored: Scored, masks: Tensor) -> Choices:
 class CandidateNet(Network):
     """One small network scores each candidate, with shared weights. A subclass writes `score`."""
 
+    patient = False
+    """While the trainer sets this, the knock term learns nothing, and so stays near its patient start."""
+
     def add_head(self, width: int) -> None:
         self.head = nn.Linear(width, 2)
         with torch.no_grad():
@@ -78,4 +81,6 @@ class CandidateNet(Network):
 
     def judge(self, observations: Tensor, masks: Tensor, for_critic: bool = False) -> Judgement:
         scored = self.score(observations, for_critic)
+        if self.patient:
+            scored = scored._replace(scores=torch.stack([scored.scores[0], scored.scores[1].detach()]))
         return Judgement(choose_among(scored, masks), scored.summary)

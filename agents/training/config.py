@@ -61,6 +61,7 @@ class Config:
     overlap: bool = False
 
     algorithm: str = "ppo"
+    patient_steps: int = 0
     kl: float = 0.05
     epsilon: float = 0.05
     replay_size: int = 100_000

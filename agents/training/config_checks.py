@@ -25,6 +25,7 @@ SEEDS = 10**9
 _WHOLE = {
     "seed": (0, SEEDS - 1),
     "steps": (1, 10**12),
+    "patient_steps": (0, 10**12),
     "checkpoint_every": (1, 10**12),
     "tables": (1, MAX_TABLES),
     "rollout": (1, 1 << 16),
@@ -159,6 +160,7 @@ def _check_unused(config: Any) -> None:
         (config.algorithm != "mmd", algorithm, {"kl"}),
         (config.algorithm != "dqn", algorithm, {"epsilon", "replay_size"}),
         (config.algorithm == "dqn", algorithm, {"gae_lambda", "entropy", "knock_exploration", "clip"}),
+        (config.policy != "cards", policy, {"patient_steps"}),
         (config.network is None, policy, {"policy_options"}),
         (config.network is not None, policy, {"widths", "attention"}),
         (config.both_seats, 'opponent = "self"', {"self_play", "league_size"}),

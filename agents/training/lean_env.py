@@ -97,6 +97,9 @@ class OneSeat(LeanVecEnv):
         self.batch.restart(np.flatnonzero(outcome.ended))
         return *self._observe(), outcome.rewards, outcome.ended
 
+    def close(self) -> None:
+        self.batch.room.close()
+
     def _observe(self) -> tuple[Any, Array]:
         observations, masks = self.batch.observe(self.batch.room.rows)
         return observations, masks.view(np.bool_)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from stable_baselines3.common.callbacks import ConvertCallback
 
+from agents.models.candidates import CandidateNet
 from agents.models.checkpoints import Checkpoint, prefixed, read_checkpoint
 from agents.models.networks import MlpNet, Network
 from agents.players.learned import Learned
@@ -15,7 +16,7 @@ from agents.training import saved_state
 from agents.training.allocator import collector_paused
 from agents.training.assembly import make_env, make_model
 from agents.training.config import Config
-from agents.training.devices import has_bfloat16, usable_device
+from agents.training.devices import denormals_flushed, has_bfloat16, usable_device
 from agents.training.league import League, frozen
 from agents.training.overlap import OverlappedPPO
 from agents.training.warm_start import start_file, take_weights
@@ -74,6 +75,8 @@ class Learner:
         self._rate = self.config.learning_rate * remaining
         if self.config.algorithm == "mmd":
             self.model.ent_coef = self.config.entropy * remaining
+        if isinstance(self.network, CandidateNet):
+            self.network.patient = self.steps < self.config.patient_steps
         with self._learning():
             self.model.learn(1, self._callback, reset_num_timesteps=False, log_interval=None)
         self.steps += self.config.tables * self.config.rollout
@@ -88,7 +91,7 @@ class Learner:
     def _learning(self) -> Iterator[None]:
         # Autocast's cache of converted weights would outlive the optimiser's steps.
         precision = torch.autocast(self.model.device.type, torch.bfloat16, self._mixed, cache_enabled=False)
-        with precision, collector_paused():
+        with precision, collector_paused(), denormals_flushed():
             yield
 
     def statistics(self) -> dict[str, float]:

@@ -1,3 +1,4 @@
+import importlib
 import re
 
 import pytest
@@ -6,16 +7,23 @@ from paths import REPO
 PAGES = [REPO / "README.md", *sorted(REPO.glob("docs/*.md"))]
 
 
-def snippets(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+def blocks(page):
+    """The language, the file's name if it has one, and the text of each code block."""
+    pattern = r'^```(\w+)(?: title="(.*?)")?\n(.*?)^```'
+    return re.findall(pattern, page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if snippets(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [p for p in PAGES if "```python" in p.read_text("utf-8")], ids=lambda page: page.name)
 def test_a_pages_python_runs_as_it_stands(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
     names = {}
-    for snippet in snippets(page):
-        exec(compile(snippet, page.name, "exec"), names)
+    for language, file, text in blocks(page):
+        if file:
+            (tmp_path / file).write_text(text, encoding="utf-8")
+            importlib.invalidate_caches()
+        elif language == "python":
+            exec(compile(text, page.name, "exec"), names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -28,10 +28,15 @@ def run(tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_stock_maskable_ppo_takes_ten_lines_and_leaves_a_player(run):
+def test_the_first_example_takes_ten_lines_and_leaves_a_player_on_the_default_observation(run):
     assert len((EXAMPLES / "maskable_ppo.py").read_text().splitlines()) <= 10
-    assert re.search(r"total_timesteps +\| 2048", run("maskable_ppo.py", 1))
+    run("maskable_ppo.py", 1)
+    assert agents.load("maskable_ppo.zip").observation == "planes-v1"
     assert agents.evaluate("maskable_ppo.zip", "random", matches=2)["deals"] == 10
+
+
+def test_self_play_ends_with_a_saved_player(run):
+    assert re.fullmatch(r"8,192 steps: wins \d+\.\d% against simple\n", run("self_play.py", 10))
 
 
 def test_subprocess_envs_train_and_evaluate_with_no_illegal_move(tmp_path):
@@ -57,5 +62,5 @@ def test_the_torch_loop_finishes_deals(run):
 
 
 def test_the_docs_list_every_example():
-    listed = set(re.findall(r"\.\./examples/(\w+\.py)", (REPO / "docs/examples.md").read_text()))
+    listed = set(re.findall(r"^\| `(\w+\.py)`", (REPO / "docs/examples.md").read_text(), re.MULTILINE))
     assert listed == {file.name for file in EXAMPLES.glob("*.py")}

@@ -14,7 +14,7 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from gin_env.checks import brief
-from gin_env.compiled.jit import count, kernel, leading_zeros, trailing_zeros, without_lowest
+from gin_env.compiled.jit import count, inlined, kernel, leading_zeros, trailing_zeros, without_lowest
 from gin_env.moved import keep_old_names
 
 Cards: TypeAlias = str | Iterable[str | int]
@@ -24,9 +24,10 @@ SUITS = "scdh"
 DECK_SIZE = 52
 HAND_SIZE = 10
 NO_CARD = -1
+TOP_VALUE = 10
 SUIT_BITS = 16
 NAMES = tuple(rank + suit for suit in SUITS for rank in RANKS)
-VALUES = tuple(min(rank + 1, 10) for _ in SUITS for rank in range(13))
+VALUES = tuple(min(rank + 1, TOP_VALUE) for _ in SUITS for rank in range(13))
 BITS = tuple(1 << (SUIT_BITS * suit + rank) for suit in range(4) for rank in range(13))
 
 ALL_RANKS = 0x1FFF
@@ -89,10 +90,21 @@ def beside(cards: int, distance: int) -> int:
     return (cards << distance | cards >> distance) & DECK
 
 
+@inlined
+def without_suit(cards: int, suit: int) -> int:
+    return cards & ~(ALL_RANKS << SUIT_BITS * suit)
+
+
 @kernel
 def top_value(cards: int) -> int:
     """The value of the dearest card, or 0 of none."""
-    return min(64 - leading_zeros(ranks(cards)), 10)
+    return min(64 - leading_zeros(ranks(cards)), TOP_VALUE)
+
+
+@inlined
+def worth_at_most(value: int) -> int:
+    """Every card of this value or less."""
+    return DECK if value >= TOP_VALUE else ((1 << max(value, 0)) - 1) * ACES
 
 
 def parse_card(card: object) -> int:

@@ -15,7 +15,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, one_hot
 import agents
 from agents.training.allocator import keep_freed_memory
 from gin_env.cards import BITS, points
-from gin_env.compiled.jit import Array, count, kernel, struct, trailing_zeros
+from gin_env.compiled.jit import Array, count, each_bit, kernel, struct, trailing_zeros
 from gin_env.encodings.features_v1 import candidates
 from gin_env.engine.legality import unseen
 from gin_env.engine.melds import best_discards, completing, loose_cards
@@ -57,9 +57,8 @@ def _describe(tables: Array, habits: Array, examples: Array, earlier: Array) -> 
         hidden, loose = unseen(board, me), loose_cards(hand)
         example.shown = hidden | candidates(board, me)[0]
         outside = example.shown & ~hand
-        wanted, gin, cards = 0, 0, outside & completing(hand)
-        while cards:
-            card, cards = cards & -cards, cards & cards - 1
+        wanted = gin = 0
+        for card in each_bit(outside & completing(hand)):
             left = loose_cards(hand | card)
             wanted |= card if not left & card and count(left) <= count(loose) else 0
             gin |= card if best_discards(hand | card, hand)[0] == 0 else 0
@@ -71,9 +70,8 @@ def _describe(tables: Array, habits: Array, examples: Array, earlier: Array) -> 
         rest[0], rest[1], rest[2], rest[3] = gin != 0, count(loose) <= 4, habits[opponent, 0], habits[opponent, 1]
         if len(earlier):
             estimate(board, me, True, chances)
-            cards = example.shown
-            while cards:
-                place, card, cards = trailing_zeros(cards), cards & -cards, cards & cards - 1
+            for card in each_bit(example.shown):
+                place = trailing_zeros(card)
                 earlier[row, 0, place], earlier[row, 1, place] = chances.held[place], chance_wanted(chances.held, card)
 
 

@@ -64,16 +64,31 @@ def struct_view(dtype: np.dtype[Any]) -> Callable[[Array], Struct]:
     return cast(Callable[[Array], Struct], intrinsic(lambda typing_context, array: (record(array), view)))
 
 
+def call_llvm(builder: Any, name: str, *args: Any) -> Any:
+    """Emit a call of one of LLVM's own functions, whose result has the type of its first argument."""
+    kind = args[0].type
+    suffix = f"v{kind.count}{kind.element.intrinsic_name}" if isinstance(kind, ir.VectorType) else kind.intrinsic_name
+    function = builder.module.declare_intrinsic(
+        f"llvm.{name}.{suffix}", (), ir.FunctionType(kind, [a.type for a in args])
+    )
+    return builder.call(function, args)
+
+
 def _instruction(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
+    """An operation on an integer, or on lanes of them."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return emit(builder, args[0])
 
-    typed = intrinsic(lambda typing_context, bits: (types.int64(types.int64), generate))
-    return cast(Callable[[int], int], typed)
+    def typed(typing_context: Any, bits: Any) -> Any:
+        kind = types.int64 if isinstance(bits, types.Number | types.Boolean) else bits
+        return kind(kind), generate
+
+    return cast(Callable[[int], int], intrinsic(typed))
 
 
 def _lowest_place(builder: Any, bits: Any) -> Any:
-    return builder.cttz(bits, _ZERO_IS_DEFINED)
+    return call_llvm(builder, "cttz", bits, _ZERO_IS_DEFINED)
 
 
 def _lowest_bit(builder: Any, bits: Any) -> Any:
@@ -89,9 +104,9 @@ def _each(name: str, item: Callable[[Any, Any], Any]) -> Callable[[int], Iterato
 
 
 _ZERO_IS_DEFINED = ir.IntType(1)(0)
-count = _instruction(lambda builder, bits: builder.ctpop(bits))
+count = _instruction(lambda builder, bits: call_llvm(builder, "ctpop", bits))
 trailing_zeros = _instruction(_lowest_place)
-leading_zeros = _instruction(lambda builder, bits: builder.ctlz(bits, _ZERO_IS_DEFINED))
+leading_zeros = _instruction(lambda builder, bits: call_llvm(builder, "ctlz", bits, _ZERO_IS_DEFINED))
 lowest_bit = _instruction(_lowest_bit)
 """The lowest bit that is set, alone, or 0 of none. Of a set of cards, that is its first card."""
 without_lowest = _instruction(_without_lowest)

@@ -4,7 +4,7 @@ import math
 
 from gin_env.cards import ALL_RANKS, DECK_SIZE, RANKS, SUIT_BITS, lowest_card
 from gin_env.compiled.jit import Array, Struct, each_bit, inlined, kernel
-from gin_env.compiled.simd import WIDTH, store, where
+from gin_env.compiled.simd import WIDTH, store_at, where
 from gin_env.encodings.layout import named, slots
 from gin_env.engine.state import DRAW, MAX_TURNS, OFFER, THROW, UNSET, WALL
 
@@ -102,4 +102,4 @@ def write_plane(cards: int, plane: Array) -> None:
         by_number |= (cards >> SUIT_BITS * suit & ALL_RANKS) << _SUIT_SIZE * suit
     for start in range(0, DECK_SIZE, WIDTH):
         first = min(start, DECK_SIZE - WIDTH)  # The last vector overlaps the one before it.
-        store(plane[first:], where(by_number >> first, 1, 0))
+        store_at(plane, first, where(by_number >> first, 1, 0))

@@ -4,15 +4,23 @@ The candidates are the hand in card order, with the upcard among them before a d
 """
 
 from gin_env.analysis.discard_risk import runs_through, sets_through
-from gin_env.analysis.next_draw import CANDIDATES, look_ahead, new_outlook, plain_draws_reaching, plain_draws_total
-from gin_env.cards import DECK_SIZE, NO_CARD, beside, bit, lowest_card, points, same_rank, top_value
-from gin_env.compiled.jit import Array, Struct, count, kernel, stack_struct, struct
-from gin_env.compiled.simd import WIDTH, at_most, load, store, where
+from gin_env.analysis.next_draw import (
+    CANDIDATES,
+    lanes_of,
+    look_ahead,
+    new_outlook,
+    plain_draws_reaching,
+    plain_draws_total,
+)
+from gin_env.cards import DECK_SIZE, NO_CARD, TOP_VALUE, beside, bit, lowest_card, points, same_rank, top_value
+from gin_env.compiled.jit import Array, Struct, count, each_bit, each_place, inlined, kernel, stack_struct, struct
+from gin_env.compiled.simd import WIDTH, Lanes, at_most, doubles, floats, load, store, where
 from gin_env.encodings.batching import KernelEncoding
+from gin_env.encodings.columns import column_space, least_of, write_rows
 from gin_env.encodings.common import DEAL, MATCH, clear, write_deal, write_match
-from gin_env.encodings.layout import Field, named, starts
+from gin_env.encodings.layout import Field, named, slots, starts
 from gin_env.engine.legality import allows_knock, unseen
-from gin_env.engine.melds import best_sets, completing, extending, loose_cards
+from gin_env.engine.melds import best_sets, completing, extending, in_runs, in_sets, loose_cards
 from gin_env.engine.state import ACTION, MOVER, SHOWN, THROW
 from gin_env.moves import STOCK
 
@@ -34,13 +42,11 @@ _TABLE_COLUMNS = (
     *("opponent_discard_value", "opponent_recent_value", "opponent_last_value"),
 )
 HIGH = 10
-_FIRST_OF_CARD, _WIDTH = len(_HAND_COLUMNS), len(COLUMNS)
-_DEADWOOD_EXCESS, _EXPECTED, _EXPECTED_EXCESS = (
-    COLUMNS.index(name) for name in ("deadwood_excess", "expected_deadwood", "expected_excess")
-)
+_WIDTH = len(COLUMNS)
 
 
 def feature_fields(columns: tuple[str, ...], *shared: Field) -> tuple[Field, ...]:
+    """The layout of a features encoding with these columns in `cards`."""
     return (
         Field("candidates", (CANDIDATES,), NO_CARD, DECK_SIZE - 1),
         named("table", _TABLE_COLUMNS, high=HIGH),
@@ -54,8 +60,10 @@ def feature_fields(columns: tuple[str, ...], *shared: Field) -> tuple[Field, ...
 _FIELDS = feature_fields(COLUMNS)
 _CANDIDATES, _TABLE, _DEAL, _MATCH, CARDS = starts(_FIELDS)
 
-_SUMS = ("improving", "knock", "gin", "near_gin", "deadwood", "melding")
-_new_sums = stack_struct(struct(**dict.fromkeys(_SUMS, ("f4", WIDTH))))
+_new_columns, _named_columns = column_space(COLUMNS)
+_table_slots = slots(_TABLE_COLUMNS)
+_new_sets = stack_struct(struct(melded=("i8", WIDTH), sets=("i8", WIDTH)))
+_LATELY = 3
 
 
 @kernel
@@ -67,71 +75,96 @@ def candidates(board: Struct, me: Struct) -> tuple[int, int]:
     return me.hand | upcard, upcard
 
 
-@kernel
-def _sum_over_outs(board: Struct, outlook: Struct, sums: Struct) -> None:
-    improving = knock = gin = near_gin = deadwood = melding = where(0, 0, 0)
+@inlined
+def _write_draws(board: Struct, outlook: Struct, columns: Struct) -> None:
+    """The columns about one more draw."""
+    improving = knock = gin = near_gin = deadwood = melding = floats(0)
     for out in range(count(outlook.outs)):
         left, fewest = load(outlook.deadwood_after[out]), load(outlook.fewest_after[out])
         melded = load(outlook.fewest) - fewest
         improving, melding, deadwood = improving + at_most(1, melded), melding + melded, deadwood + left
         knock, gin = knock + at_most(left, board.knock_limit), gin + at_most(left, 0)
-        near_gin = near_gin + at_most(fewest, 2)
-    store(sums.improving, improving)
-    store(sums.knock, knock)
-    store(sums.gin, gin)
-    store(sums.near_gin, near_gin)
-    store(sums.deadwood, deadwood)
-    store(sums.melding, melding)
+        near_gin += at_most(fewest, 2)
+    per_draw = 1 / max(count(outlook.outs) + outlook.plain_count[TOP_VALUE], 1)
+    store(columns.improving_outs, doubles(improving) * 0.2)
+    store(columns.knock_outs, doubles(knock + plain_draws_reaching(outlook, board.knock_limit)) * 0.1)
+    store(columns.gin_outs, gin * 0.25)
+    store(columns.near_gin_outs, doubles(near_gin) * 0.2)
+    store(columns.expected_deadwood, doubles(deadwood + plain_draws_total(outlook)) * per_draw * (1 / 30))
+    store(columns.expected_melding, doubles(melding) * per_draw * 2)
+    excess = doubles(load(columns.expected_deadwood)) - least_of(columns.expected_deadwood)
+    store(columns.expected_excess, min(excess * 3, HIGH))
 
 
-@kernel
-def _write_hand(board: Struct, outlook: Struct, sums: Struct, index: int, hand: int, live: int, out: Array) -> None:
-    deadwood, loose = int(outlook.deadwood[index]), outlook.loose[index]
-    sets = best_sets(hand ^ loose, 0, 0)
-    per_draw = 1 / max(count(outlook.outs) + outlook.plain_count[10], 1)
-    out[0] = deadwood * (1 / 30)
-    out[2] = count(loose) * 0.2
-    out[3] = outlook.fewest[index] * 0.2
-    out[4] = top_value(loose) * 0.1
-    out[5] = allows_knock(board, deadwood)
-    out[6] = deadwood == 0
-    out[7] = sums.improving[index] * 0.2
-    out[8] = (sums.knock[index] + plain_draws_reaching(outlook, index, board.knock_limit)) * 0.1
-    out[9] = sums.gin[index] * 0.25
-    out[10] = sums.near_gin[index] * 0.2
-    out[11] = (sums.deadwood[index] + plain_draws_total(outlook, index)) * per_draw * (1 / 30)
-    out[13] = sums.melding[index] * per_draw * 2
-    out[14] = count(extending(sets, hand ^ loose ^ sets) & live) * 0.25
+@inlined
+def _extensions(melded: Lanes) -> Lanes:
+    """The cards that would extend each candidate's melds."""
+    found, sets = _new_sets(), in_sets(melded)
+    store(found.melded, melded)
+    store(found.sets, sets)
+    solved = solution = 0
+    for lane in each_place(sets & in_runs(melded) != 0):  # Most candidates leave the same melds.
+        if found.melded[lane] != solved:
+            solved, solution = found.melded[lane], best_sets(found.melded[lane], 0, 0)
+        found.sets[lane] = solution
+    return extending(load(found.sets), melded ^ load(found.sets))
 
 
-@kernel
-def _write_card(board: Struct, other: int, hand: int, live: int, card: int, out: Array) -> None:
-    rank, next_to, gap = same_rank(card) ^ card, beside(card, 1), beside(card, 2)
+@inlined
+def _write_hands(board: Struct, outlook: Struct, hand: int, live: int, columns: Struct) -> None:
+    """The columns about the hand left without each candidate, as it stands."""
+    deadwood, loose = load(outlook.deadwood), load(outlook.loose)
+    store(columns.deadwood, doubles(deadwood) * (1 / 30))
+    store(columns.deadwood_excess, doubles(deadwood - least_of(outlook.deadwood)) * 0.1)
+    store(columns.loose, count(loose) * 0.2)
+    store(columns.fewest_loose, doubles(load(outlook.fewest)) * 0.2)
+    store(columns.highest_loose, top_value(loose) * 0.1)
+    store(columns.allows_knock, where(allows_knock(board, deadwood), 1, 0))
+    store(columns.gin, at_most(deadwood, 0))
+    cards = load(outlook.candidates)
+    melded = where(cards != 0, hand ^ cards ^ loose, 0)
+    store(columns.layoffs_offered, floats(count(_extensions(melded) & live)) * 0.25)
+
+
+@inlined
+def _write_cards(board: Struct, other: int, cards: Lanes, hand: int, live: int, columns: Struct) -> None:
+    """The columns about each candidate itself, but for `new` and `melded`."""
+    rank, next_to, gap = same_rank(cards) ^ cards, beside(cards, 1), beside(cards, 2)
     known, thrown = board.known[other], board.thrown[other]
     declined = board.declined[other] & ~thrown
-    out[1] = top_value(card) * 0.1
-    out[3], out[4], out[5] = count(hand & rank) * 0.5, count(hand & next_to) * 0.5, count(hand & gap) * 0.5
-    out[6], out[7] = sets_through(card, live) * (1 / 3), runs_through(card, live) * (1 / 3)
-    out[9], out[10], out[11] = count(known & rank), count(known & next_to), count(known & gap)
-    out[12], out[13], out[14] = count(thrown & rank), count(thrown & next_to), count(thrown & gap)
-    out[15], out[16] = count(declined & rank), count(declined & (next_to | gap))
+    store(columns.value, top_value(cards) * 0.1)
+    store(columns.hand_rank, floats(count(hand & rank)) * 0.5)
+    store(columns.hand_next, floats(count(hand & next_to)) * 0.5)
+    store(columns.hand_gap, floats(count(hand & gap)) * 0.5)
+    store(columns.open_sets, sets_through(cards, live) * (1 / 3))
+    store(columns.open_runs, runs_through(cards, live) * (1 / 3))
+    store(columns.melds_with_known, where(lanes_of(cards, completing(known)), 1, 0))
+    store(columns.known_rank, count(known & rank))
+    store(columns.known_next, count(known & next_to))
+    store(columns.known_gap, count(known & gap))
+    store(columns.thrown_rank, count(thrown & rank))
+    store(columns.thrown_next, count(thrown & next_to))
+    store(columns.thrown_gap, count(thrown & gap))
+    store(columns.declined_rank, count(declined & rank))
+    store(columns.declined_suit, count(declined & (next_to | gap)))
 
 
 @kernel
 def _write_table(board: Struct, me: Struct, deadwood: int, out: Array) -> None:
-    other, hidden = 1 - me.index, unseen(board, me)
-    out[0], out[1] = count(board.known[other]) * (1 / 3), count(board.known[me.index]) * (1 / 3)
-    out[2] = deadwood * (1 / 30)
-    out[3] = points(hidden) / max(count(hidden), 1) * 0.1
-    out[4] = points(board.thrown[other]) / max(count(board.thrown[other]), 1) * 0.1
+    other, hidden, table = 1 - me.index, unseen(board, me), _table_slots(out)
+    table.opponent_known = count(board.known[other]) * (1 / 3)
+    table.own_known = count(board.known[me.index]) * (1 / 3)
+    table.best_deadwood = deadwood * (1 / 30)
+    table.unseen_value = points(hidden) / max(count(hidden), 1) * 0.1
+    table.opponent_discard_value = points(board.thrown[other]) / max(count(board.thrown[other]), 1) * 0.1
     recent, last, found = 0, 0, 0
     for row in range(board.move_count - 1, -1, -1):
         if board.log[row, MOVER] == other and board.log[row, ACTION] < STOCK:
             value = top_value(bit(board.log[row, SHOWN]))
             recent, last, found = recent + value, last or value, found + 1
-            if found == 3:
+            if found == _LATELY:
                 break
-    out[5], out[6] = recent / max(found, 1) * 0.1, last * 0.1
+    table.opponent_recent_value, table.opponent_last_value = recent / max(found, 1) * 0.1, last * 0.1
 
 
 @kernel
@@ -141,33 +174,25 @@ def write_features(board: Struct, me: Struct, outlook: Struct, width: int, out: 
     other, loose = 1 - me.index, loose_cards(hand)
     write_deal(board, me, out[_DEAL:])
     write_match(board, me, out[_MATCH:])
-    cards = hand
-    for index in range(CANDIDATES):
-        out[_CANDIDATES + index] = lowest_card(cards) if cards else NO_CARD
-        cards &= cards - 1
+    out[_CANDIDATES + CANDIDATES - 1] = NO_CARD
+    for index, card in enumerate(each_bit(hand)):
+        out[_CANDIDATES + index] = lowest_card(card)
     if count(hand) < CANDIDATES:  # With no upcard, the only move is to the stock.
         clear(rows)
         _write_table(board, me, points(loose), out[_TABLE:])
         return False
 
-    hidden, sums = unseen(board, me), _new_sums()
-    live, sure = hidden | board.known[other], completing(board.known[other])
+    hidden, values = unseen(board, me), _new_columns().values
+    live, columns = hidden | board.known[other], _named_columns(values)
     look_ahead(hand, hidden, outlook)
-    _sum_over_outs(board, outlook, sums)
-    cards, least, least_expected = hand, 1000, 1000.0
-    for index in range(CANDIDATES):
-        card, row = cards & -cards, rows[index * width :]
-        cards ^= card
-        _write_hand(board, outlook, sums, index, hand ^ card, live, row)
-        own = row[_FIRST_OF_CARD:]
-        _write_card(board, other, hand, live, card, own)
-        own[0], own[2], own[8] = card == new, card & loose == 0, card & sure != 0
-        least, least_expected = min(least, int(outlook.deadwood[index])), min(least_expected, row[_EXPECTED])
-    for index in range(CANDIDATES):
-        row = rows[index * width :]
-        row[_DEADWOOD_EXCESS] = (outlook.deadwood[index] - least) * 0.1
-        row[_EXPECTED_EXCESS] = min((row[_EXPECTED] - least_expected) * 3, HIGH)
-    _write_table(board, me, least, out[_TABLE:])
+    cards = load(outlook.candidates)
+    _write_draws(board, outlook, columns)
+    _write_hands(board, outlook, hand, live, columns)
+    _write_cards(board, other, cards, hand, live, columns)
+    store(columns.new, where(lanes_of(cards, new), 1, 0))
+    store(columns.melded, where(lanes_of(cards, loose), 0, 1))
+    write_rows(values, width, rows)
+    _write_table(board, me, int(least_of(outlook.deadwood)), out[_TABLE:])
     return True
 
 

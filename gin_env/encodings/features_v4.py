@@ -1,10 +1,11 @@
 """`features-v4`: version 3 with `gin_env.hand_models.network` as its model, and more of what that reads."""
 
-from gin_env.analysis.next_draw import CANDIDATES, new_outlook
-from gin_env.cards import DECK, top_value
-from gin_env.compiled.jit import Array, Struct, count, kernel, stack_struct, struct, trailing_zeros
-from gin_env.compiled.simd import WIDTH, at_most, load, store, where
+from gin_env.analysis.next_draw import lanes_of, new_outlook
+from gin_env.cards import top_value
+from gin_env.compiled.jit import Array, Struct, each_place, inlined, kernel
+from gin_env.compiled.simd import at_most, doubles, floats, load, store, where
 from gin_env.encodings.batching import KernelEncoding
+from gin_env.encodings.columns import column_space, write_rows
 from gin_env.encodings.features_v1 import COLUMNS, HIGH, candidates, feature_fields, write_features
 from gin_env.encodings.features_v2_v3 import PROSPECTS, write_prospects
 from gin_env.encodings.layout import named, starts
@@ -30,28 +31,24 @@ _ALL = COLUMNS + PROSPECTS + _READINGS
 _WIDTH, _FIRST_PROSPECT, _FIRST_READING = len(_ALL), len(COLUMNS), len(COLUMNS + PROSPECTS)
 _FIELDS = feature_fields(_ALL, named("opponent", HAND_ANSWERS))
 _OPPONENT, _CARDS = starts(_FIELDS)[-2:]
-_new_sums = stack_struct(struct(**dict.fromkeys(("spare_gin", "near_gin", "knock"), ("f4", WIDTH))))
+_new_columns, _named_columns = column_space(_READINGS)
 
 
-@kernel
-def _sum_over_outs(board: Struct, outlook: Struct, chances: Array, sums: Struct) -> None:
-    spare_gin = near_gin = knock = where(0, 0, 0)
-    outs = outlook.outs
-    for draw in range(count(outs)):
-        place, left, outs = trailing_zeros(outs), load(outlook.deadwood_after[draw]), outs & outs - 1
-        in_stock = chances[IN_STOCK, place]
+@inlined
+def _write_outs(board: Struct, outlook: Struct, chances: Array, columns: Struct) -> None:
+    spare_gin = near_gin = knock = floats(0)
+    for draw, place in enumerate(each_place(outlook.outs)):
+        left, in_stock = load(outlook.deadwood_after[draw]), chances[IN_STOCK, place]
         # An out that the opponent has no use for may come by way of the pile as well.
-        spare_gin = spare_gin + at_most(left, 0) * (
-            in_stock * (1 - chances[WANTED, place]) + chances[HELD_LOOSE, place]
-        )
-        near_gin = near_gin + at_most(load(outlook.fewest_after[draw]), 1) * in_stock
-        knock = knock + at_most(left, board.knock_limit) * in_stock
-    store(sums.spare_gin, spare_gin * 0.4)
-    store(sums.near_gin, near_gin * 0.2)
-    store(sums.knock, knock * 0.2)
+        spare_gin += at_most(left, 0) * (in_stock * (1 - chances[WANTED, place]) + chances[HELD_LOOSE, place])
+        near_gin += at_most(load(outlook.fewest_after[draw]), 1) * in_stock
+        knock += at_most(left, board.knock_limit) * in_stock
+    store(columns.spare_gin_outs, spare_gin * 0.4)
+    store(columns.live_near_gin_outs, near_gin * 0.2)
+    store(columns.live_knock_outs, knock * 0.2)
 
 
-@kernel
+@inlined
 def _chance_of_at_most(reading: Struct, deadwood: float) -> float:
     """The chance that the opponent has no more deadwood than this, on straight lines between the model's steps."""
     start, chance = 0, 0.0
@@ -62,33 +59,39 @@ def _chance_of_at_most(reading: Struct, deadwood: float) -> float:
     return chance
 
 
-@kernel
-def _layoff_points(board: Struct, melded: int, chances: Array) -> float:
+@inlined
+def _layoff_points(melded: int, chances: Array) -> float:
     """The points that the opponent can be expected to lay off directly on these melds."""
     sets, total = best_sets(melded, 0, 0), 0.0
-    cards = extending(sets, melded ^ sets) & DECK * board.rules.layoffs
-    while cards:
-        total += chances[HELD_LOOSE, trailing_zeros(cards)] * top_value(cards & -cards)
-        cards &= cards - 1
+    for place in each_place(extending(sets, melded ^ sets)):
+        total += chances[HELD_LOOSE, place] * top_value(1 << place)
     return total
 
 
-@kernel
+@inlined
 def _write_readings(board: Struct, hand: int, outlook: Struct, reading: Struct, out: Array) -> None:
-    chances, sums, cards = reading.cards, _new_sums(), hand
-    _sum_over_outs(board, outlook, chances, sums)
-    for index in range(CANDIDATES):
-        row, loose, place = out[index * _WIDTH :], outlook.loose[index], trailing_zeros(cards)
-        card, cards, deadwood = cards & -cards, cards & cards - 1, outlook.deadwood[index]
-        row[0], row[2] = chances[GIVES_GIN, place] * 5, chances[WANTED, place] * top_value(card) * 0.2
-        row[3], row[4], row[5], row[6], row[7] = sums.spare_gin[index], sums.near_gin[index], sums.knock[index], 0, 0
-        if deadwood > 0 and allows_knock(board, deadwood):
-            laid_off = _layoff_points(board, hand ^ card ^ loose, chances)
-            row[6], row[7] = min(laid_off * 0.2, HIGH), _chance_of_at_most(reading, deadwood + laid_off) * 2
-        danger = 0.0
-        while loose:
-            danger, loose = danger + chances[GIVES_GIN, trailing_zeros(loose)], loose & loose - 1
-        row[1] = min(danger * 3, HIGH)
+    chances, values = reading.cards, _new_columns().values
+    columns = _named_columns(values)
+    _write_outs(board, outlook, chances, columns)
+
+    gives_gin, wanted, danger, loose = floats(0), floats(0), doubles(0), load(outlook.loose)
+    for index, place in enumerate(each_place(hand)):
+        gives_gin = where(1 << index, chances[GIVES_GIN, place], gives_gin)
+        wanted = where(1 << index, chances[WANTED, place], wanted)
+        danger = where(lanes_of(loose, 1 << place), danger + chances[GIVES_GIN, place], danger)
+    store(columns.gives_gin, gives_gin * 5)
+    store(columns.loose_gives_gin, min(danger * 3, HIGH))
+    store(columns.wanted_points, doubles(wanted) * top_value(load(outlook.candidates)) * 0.2)
+
+    store(columns.layoff_points, 0)
+    store(columns.undercut, 0)
+    deadwood = load(outlook.deadwood)
+    for index in each_place((deadwood > 0) & allows_knock(board, deadwood)):
+        melded = hand ^ outlook.candidates[index] ^ outlook.loose[index]
+        laid_off = _layoff_points(melded, chances) if board.rules.layoffs else 0.0
+        columns.layoff_points[index] = min(laid_off * 0.2, HIGH)
+        columns.undercut[index] = _chance_of_at_most(reading, outlook.deadwood[index] + laid_off) * 2
+    write_rows(values, _WIDTH, out)
 
 
 @kernel

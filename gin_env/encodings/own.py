@@ -28,7 +28,7 @@ class OwnEncoding(Encoding):
 
     def __init__(self, name: str, fields: Sequence[Field], function: Callable[..., Any], data: Array | None) -> None:
         super().__init__(name, fields, self._write)
-        self._function, self._data = function, data
+        self.function, self._data = function, data
         extra = () if data is None else (data,)
         self._kernel = KernelEncoding(name, fields, function, *extra) if is_jitted(function) else None
 
@@ -37,7 +37,7 @@ class OwnEncoding(Encoding):
             for i, row in enumerate(rows.tolist()):
                 table = tables[row : row + 1]
                 its_seat = int(table[0]["board"]["to_move"]) if seat == TO_MOVE else seat
-                out[i] = self._values(self._function(View(rules_of(table), table, its_seat)))
+                out[i] = self._values(self.function(View(rules_of(table), table, its_seat)))
         else:
             out[:] = 0
             try:
@@ -68,7 +68,7 @@ class OwnEncoding(Encoding):
         return values
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self.name, tuple(self.fields.values()), cloudpickle.dumps(self._function), self._data)
+        return _restore, (self.name, tuple(self.fields.values()), cloudpickle.dumps(self.function), self._data)
 
 
 def _restore(name: str, fields: tuple[Field, ...], pickled: bytes, data: Array | None) -> Encoding:

@@ -1,11 +1,12 @@
 """`privileged-v1`: the hidden cards, for a critic. No player is ever given this."""
 
+from gin_env.analysis.next_draw import helpful_outs
 from gin_env.cards import DECK_SIZE, HAND_SIZE, points
-from gin_env.compiled.jit import Array, Struct, count, each_bit, kernel, lowest_bit, stack_struct
+from gin_env.compiled.jit import Array, Struct, count, inlined, kernel, lowest_bit, stack_struct
 from gin_env.encodings.common import clear, mark
 from gin_env.encodings.layout import Encoding, Field, named, slots, starts
 from gin_env.engine.legality import allows_knock, seat_at, unseen
-from gin_env.engine.melds import best_discards, completing, loose_cards
+from gin_env.engine.melds import best_discards, loose_cards
 from gin_env.engine.scoring import showdown
 from gin_env.engine.state import RESULT
 
@@ -34,14 +35,11 @@ def _ten_best(hand: int) -> int:
     return hand ^ lowest_bit(best_discards(hand, hand)[1])
 
 
-@kernel
-def _outs(board: Struct, hand: int, cards: int) -> tuple[float, float, float]:
-    """Of the `cards` that meld with a hand, how many lower its deadwood, allow a knock, and give gin."""
-    before, improving, knocks, gins = points(loose_cards(hand)), 0, 0, 0
-    for card in each_bit(cards & completing(hand)):
-        left = best_discards(hand | card, hand)[0]
-        improving, knocks, gins = improving + (left < before), knocks + allows_knock(board, left), gins + (left == 0)
-    return improving * 0.2, knocks * 0.25, gins * 0.4
+@inlined
+def _counts(outs: tuple[int, int, int], cards: int) -> tuple[float, float, float]:
+    """How many of each kind of `helpful_outs` are among these cards, scaled."""
+    improving, knocks, gins = outs
+    return count(improving & cards) * 0.2, count(knocks & cards) * 0.25, count(gins & cards) * 0.4
 
 
 @kernel
@@ -53,10 +51,11 @@ def _write(table: Struct, seat: int, out: Array) -> None:
     mark(table.seats[1 - seat].hand, out[_HAND:])
     summary.opponent_deadwood, summary.opponent_loose = points(loose) * (1 / 30), count(loose) * 0.2
     summary.opponent_can_knock = allows_knock(board, points(loose))
-    summary.opponent_improving_outs, summary.opponent_knock_outs, summary.opponent_gin_outs = _outs(board, other, stock)
-    in_own_hand = _outs(board, other, loose_cards(table.seats[seat].hand))
-    summary.opponent_outs_in_own_hand, _, summary.opponent_gin_outs_in_own_hand = in_own_hand
-    summary.own_improving_outs, summary.own_knock_outs, summary.own_gin_outs = _outs(board, hand, stock)
+    spare = loose_cards(table.seats[seat].hand)
+    theirs, own = helpful_outs(other, stock | spare, board.knock_limit), helpful_outs(hand, stock, board.knock_limit)
+    summary.opponent_improving_outs, summary.opponent_knock_outs, summary.opponent_gin_outs = _counts(theirs, stock)
+    summary.opponent_outs_in_own_hand, _, summary.opponent_gin_outs_in_own_hand = _counts(theirs, spare)
+    summary.own_improving_outs, summary.own_knock_outs, summary.own_gin_outs = _counts(own, stock)
     if allows_knock(board, points(loose_cards(hand))):
         result = _new_result()
         showdown(board, seat, hand, other, result)

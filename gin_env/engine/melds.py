@@ -4,7 +4,7 @@ Once the sets are chosen, the best runs are simply all that the other cards make
 is named by the cards in its sets, and there is something to search only where a set crosses a run.
 """
 
-from gin_env.cards import ACES, ALL_RANKS, DECK, SUIT_BITS, beside, points, ranks, same_rank
+from gin_env.cards import ACES, ALL_RANKS, DECK, beside, points, ranks, same_rank, without_suit
 from gin_env.compiled.jit import count, each_bit, inlined, kernel, lowest_bit, trailing_zeros
 
 
@@ -20,14 +20,19 @@ def in_sets(cards: int) -> int:
     return cards & ((s & c & (d | h) | d & h & (s | c)) & ALL_RANKS) * ACES
 
 
+@inlined
+def paired_ranks(cards: int) -> int:
+    """All four cards of each rank of which these hold at least two."""
+    s, c, d, h = cards, cards >> 16, cards >> 32, cards >> 48
+    return (((s | c) & (d | h) | s & c | d & h) & ALL_RANKS) * ACES
+
+
 @kernel
 def completing(cards: int) -> int:
     """The cards, held or not, that make a meld with two others of these."""
-    s, c, d, h = cards, cards >> 16, cards >> 32, cards >> 48
-    pairs = ((s | c) & (d | h) | s & c | d & h) & ALL_RANKS
     above, under = cards << 1, cards >> 1
     runs = above & cards << 2 | under & cards >> 2 | above & under
-    return runs & DECK | pairs * ACES & ~cards | in_sets(cards)
+    return runs & DECK | paired_ranks(cards) & ~cards | in_sets(cards)
 
 
 @inlined
@@ -55,7 +60,7 @@ def _chosen_sets(crossed: int, choice: int) -> int:
         if digit == 1:
             sets |= rank
         elif digit > 1:
-            sets |= rank & ~(ALL_RANKS << SUIT_BITS * (digit - 2))
+            sets |= without_suit(rank, digit - 2)
     return sets
 
 

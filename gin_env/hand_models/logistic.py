@@ -6,8 +6,19 @@ Chances are stored by the place of a card's bit.
 
 import numpy as np
 
-from gin_env.cards import ACES, ALL_RANKS, HAND_SIZE, beside, bit, same_rank, top_value
-from gin_env.compiled.jit import Array, Struct, count, kernel, stack_struct, struct, trailing_zeros
+from gin_env.cards import ACES, ALL_RANKS, HAND_SIZE, SUIT_BITS, beside, bit, same_rank, top_value
+from gin_env.compiled.jit import (
+    Array,
+    Struct,
+    count,
+    inlined,
+    kernel,
+    stack_struct,
+    struct,
+    struct_view,
+    trailing_zeros,
+)
+from gin_env.compiled.simd import load_at, store_at, where
 from gin_env.engine.legality import unseen
 from gin_env.engine.melds import completing, in_runs, in_sets
 from gin_env.engine.state import ACTION, MOVER, SHOWN
@@ -15,7 +26,16 @@ from gin_env.hand_models.logistic_weights import WEIGHTS
 from gin_env.moves import STOCK
 
 STAGES = 4
-CLUES = 36
+_NEAR = struct(rank="i8", next="i8", gap="i8")  # The cards of the same rank as some, or 1 and 2 from them in a suit.
+_CLUES = struct(
+    rank=("i8", 13),
+    **dict.fromkeys(("thrown", "declined", "known", "recent"), _NEAR),
+    **dict.fromkeys(("in_live_set", "in_live_run", "inside_live_run", "melds_with_known"), "i8"),
+    **dict.fromkeys(("in_sure_set", "next_in_sure_run", "gap_in_sure_run", "in_known_set", "in_known_run"), "i8"),
+    **dict.fromkeys(("dearer_than_latest", "dearer_than_recent"), "i8"),
+)
+CLUES = _CLUES.itemsize // 8
+_named_clues = struct_view(_CLUES)
 _ODDS = np.exp(np.array(WEIGHTS)).astype(np.float32)
 _new_clues = stack_struct(struct(cards=("i8", CLUES)))
 new_chances = stack_struct(struct(held=("f4", 64), in_stock=("f4", 64)))
@@ -24,6 +44,16 @@ new_chances = stack_struct(struct(held=("f4", 64), in_stock=("f4", 64)))
 @kernel
 def stage(board: Struct) -> int:
     return min(board.turns // 6, STAGES - 1)
+
+
+@inlined
+def _mark_near(near: Struct, cards: int) -> None:
+    near.rank, near.next, near.gap = same_rank(cards), beside(cards, 1), beside(cards, 2)
+
+
+@inlined
+def _dearer(cards: int) -> int:
+    return (ALL_RANKS >> top_value(cards) << top_value(cards)) * ACES if cards else 0
 
 
 @kernel
@@ -39,21 +69,21 @@ def find_clues(board: Struct, me: Struct, clues: Array) -> None:
             latest = latest or recent
             if count(recent) == 3:
                 break
+    clue, sets, runs = _named_clues(clues), in_sets(live), in_runs(live)
     for rank in range(13):
-        clues[rank] = ACES << rank
-    for place, cards in ((13, thrown), (16, declined), (19, known), (22, recent)):
-        clues[place], clues[place + 1], clues[place + 2] = same_rank(cards), beside(cards, 1), beside(cards, 2)
-    sets, runs = in_sets(live), in_runs(live)
-    clues[25], clues[26], clues[27] = sets, runs, runs & runs >> 1 & runs << 1
-    clues[28] = completing(known)
+        clue.rank[rank] = ACES << rank
+    _mark_near(clue.thrown, thrown)
+    _mark_near(clue.declined, declined)
+    _mark_near(clue.known, known)
+    _mark_near(clue.recent, recent)
+    clue.in_live_set, clue.in_live_run, clue.inside_live_run = sets, runs, runs & runs >> 1 & runs << 1
+    clue.melds_with_known = completing(known)
     # A pickup that only one kind of meld can explain gives its partners away.
-    clues[29] = same_rank(known & sets & ~runs)
-    clues[30], clues[31] = beside(known & runs & ~sets, 1), beside(known & runs & ~sets, 2)
-    clues[32] = sets & same_rank(known)
-    clues[33] = runs & beside(known & runs, 1)
+    clue.in_sure_set = same_rank(known & sets & ~runs)
+    clue.next_in_sure_run, clue.gap_in_sure_run = beside(known & runs & ~sets, 1), beside(known & runs & ~sets, 2)
+    clue.in_known_set, clue.in_known_run = sets & same_rank(known), runs & beside(known & runs, 1)
     # Whoever throws a cheap card seldom keeps a dearer one loose.
-    clues[34] = (ALL_RANKS >> top_value(latest) << top_value(latest)) * ACES if latest else 0
-    clues[35] = (ALL_RANKS >> top_value(recent) << top_value(recent)) * ACES if recent else 0
+    clue.dearer_than_latest, clue.dearer_than_recent = _dearer(latest), _dearer(recent)
 
 
 @kernel
@@ -66,10 +96,9 @@ def estimate(board: Struct, me: Struct, learned: bool, chances: Struct) -> None:
         clues, odds = _new_clues().cards, _ODDS[stage(board)]
         find_clues(board, me, clues)
         for clue in range(CLUES):
-            cards = clues[clue] & hidden
-            while cards:
-                held[trailing_zeros(cards)] *= odds[clue]
-                cards &= cards - 1
+            for ace in range(0, 64, SUIT_BITS):
+                before = load_at(held, ace)
+                store_at(held, ace, where(clues[clue] >> ace, before * odds[clue], before))
     total = 0.0
     for place in range(64):
         held[place] /= 1 + held[place]

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from gin_env.compiled.jit import Array, Struct, count, kernel, stack_struct, struct, trailing_zeros
-from gin_env.compiled.simd import WIDTH, Lanes, least, load, store
+from gin_env.cards import RANKS, SUIT_BITS
+from gin_env.compiled.jit import Array, Struct, each_place, inlined, kernel, stack_struct, struct
+from gin_env.compiled.simd import HALF, WIDTH, Lanes, floats, load, load_at, store, store_at, transposer, where
 from gin_env.engine.legality import unseen
 from gin_env.hand_models.network_inputs import FACTS, STATES, gather_evidence, new_evidence
 
@@ -44,9 +45,18 @@ WEIGHTS_FILE = Path(__file__).with_suffix(".npy")
 READING = struct(cards=("f4", (IN_STOCK + 1, 64)), hand=("f4", WIDTH))
 """Chances, with `cards` by the place of a card's bit."""
 new_reading = stack_struct(READING)
+_RANKS, _PLACES = len(RANKS), 4 * SUIT_BITS
+_NO_CHANCE = -30.0  # The least logit.
 _new_layers = stack_struct(
-    struct(deal=("f4", 2 * HIDDEN), ranks=("f4", (13, HIDDEN)), first=("f4", (52, HIDDEN)), second=("f4", (52, WIDTH)))
+    struct(
+        deal=("f4", 2 * HIDDEN),
+        ranks=("f4", (_RANKS, HIDDEN)),
+        first=("f4", (_PLACES, HIDDEN)),
+        second=("f4", _PLACES * WIDTH),  # by place, then unit
+        second_by_unit=("f4", WIDTH * _PLACES),
+    )
 )
+_to_units = transposer(WIDTH)
 
 
 @functools.cache
@@ -59,90 +69,103 @@ def weights() -> Array:
     return aligned
 
 
-@kernel
-def _relu(values: Lanes) -> Lanes:
-    return values - least(values, 0)
-
-
-@kernel
+@inlined
 def _plus(low: Lanes, high: Lanes, row: Array) -> tuple[Lanes, Lanes]:
-    return low + load(row), high + load(row[WIDTH:])
+    return low + load(row), high + load_at(row, WIDTH)
 
 
-@kernel
+@inlined
 def _keep(low: Lanes, high: Lanes, row: Array) -> None:
     store(row, low)
-    store(row[WIDTH:], high)
+    store_at(row, WIDTH, high)
 
 
-@kernel
+@inlined
 def _layer(inputs: Array, rows: Array) -> Lanes:
     """Two running sums, so that each addition need not wait for the last."""
-    even, odd = load(rows[len(rows) - 1]), load(rows[0]) * 0
-    for place in range(0, len(rows) - 1, 2):
-        even, odd = even + load(rows[place]) * inputs[place], odd + load(rows[place + 1]) * inputs[place + 1]
+    even, odd = load(rows[len(rows) - 1]), floats(0)
+    for pair in range(len(rows) // 2):
+        even += load(rows[2 * pair]) * inputs[2 * pair]
+        odd += load(rows[2 * pair + 1]) * inputs[2 * pair + 1]
     return even + odd
 
 
-@kernel
-def _to_chances(logits: Array) -> None:
+@inlined
+def _to_chances(logits: Lanes) -> Lanes:
     """The logistic function, with a power in place of `exp`: this vectorises, and rounds alike on every machine."""
-    one = np.float32(1)
-    for place in range(len(logits)):
-        odds = one - min(max(logits[place], np.float32(-30)), np.float32(30)) * np.float32(1 / 1024)
-        for _ in range(10):
-            odds *= odds
-        logits[place] = one / (one + odds)
+    odds = 1 - min(max(logits, _NO_CHANCE), -_NO_CHANCE) * (1 / 1024)
+    for _ in range(10):
+        odds *= odds
+    return 1 / (1 + odds)
 
 
-@kernel
+@inlined
 def _read_deal(weights: Struct, evidence: Struct, layers: Struct) -> None:
     """Fill the first half of `layers.deal`, and `layers.ranks`: what the four cards of a rank have in common."""
-    low = high = load(weights.facts[0]) * 0
-    for fact in evidence.facts[: evidence.fact_count]:
-        low, high = _plus(low, high, weights.facts[fact])
-    for rank in range(13):
+    low = high = floats(0)
+    for fact in range(evidence.fact_count):
+        low, high = _plus(low, high, weights.facts[evidence.facts[fact]])
+    for rank in range(_RANKS):
         for suit in range(4):
-            low, high = _plus(low, high, weights.cards[rank, evidence.states[16 * suit + rank]])
-    _keep(_relu(low), _relu(high), layers.deal)
+            low, high = _plus(low, high, weights.cards[rank, evidence.states[SUIT_BITS * suit + rank]])
+    _keep(max(low, 0), max(high, 0), layers.deal)
     common = _layer(layers.deal, weights.deal_to_cards[0]), _layer(layers.deal, weights.deal_to_cards[1])
-    for rank in range(13):
+    for rank in range(_RANKS):
         low, high = _plus(common[0], common[1], weights.ranks[rank])
         for step in range(2 * RANK_REACH + 1):
             for suit in range(4):
-                state = evidence.states[16 * suit + rank + step - RANK_REACH & 63]
+                state = evidence.states[SUIT_BITS * suit + rank + step - RANK_REACH & _PLACES - 1]
                 low, high = _plus(low, high, weights.in_any_suit[step, state])
         _keep(low, high, layers.ranks[rank])
+
+
+@inlined
+def _read_cards(weights: Struct, evidence: Struct, cards: int, layers: Struct) -> None:
+    """Fill `layers.second` for these cards, and the second half of `layers.deal` from them all."""
+    pool_low = pool_high = floats(0)
+    for place in each_place(cards):
+        shared = layers.ranks[place & SUIT_BITS - 1]
+        low, high = load(shared), load_at(shared, WIDTH)
+        for step in range(2 * SUIT_REACH + 1):
+            state = evidence.states[place + step - SUIT_REACH & _PLACES - 1]
+            low, high = _plus(low, high, weights.in_suit[step, state])
+        low, high = max(low, 0), max(high, 0)
+        _keep(low, high, layers.first[place])
+        pool_low, pool_high = pool_low + low, pool_high + high
+    _keep(pool_low * (1 / 32), pool_high * (1 / 32), layers.deal[HIDDEN:])
+    for place in each_place(~cards):
+        store_at(layers.second, place * WIDTH, 0)
+    for place in each_place(cards):
+        store_at(layers.second, place * WIDTH, max(_layer(layers.first[place], weights.card_layer), 0))
+
+
+@inlined
+def _answer_cards(weights: Struct, cards: int, layers: Struct, chances: Array) -> None:
+    """The last layer has only four outputs, so here the lanes are the cards of a suit. Its sums are as `_layer`'s."""
+    by_unit, rows = layers.second_by_unit, weights.card_answers
+    for place in range(0, _PLACES, HALF):
+        _to_units(layers.second, place * WIDTH, by_unit, place, _PLACES)
+    for ace in range(0, _PLACES, SUIT_BITS):
+        for kind in range(len(CARD_ANSWERS)):
+            even, odd = floats(rows[WIDTH, kind]), floats(0)
+            for unit in range(0, WIDTH, 2):
+                even += load_at(by_unit, unit * _PLACES + ace) * rows[unit, kind]
+                odd += load_at(by_unit, (unit + 1) * _PLACES + ace) * rows[unit + 1, kind]
+            store_at(chances[kind], ace, where(cards >> ace, even + odd, _NO_CHANCE))
+    for kind in range(len(CARD_ANSWERS)):
+        for ace in range(0, _PLACES, SUIT_BITS):
+            store_at(chances[kind], ace, _to_chances(load_at(chances[kind], ace)))
 
 
 @kernel
 def answer(weights: Struct, evidence: Struct, cards: int, reading: Struct) -> None:
     """The network's answers for the hand and for these cards. Other cards get next to no chance."""
-    layers, rest = _new_layers(), cards
+    layers = _new_layers()
     _read_deal(weights, evidence, layers)
-    pool_low = pool_high = load(layers.deal) * 0
-    for card in range(count(cards)):
-        place, rest = trailing_zeros(rest), rest & rest - 1
-        low, high = load(layers.ranks[place & 15]), load(layers.ranks[place & 15][WIDTH:])
-        for step in range(2 * SUIT_REACH + 1):
-            low, high = _plus(low, high, weights.in_suit[step, evidence.states[place + step - SUIT_REACH & 63]])
-        _keep(_relu(low), _relu(high), layers.first[card])
-        pool_low, pool_high = _plus(pool_low, pool_high, layers.first[card])
-    _keep(pool_low * (1 / 32), pool_high * (1 / 32), layers.deal[HIDDEN:])
-    for card in range(count(cards)):
-        store(layers.second[card], _relu(_layer(layers.first[card], weights.card_layer)))
-    for card in range(count(cards)):
-        store(layers.first[card], _layer(layers.second[card], weights.card_answers))
-    for kind in range(len(CARD_ANSWERS)):
-        logits, rest = reading.cards[kind], cards
-        for place in range(64):
-            logits[place] = -30
-        for card in range(count(cards)):
-            logits[trailing_zeros(rest)], rest = layers.first[card, kind], rest & rest - 1
-        _to_chances(logits)
-    store(reading.hand, _relu(_layer(layers.deal, weights.hand_layer)))
-    store(reading.hand, _layer(reading.hand, weights.hand_answers))
-    _to_chances(reading.hand)
+    _read_cards(weights, evidence, cards, layers)
+    store(reading.hand, max(_layer(layers.deal, weights.hand_layer), 0))
+    _answer_cards(weights, cards, layers, reading.cards)
+    store(reading.hand, _to_chances(_layer(reading.hand, weights.hand_answers)))
 
 
 @kernel
@@ -151,8 +174,8 @@ def read_hand(weights: Struct, board: Struct, me: Struct, candidates: int, readi
     evidence, hidden, chances = new_evidence(), unseen(board, me), reading.cards
     gather_evidence(board, me, evidence)
     answer(weights, evidence, hidden | candidates, reading)
-    for place in range(64):
-        is_hidden = np.float32(hidden >> place & 1)
-        chances[HELD, place] *= is_hidden
-        chances[IN_STOCK, place] = is_hidden - chances[HELD, place]
-        chances[HELD_LOOSE, place] *= is_hidden
+    for ace in range(0, _PLACES, SUIT_BITS):
+        held = load_at(chances[HELD], ace)
+        store_at(chances[HELD], ace, where(hidden >> ace, held, 0))
+        store_at(chances[IN_STOCK], ace, where(hidden >> ace, 1 - held, 0))
+        store_at(chances[HELD_LOOSE], ace, where(hidden >> ace, load_at(chances[HELD_LOOSE], ace), 0))

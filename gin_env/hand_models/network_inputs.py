@@ -3,7 +3,7 @@
 import itertools
 
 from gin_env.cards import DECK, bit, top_value
-from gin_env.compiled.jit import Array, Struct, kernel, stack_struct, struct, trailing_zeros
+from gin_env.compiled.jit import Array, Struct, each_place, inlined, kernel, stack_struct, struct, trailing_zeros
 from gin_env.engine.legality import unseen
 from gin_env.engine.melds import in_runs, in_sets
 from gin_env.engine.state import ACTION, MOVER, SHOWN
@@ -29,20 +29,19 @@ EVIDENCE = struct(states=("u1", 64), facts=("i2", MOST_FACTS), fact_count="i2")
 new_evidence = stack_struct(EVIDENCE)
 
 
-@kernel
+@inlined
 def _set_state(states: Array, cards: int, state: int) -> None:
-    while cards:
-        states[trailing_zeros(cards)] = state
-        cards &= cards - 1
+    for place in each_place(cards):
+        states[place] = state
 
 
-@kernel
+@inlined
 def _note(evidence: Struct, fact: int) -> None:
     evidence.facts[evidence.fact_count] = fact
     evidence.fact_count += 1
 
 
-@kernel
+@inlined
 def _read_moves(board: Struct, other: int, evidence: Struct) -> None:
     """Note the opponent's latest turns, and mark what it threw and declined."""
     turns = (board.turns + (board.to_move != other)) // 2
@@ -86,7 +85,5 @@ def gather_evidence(board: Struct, me: Struct, evidence: Struct) -> None:
     _set_state(states, board.known[me.index], OWN_SHOWN)
     _set_state(states, me.hand & board.thrown[other], OWN_FROM_OPPONENT)
     sets, runs, melded = in_sets(hidden | known), in_runs(hidden | known), in_sets(known) | in_runs(known)
-    while known:
-        place = trailing_zeros(known)
+    for place in each_place(known):
         states[place] = KNOWN_MELDED if melded >> place & 1 else KNOWN + (sets >> place & 1) + 2 * (runs >> place & 1)
-        known &= known - 1

@@ -4,7 +4,7 @@ from gin_env.analysis.discard_risk import near, runs_through, sets_through
 from gin_env.analysis.next_draw import candidate_index, look_ahead, new_outlook
 from gin_env.cards import bit, lowest_card
 from gin_env.compiled.jit import Array, Struct, count, each_bit, inlined, kernel, stack_struct, struct
-from gin_env.compiled.simd import WIDTH, Lanes, at_most, least, load, store
+from gin_env.compiled.simd import WIDTH, Lanes, at_most, load, store
 from gin_env.engine.legality import throwable, unseen
 from gin_env.engine.melds import best_discards, completing, loose_cards
 from gin_env.moves import DISCARD, KNOCK
@@ -23,13 +23,13 @@ def _after_lucky_draw(outlook: Struct) -> Lanes:
         value = 1
         for cheaper in range(1, 10):
             value += outlook.plain_count[cheaper] <= place
-        store(best[place], least(load(outlook.deadwood), load(outlook.core_deadwood) + value))
+        store(best[place], min(load(outlook.deadwood), load(outlook.core_deadwood) + value))
     for out in range(count(outlook.outs)):
         left = load(outlook.deadwood_after[out])
         for place in range(_BEST_DRAWS):  # An insertion sort, in every lane at once.
             kept = load(best[place])
-            store(best[place], least(kept, left))
-            left = kept + left - least(kept, left)
+            store(best[place], min(kept, left))
+            left = kept + left - min(kept, left)
     total = load(best[0])
     for place in range(1, _BEST_DRAWS):
         total = total + load(best[place])

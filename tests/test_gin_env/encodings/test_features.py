@@ -1,7 +1,5 @@
 """`features-v1`, against trying every discard, draw and discard."""
 
-import functools
-import itertools
 import random
 
 import numpy as np
@@ -9,6 +7,7 @@ import pytest
 import slow_gin
 from game_support import declined_by_opponent, dense_deck, discards, own_known, some_views, story, unseen
 from pytest import approx
+from slow_features import after_draw, candidates, least, melds_with, outs
 from slow_gin import CARDS, NUMBER, rank, total, value
 
 from gin_env import View, encode, encoding
@@ -22,32 +21,6 @@ DENSE = (
     "2s 3s 6s 7s Ts Js 2c 3c 6c 7c Tc",
     "Ks Kc Qd Qh Js Jc Td Th 9s 9c 8d",
 )
-
-
-@functools.cache
-def least(hand):
-    """The least deadwood and the fewest loose cards, each over all arrangements."""
-    loose = [cards for _, cards in slow_gin.arrangements(hand)]
-    return min(map(total, loose)), min(map(len, loose))
-
-
-def after_draw(hand, card):
-    drawn = hand | {card}
-    return tuple(map(min, zip(*(least(drawn - {thrown}) for thrown in drawn), strict=True)))
-
-
-def melds_with(card, cards):
-    """The melds of three that a card makes with two of these."""
-    near = [other for other in cards if other != card and (other[0] == card[0] or other[1] == card[1])]
-    return [{card, *two} for two in itertools.combinations(near, 2) if slow_gin.is_meld({card, *two})]
-
-
-def outs(hand, cards):
-    return [card for card in cards if melds_with(card, hand)]
-
-
-def candidates(view):
-    return frozenset(view.hand if len(view.hand) == 11 else view.hand + view.pile[-1:])
 
 
 def holding(cards):

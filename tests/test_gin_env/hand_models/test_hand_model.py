@@ -11,8 +11,8 @@ import torch
 from game_support import DEFENDER, KNOCKER, deck_of, played, some_views, unseen
 from paths import REPO
 from pytest import approx
+from slow_features import after_draw, candidates, least, outs
 from slow_gin import CARDS, NUMBER, value
-from test_features import after_draw, candidates, least, outs
 
 from gin_env import Deal, Scripted, View, encode, encoding
 from gin_env.cards import BITS, to_bits

@@ -33,7 +33,7 @@ class Archive(NamedTuple):
     weights: dict[str, Any]
     settings: dict[str, Any]
     moments: list[torch.Tensor]
-    """The optimiser's running averages, in the order of the weights that they belong to."""
+    """Adam's or RMSprop's running means of each squared gradient, in the order of the weights."""
 
     def described(self, setting: str) -> dict[str, Any]:
         """Beside a pickled object, SB3 writes its items or attributes, each as JSON or else as its `str`."""
@@ -73,7 +73,7 @@ def _tensors(archive: zipfile.ZipFile, member: str) -> Any:
 def _moments(archive: zipfile.ZipFile) -> list[torch.Tensor]:
     with contextlib.suppress(Exception):
         states = sorted(_tensors(archive, _OPTIMISER)["state"].items())
-        return [each for _, state in states for each in state.values() if isinstance(each, torch.Tensor)]
+        return [state.get("exp_avg_sq", state.get("square_avg")).double() for _, state in states]
     return []
 
 

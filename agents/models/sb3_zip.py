@@ -28,6 +28,8 @@ _STOCK_EXTRACTORS = re.compile("Flatten|Combined")
 _PART = re.compile(r"'(\w+)': \w+\(.*?\((\d+),\), \w+\)", re.DOTALL)
 """The name and the size of a Box, in the `str` of a Dict space."""
 _SEEN, _MASK = "observation", "action_mask"
+_UNUSED = 0.01
+"""The score's squared gradients as a share of the deal's: about 0.5 in matches, and under 0.001 in lone deals."""
 
 
 def read_sb3_zip(
@@ -215,14 +217,16 @@ def saw_changed_observations(archive: Archive, encoding: Encoding) -> bool:
 
 
 def _saw_score(archive: Archive, actor: Network) -> bool:
-    """False if the score's inputs were 0 all through training, as they are in lone deals.
+    """False if the score's inputs were 0 nearly all through training, as they are in lone deals.
 
-    A zip does not say what its episodes were, but then the optimiser has never had a gradient for those weights.
+    A zip does not say what its episodes were, but the optimiser remembers the gradients of the weights on those inputs.
+    They are not quite 0, as a deal that ends before the learner's first move shows it the result.
     """
     encoding = actor.encoding
     parts = _parts(archive) if actor.settings.get("reads_mask") else {_SEEN: encoding.size}
     first = next((each for each in archive.moments if each.shape[1:] == (sum(parts.values()),)), None)
-    if first is None or "match" not in encoding.fields or not first.any():
+    if first is None or not {"deal", "match"} <= encoding.fields.keys():
         return True
-    start = ACTIONS if next(iter(parts)) == _MASK else 0
-    return bool(encoding.get(first[:, start : start + encoding.size], "match").any())
+    by_input = first.sum(0)[ACTIONS if next(iter(parts)) == _MASK else 0 :][: encoding.size]
+    score, deal = (encoding.get(by_input, field).max() for field in ("match", "deal"))
+    return not score < _UNUSED * deal

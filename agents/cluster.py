@@ -39,17 +39,22 @@ def cores() -> int:
 
 @contextlib.contextmanager
 def loopback_only() -> Iterator[None]:
-    """Ray nodes started inside this listen on 127.0.0.1 and contact nothing else."""
-    with mock.patch.dict(os.environ, _SETTINGS):
-        from ray._private import node, ray_constants
+    """Ray nodes started inside this listen on 127.0.0.1 and contact nothing else.
 
-        # With the dashboard off, its process still starts to run the usage module, which asks the cloud
-        # metadata addresses where it is even when reporting is off. No setting stops that.
-        with (
-            mock.patch.object(node.Node, "start_api_server", lambda *args, **options: None, create=True),
-            mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # In case Ray was imported earlier.
-        ):
-            yield
+    This holds all of the project's uses of Ray's private names, and refuses a Ray that lacks one.
+    """
+    with mock.patch.dict(os.environ, _SETTINGS), contextlib.ExitStack() as patches:
+        try:
+            # With the dashboard off, its process still starts to run the usage module, which asks the cloud
+            # metadata addresses where it is even when reporting is off. No setting stops that.
+            patches.enter_context(mock.patch("ray._private.node.Node.start_api_server", lambda *args, **options: None))
+            # The variable comes too late if Ray was imported earlier.
+            patches.enter_context(mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+        except AttributeError as error:
+            raise ValueError(
+                f"this version of Ray cannot be kept on loopback ({error}); install the one that gin-env[ray] asks for"
+            ) from None
+        yield
 
 
 @contextlib.contextmanager

@@ -71,9 +71,6 @@ class TwoNodes:
 
 @pytest.fixture(scope="module")
 def nodes():
-    with cluster.loopback_only():
-        from ray._private.node import Node
-    assert hasattr(Node, "start_api_server"), "loopback_only no longer fits this Ray, so none is started"
     # Not pytest's folder: the paths of Ray's sockets must be short.
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,

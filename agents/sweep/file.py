@@ -9,7 +9,16 @@ from typing import Any, NamedTuple
 
 from agents.storage import require_format
 from agents.training.config import Config
-from agents.training.config_file import KEYS, Settings, base_path, known_keys, overlaid, read_settings, read_toml
+from agents.training.config_file import (
+    KEYS,
+    Settings,
+    base_path,
+    config_of,
+    known_keys,
+    overlaid,
+    read_settings,
+    read_toml,
+)
 from gin_env.checks import brief
 
 FORMAT = 1
@@ -63,7 +72,7 @@ def _trials(table: dict[str, Any], path: Path) -> list[Trial]:
     for number, (variant, *point) in enumerate(itertools.product(variants, *grid.values()), 1):
         gridded = dict(zip(grid, point, strict=True))
         for seed in seeds:
-            config = Config.from_dict(overlaid(common, overlaid(variant, gridded)) | {"seed": seed})
+            config = config_of(overlaid(common, overlaid(variant, gridded)) | {"seed": seed})
             trials.append(Trial(f"setting{number}-seed{config.seed}", number, variant | gridded, config))
     if len({trial.name for trial in trials}) < len(trials):
         raise ValueError(f"seeds must all differ, not {brief(seeds)}")

@@ -7,6 +7,7 @@ which this process writes down, and a trial whose worker died takes the latest c
 import dataclasses
 import os
 import tempfile
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -70,6 +71,11 @@ def _resources(trials: Sequence[Trial]) -> list[dict[str, float]]:
     gpus = [int(trial.config.device.startswith("cuda")) for trial in trials]
     if any(gpus) and not ray.cluster_resources().get("GPU"):
         raise ValueError('device = "cuda" needs a GPU, and this Ray has none')
+    for device in sorted({trial.config.device for trial in trials if trial.config.device.startswith("cuda:")}):
+        warnings.warn(
+            f'Ray chooses each trial\'s GPU, so device = "{device}" means "cuda"; see CUDA_VISIBLE_DEVICES',
+            stacklevel=2,
+        )
     return [{"CPU": cpus[trial.config.cores], "GPU": gpu} for trial, gpu in zip(trials, gpus, strict=True)]
 
 
@@ -83,7 +89,7 @@ def run_trials(
 
     def receive(index: int, files: Files) -> None:
         name, config = trials[index].name, trials[index].config
-        bring_home(out / name, files, config, inputs)
+        bring_home(out / name, files, config)
         ray.get(shelf.put.remote(name, None if EVALUATION in files else files))
         if on_checkpoint is not None:
             on_checkpoint(out / name)

@@ -1,73 +1,82 @@
 """One trial on a machine that shares no disk with the sweep: its inputs go there, and its run folder comes back."""
 
 import contextlib
+import importlib
 import json
+import pickle
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from agents.cluster import is_users_own
-from agents.models.checkpoints import BEST, LAST, checkpoint_file, read_checkpoint
-from agents.players.learned import Learned
-from agents.players.loading import load, names_import
+from agents.models.checkpoints import BEST, LAST, read_checkpoint
+from agents.models.networks import network_class
+from agents.players.loading import load, names_program
 from agents.training import Config, folder, train
+from agents.training.config_checks import SELF
+from agents.training.kept_weights import KeptWeights, names_in
+from agents.training.warm_start import start_file
+from gin_env.encodings import own_encodings
 from gin_env.files import write_atomically
 
 Files = dict[str, bytes]
 """Contents by relative path."""
 
-_ORDER = (BEST, LAST, folder.EVALUATION)
-"""As training writes them, after the rest. So a copy that stops halfway can still be resumed."""
+_ORDER = {folder.CONFIG: -3, BEST: -2, LAST: -1, folder.EVALUATION: 1}
+"""Before and after the other files, so that a copy that stops halfway can still be resumed."""
 
 
 class Inputs:
-    """The user's files that these configs name. Reading them here also finds a wrong name before Ray starts."""
+    """The user's weights, code and encodings that these configs need. A wrong name shows here, before Ray starts.
 
-    def __init__(self, configs: Sequence[Config]) -> None:
+    Weights that have an `earlier` fingerprint come from their copies in `out`.
+    """
+
+    def __init__(self, configs: Sequence[Config], out: Path = Path(), earlier: Mapping[str, str] | None = None) -> None:
         self.files: Files = {}
-        self._stand_ins: dict[str, str] = {}
-        players = {name: config.rules for config in configs for name in (*config.opponent, *config.judges)}
-        for name, rules in players.items():
-            player = load(name, rules)
-            if names_import(name):
-                self._add_module(name.partition(":")[0])
-            elif type(player) is Learned:
-                self._add_checkpoint(name)
-        for name in sorted({config.warm_start for config in configs}):
-            if name and name.partition("/")[0] != "pretrained":
-                read_checkpoint(self._add_checkpoint(name)).network()
-
-    def _add_checkpoint(self, name: str) -> Path:
-        path = Path(name).expanduser()
-        file = checkpoint_file(path)
-        if not file.is_file():
-            raise FileNotFoundError(f"no run folder or checkpoint at {name[:200]}")
-        stand_in = self._stand_ins.setdefault(name, f"inputs/{len(self._stand_ins)}/{path.resolve().name}")
-        self.files[stand_in] = file.read_bytes()
-        return file
+        self.weights = KeptWeights((name for config in configs for name in names_in(config)), out, earlier)
+        sources = self.weights.sources
+        players = {(name, each.rules, each.network) for each in configs for name in (*each.opponent, *each.judges)}
+        for name, rules, network in players:
+            if name != SELF:
+                load(sources.get(name, name), rules, network=network)
+        for config in {(each.warm_start, each.network): each for each in configs}.values():
+            if config.network:
+                network_class(config.network)
+            if config.warm_start:
+                file = sources.get(config.warm_start) or start_file(config)
+                if not file.is_file():
+                    raise FileNotFoundError(f"no run folder or checkpoint at {config.warm_start[:200]}")
+                read_checkpoint(file).network(config.network)
+        encodings: list[Any] = own_encodings()
+        self._encodings = pickle.dumps(encodings)
+        modules = [
+            name.partition(":")[0] for config in configs for name in sorted(config.imports) if not names_program(name)
+        ]
+        for name in dict.fromkeys([*modules, *(each.function.__module__ for each in encodings)]):
+            self._add_module(name)
 
     def _add_module(self, name: str) -> None:
         """A lone file can travel; a package has to be installed on the workers."""
-        module = sys.modules[name]
-        if "." not in name and is_users_own(module) and (file := Path(str(module.__file__))).name == f"{name}.py":
+        module = sys.modules.get(name)
+        if module and is_users_own(module) and (file := Path(str(module.__file__))).name == f"{name}.py":
             self.files[file.name] = file.read_bytes()
 
     def local(self, config: Config) -> Config:
-        """The config with the names that these files have on a worker."""
-        there = self._stand_ins.get
-        return config.changed(
-            {
-                "opponent": {there(name, name): weight for name, weight in config.opponent.items()},
-                "judges": [there(name, name) for name in config.judges],
-                "warm_start": there(config.warm_start, config.warm_start),
-            }
-        )
+        """The config for a worker, which sees the one GPU that Ray gave it as number 0."""
+        return config.changed({"device": "cuda"}) if config.device.startswith("cuda") else config
 
-    def original(self, name: str) -> str:
-        """What the player that a worker calls `name` is called here."""
-        return {str(Path(there)): str(Path(own).expanduser()) for own, there in self._stand_ins.items()}.get(name, name)
+    def install(self, config: Config) -> None:
+        """Put the user's code in the working folder, and register their encodings in this process."""
+        write_folder(Path(), self.files)
+        importlib.invalidate_caches()
+        if "" not in sys.path:
+            sys.path.append("")
+        if config.network:
+            network_class(config.network)  # First, since its module may register an encoding itself.
+        pickle.loads(self._encodings)
 
 
 def read_folder(run: Path) -> Files:
@@ -76,30 +85,29 @@ def read_folder(run: Path) -> Files:
 
 
 def write_folder(run: Path, files: Files) -> None:
-    for name in sorted(files, key=lambda name: _ORDER.index(name) if name in _ORDER else -1 - (name == folder.CONFIG)):
+    for name in sorted(files, key=lambda name: _ORDER.get(name, 0)):
         (run / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(run / name, files[name])
 
 
 def run_trial(config: Config, inputs: Inputs, earlier: Files, within: Path, send: Callable[[Files], None]) -> None:
     """Train in a scratch folder, going on from `earlier`. `send` gets the run folder at each checkpoint and the end."""
-    local, run = inputs.local(config), Path("run")
     with tempfile.TemporaryDirectory(dir=within) as scratch, contextlib.chdir(scratch):
-        write_folder(Path(), inputs.files)
-        if earlier:
-            write_folder(run, earlier)
-            folder.write_config(run, local)
+        inputs.install(config)
+        local, run, names = inputs.local(config), Path("run"), names_in(config)
+        run.mkdir()
+        write_folder(run, earlier)
+        folder.write_config(
+            run, local, {name: each for name, each in inputs.weights.fingerprints.items() if name in names}
+        )
+        inputs.weights.write(run, names)
         train(local, run, resume=True, quiet=True, on_checkpoint=lambda _: send(read_folder(run)))
         send(read_folder(run))
 
 
-def bring_home(run: Path, files: Files, config: Config, inputs: Inputs) -> None:
-    """Write a worker's run folder here, with the user's own paths in place of the worker's."""
-    changes: dict[str, Callable[[Any], dict[str, Any]]] = {
-        folder.CONFIG: lambda _: {"config": config.to_dict()},
-        folder.EVALUATION: lambda figures: {"player": str(run), "opponent": inputs.original(figures["opponent"])},
-    }
+def bring_home(run: Path, files: Files, config: Config, inputs: Inputs | None = None) -> None:
+    """Write a worker's run folder here, with the user's own folder and device in place of the worker's."""
+    changes = {folder.CONFIG: {"config": config.to_dict()}, folder.EVALUATION: {"player": str(run)}}
     for name in changes.keys() & files.keys():
-        stored = json.loads(files[name])
-        files = files | {name: f"{json.dumps(stored | changes[name](stored), indent=2)}\n".encode()}
+        files = files | {name: f"{json.dumps(json.loads(files[name]) | changes[name], indent=2)}\n".encode()}
     write_folder(run, files)

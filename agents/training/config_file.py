@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from agents.models.networks import network_class
 from agents.storage import require_format
 from agents.training.config import FORMAT, Config
 from gin_env.checks import brief, one_of
+from gin_env.encodings import visible_encoding
 from gin_env.files import read_text
 
 MAX_FILE_BYTES = 1 << 20
@@ -68,6 +70,17 @@ def read_settings(path: Path, extended_by: tuple[Path, ...] = ()) -> Settings:
     return overlaid(inherited, settings)
 
 
+def config_of(settings: Settings) -> Config:
+    """The config of settings that the user wrote. The module of their own network may register their encoding."""
+    policy = settings.get("policy")
+    if isinstance(policy, str) and ":" in policy:
+        try:
+            visible_encoding(settings.get("observation", Config.observation))
+        except ValueError:
+            network_class(policy)
+    return Config.from_dict(settings)
+
+
 def load_config(path: Path | str) -> Config:
     """Read a training config.
 
@@ -80,6 +93,6 @@ def load_config(path: Path | str) -> Config:
     """
     settings = read_settings(Path(path))
     try:
-        return Config.from_dict(settings)
+        return config_of(settings)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{path}: {error}") from None

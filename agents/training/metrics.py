@@ -10,22 +10,23 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
+from agents.training.folder import EVENTS, METRICS
 from gin_env.files import write_atomically
 
 Row = dict[str, float]
-_EVENTS = "events.out.tfevents.{}.gin-env"
+_EVENT_FILE = "events.out.tfevents.{}.gin-env"
 
 
 def write_metrics(folder: Path, rows: Sequence[Row], title: str) -> None:
     if rows:
-        write_atomically(folder / "metrics.csv", _as_csv(rows))
+        write_atomically(folder / METRICS, _as_csv(rows))
         write_atomically(folder / "curve.png", _as_picture(rows, title))
-        _write_events(folder / "tensorboard", rows)
+        _write_events(folder / EVENTS, rows)
 
 
 def _as_csv(rows: Sequence[Row]) -> bytes:
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+    writer = csv.DictWriter(text, list({name: None for row in rows for name in row}), lineterminator="\n")
     writer.writeheader()
     writer.writerows({name: round(value, 6) for name, value in row.items()} for row in rows)
     return text.getvalue().encode()
@@ -46,7 +47,7 @@ def _write_events(folder: Path, rows: Sequence[Row]) -> None:
             Event(wall_time=row["time"], step=int(row["steps"]), summary=Summary(value=values)).SerializeToString()
         )
     folder.mkdir(exist_ok=True)
-    path, data = folder / _EVENTS.format(math.floor(rows[0]["time"])), events.getvalue()
+    path, data = folder / _EVENT_FILE.format(math.floor(rows[0]["time"])), events.getvalue()
     written = path.read_bytes() if path.exists() else b""
     if not (written and data.startswith(written)):
         write_atomically(path, data)

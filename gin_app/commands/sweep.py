@@ -28,8 +28,8 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("--resume needs the sweep's folder as --out")
     from agents.sweep.run import PLAN, Sweep
 
-    sweep = Sweep(args.config)
     out = fresh_name(args.config.stem) if args.out is None else args.out.expanduser()
+    sweep = Sweep(args.config, out if args.resume else None)
     again = ["gin-rummy", "sweep", str(args.config), "--out", str(out), "--resume"]
     again += ["--address", args.address] if args.address else []
     try:

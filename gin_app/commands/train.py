@@ -1,57 +1,112 @@
-"""Train an agent with MaskablePPO, and evaluate it. Flags override the config file."""
+"""Train an agent, and evaluate it. Flags override the config file."""
 
 import argparse
-import shlex
-import sys
+import warnings
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agents.storage import fresh_name
 from gin_app.reports.figures import evaluation_table
+from gin_app.resumable import saying_how_to_resume
 
-_SETTINGS: dict[str, tuple[Any, str]] = {
-    "rules": (str, "a preset (default: five_deals)"),
-    "opponent": (str, "any player, a run folder or checkpoint included (default: heuristic)"),
-    "seed": (int, "one seed gives one result (default: 0)"),
-    "steps": (int, "how long to train"),
-    "minutes": (float, "train for this long instead of a number of steps"),
-    "warm_start": (str, "start from a run folder, a checkpoint or pretrained"),
-    "threads": (int, "for the tables and for Torch (default: 1)"),
-    "device": (str, "a Torch device, such as cuda (default: cpu)"),
+if TYPE_CHECKING:
+    from agents.training import Config
+
+_FIRST_FLAGS = "config rules opponent seed steps minutes warm-start threads device out resume".split()  # noqa: SIM905
+_KINDS: dict[str, dict[str, Any]] = {
+    "config": {"type": Path},
+    "out": {"type": Path},
+    "resume": {"action": "store_true"},
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    from gin_app.config_flags import add_config_flags
+
     parser.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML; see configs/")
-    for name, (kind, about) in _SETTINGS.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", type=kind, help=about)
     parser.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: a new one in runs/)")
     parser.add_argument("--resume", action="store_true", help="go on with --out, or the latest unfinished run")
+    parser.add_argument(
+        "--network", metavar="MODULE:CLASS", help="the class of your own network in a resumed run, or in an opponent"
+    )
+    add_config_flags(parser)
+    _keep_abbreviations(parser)
+
+
+def _keep_abbreviations(parser: argparse.ArgumentParser) -> None:
+    """Later flags would make the first release's abbreviations ambiguous, such as --se for --seed."""
+    for name in _FIRST_FLAGS:
+        starts = (name[:end] for end in range(1, len(name)))
+        short = [f"--{start}" for start in starts if sum(each.startswith(start) for each in _FIRST_FLAGS) == 1]
+        parser.add_argument(*short, dest=name.replace("-", "_"), help=argparse.SUPPRESS, **_KINDS.get(name, {}))
 
 
 def run(args: argparse.Namespace) -> None:
-    from agents.training import Config, Interrupted, folder, load_config, train
+    from agents.training import folder, train
+    from gin_app.config_flags import assignments, with_flags
 
-    flags = {name: getattr(args, name) for name in _SETTINGS if getattr(args, name) is not None}
-    config = (load_config(args.config) if args.config else Config()).changed(flags)
-    out = args.out
-    if args.resume:
-        out, trusted = out or folder.latest_unfinished(), config.imports
-        if not args.config and not (out.is_dir() and folder.is_unused(out)):
-            config = folder.read_config(out).changed(flags)
-        if unasked := config.imports - trusted:
-            raise ValueError(
-                f"the run in {out} plays {unasked.pop()}, and a run folder alone may not import code; "
-                "give the same --opponent or --config again"
-            )
+    out = args.out.expanduser() if args.out else folder.latest_unfinished() if args.resume else None
+    if out is not None and args.resume and not args.config and not (out.is_dir() and folder.is_unused(out)):
+        config = _stored_config(out, args)
+    else:
+        config = _given_config(args)
+    _check_network(config, args.network)
+    if "steps" in with_flags({}, args) and config.minutes:
+        warnings.warn("--steps has no effect beside --minutes", stacklevel=1)
     out = out or fresh_name(args.config.stem if args.config else config.rules.nearest_preset)
-    try:
-        figures = train(config, out, args.resume)
-    except Interrupted as stop:
-        command = ["gin-rummy", "train", "--resume", "--out", str(out)]
-        if config.imports:
-            given = {"config": args.config, **flags} if args.config else flags
-            command += [f"--{name.replace('_', '-')}={value}" for name, value in given.items()]
-        print(f"Saved at step {stop.steps:,}. To go on:\n  {shlex.join(command)}", file=sys.stderr)
-        raise SystemExit(128 + stop.signal) from None
+    again = ["train", "--resume", "--out", str(out), *(["--network", args.network] if args.network else [])]
+    if config.imports:
+        again += [f"--config={args.config}"] * bool(args.config) + [f"--set={each}" for each in assignments(args)]
+    with saying_how_to_resume(again):
+        figures = train(config, out, args.resume, network=args.network)
     print(f"{evaluation_table(figures)}\n\nThe weights, metrics and learning curve are in {out}")
+
+
+def _given_config(args: argparse.Namespace) -> "Config":
+    from agents.training.config_file import config_of, load_config, read_settings
+    from gin_app.config_flags import assignments, with_flags
+
+    if args.config and not assignments(args):
+        return load_config(args.config)
+    return config_of(with_flags(read_settings(args.config) if args.config else {}, args))
+
+
+def _stored_config(out: Path, args: argparse.Namespace) -> "Config":
+    """A run folder may come from anyone, so the only code that is run is what the command line names."""
+    from agents.models.networks import network_class
+    from agents.training import Config, folder
+    from gin_app.config_flags import with_flags
+
+    flags = with_flags({}, args)
+    trusted = Config.from_dict({key: flags[key] for key in ("opponent", "judges") if key in flags}).imports
+    for name in (args.network, flags.get("policy")):
+        if name and ":" in name:
+            network_class(name)  # Its module may register the run's encoding.
+            trusted.add(name.strip())
+    try:
+        stored = folder.read_config(out)
+    except ValueError as error:
+        if "unknown encoding" not in str(error):
+            raise
+        raise ValueError(f"{error}; if your network's module registers it, name the class with --network") from None
+    config = Config.from_dict(with_flags(stored.to_dict(), args))
+    if unasked := sorted(config.imports - trusted):
+        flag = (
+            "--network"
+            if unasked[0] == config.network
+            else "--opponent"
+            if unasked[0] in config.opponent
+            else "--judges"
+        )
+        raise ValueError(
+            f"the run in {out} needs {unasked[0]}, and a run folder alone may not import code; "
+            f"if you trust it, name it with {flag}, or give the same --config again"
+        )
+    return config
+
+
+def _check_network(config: "Config", network: str | None) -> None:
+    from agents.training.kept_weights import may_be_path
+
+    if network and network.strip() != config.network and not any(map(may_be_path, (*config.opponent, *config.judges))):
+        raise ValueError(f"this run has policy = {config.policy!r}; to train {network}, give it as --policy")

@@ -14,6 +14,16 @@ checkpoint_every = 512
 selection_matches = 10
 final_matches = 20
 """
+OWN_NETWORK = """
+import torch
+from gin_env.encodings import register_encoding
+
+register_encoding("my-hand", 4, lambda view: [sum(card[-1].lower() == suit for card in view.hand) for suit in "cdhs"])
+
+class Net(torch.nn.Linear):
+    def __init__(self, encoding):
+        super().__init__(encoding.size, 108)
+"""
 
 
 def same_weights(one, other):

@@ -1,0 +1,124 @@
+"""What a folder allows: whether its run is the one asked for, is finished, or can go on without loss."""
+
+import dataclasses
+import itertools
+import warnings
+from pathlib import Path
+from typing import Any
+
+from agents.models.checkpoints import BEST, LAST, read_checkpoint
+from agents.training import folder
+from agents.training.config import Config
+from agents.training.folder import StoredRun
+from agents.training.kept_weights import fingerprint, may_be_path, names_in, weights_file
+
+_MAY_CHANGE = ("threads", "device")
+
+
+def same_run(config: Config, stored: StoredRun, out: Path) -> StoredRun:
+    """What to go on with. Settings that differ are refused, but for the paths of weights that have moved."""
+    if stored.weights is None:
+        config = _as_first_read(config, stored.config, out)
+    moved = _moved(config, stored)
+    expected = stored.config.changed(
+        {
+            "opponent": {moved.get(name, name): share for name, share in stored.config.opponent.items()},
+            "judges": [moved.get(name, name) for name in stored.config.judges],
+            "warm_start": moved.get(stored.config.warm_start, stored.config.warm_start),
+        }
+    )
+    for key, value in vars(config).items():
+        if key not in _MAY_CHANGE and value not in (getattr(stored.config, key), getattr(expected, key)):
+            raise ValueError(
+                f"the run in {out} has {key} = {getattr(stored.config, key)}, so it cannot resume with {value}"
+            )
+    if stored.weights is not None:
+        return StoredRun(config, stored.weights | {new: stored.weights[old] for old, new in moved.items()})
+    for old, new in moved.items():
+        warnings.warn(f"{out} is too old to tell whether {new} has the weights that {old} had", stacklevel=2)
+    return StoredRun(config, None)
+
+
+def _moved(config: Config, stored: StoredRun) -> dict[str, str]:
+    """Stored paths, each with the path that `config` has in its place for the same weights."""
+
+    def same(old: str, new: str) -> bool:
+        if stored.weights is None:
+            return may_be_path(old) and weights_file(old) is None and weights_file(new) is not None
+        return old in stored.weights and fingerprint(new) == stored.weights[old]
+
+    pairs = zip(names_in(stored.config), names_in(config), strict=False)
+    return {old: new for old, new in pairs if old != new and same(old, new)}
+
+
+def _as_first_read(config: Config, stored: Config, out: Path) -> Config:
+    """Version 0.1.0 let `minutes` beat a later `steps`, and counted a listed opponent once. Its runs go on so."""
+    kept: dict[str, Any] = {}
+    if stored.minutes and not config.minutes and config.steps == stored.steps:
+        kept["minutes"] = stored.minutes
+    once = dict.fromkeys(config.opponent, 1.0)
+    if stored.opponent == once != config.opponent:
+        kept["opponent"] = once
+    for key, value in kept.items():
+        warnings.warn(f"{out} began with {key} = {value}, and goes on with that", stacklevel=3)
+    return dataclasses.replace(config, **kept)
+
+
+def _about(path: Path) -> dict[str, Any] | None:
+    """A checkpoint's header, or None if the file is missing or damaged."""
+    try:
+        checkpoint = read_checkpoint(path)
+    except (FileNotFoundError, ValueError):
+        return None
+    return checkpoint.about if all(each.isfinite().all() for each in checkpoint.under("actor.").values()) else None
+
+
+def _has_best(out: Path) -> bool:
+    return isinstance((_about(out / BEST) or {}).get("selection_win_rate"), int | float)
+
+
+def final_figures(out: Path) -> dict[str, Any] | None:
+    """The evaluation of a finished run, or None if resuming has something to train or to rebuild."""
+    figures = folder.read_evaluation(out)
+    return figures if figures is not None and (_has_best(out) or _about(out / LAST) is None) else None
+
+
+def require_no_loss(out: Path, config: Config) -> None:
+    """Without its last checkpoint a run starts again, which is right only if it never got past its first."""
+    if (out / LAST).exists():
+        try:
+            read_checkpoint(out / LAST)
+        except ValueError as damage:
+            fault = str(damage)
+        else:
+            return
+    else:
+        first = config.checkpoint_every + config.tables * config.rollout
+        early = not (out / BEST).exists() or (_about(out / BEST) or {}).get("steps", first) < first
+        if early and not any((out / name).exists() for name in (folder.METRICS, folder.EVALUATION)):
+            return
+        fault = f"{out / LAST} is missing"
+    otherwise = f"train a new run from its best weights with --warm-start {out}" if _has_best(out) else "start anew"
+    raise ValueError(f"{fault}, so the run cannot go on, and nothing was changed; put that file back, or {otherwise}")
+
+
+def set_damage_aside(out: Path) -> None:
+    """Make room for what can be rebuilt from the last checkpoint, and say what that is."""
+    last = _about(out / LAST)
+    if last is None:
+        return
+    if last.get("metrics") and not _has_best(out):
+        _set_aside(out / BEST, f"rebuilding it from the last checkpoint, of step {last.get('steps')}")
+        if (out / folder.EVALUATION).exists():
+            _set_aside(out / folder.EVALUATION, "evaluating again", "is for the lost weights")
+    elif (out / folder.EVALUATION).exists() and folder.read_evaluation(out) is None:
+        _set_aside(out / folder.EVALUATION, "evaluating again")
+
+
+def _set_aside(file: Path, remedy: str, fault: str = "is damaged") -> None:
+    if file.exists():
+        names = (file.with_name(f"{file.name}.old{number or ''}") for number in itertools.count())
+        aside = file.rename(next(name for name in names if not name.exists()))
+        warnings.warn(f"{file} {fault}, and is now {aside.name}; {remedy}", stacklevel=3)
+    else:
+        warnings.warn(f"{file} is missing; {remedy}", stacklevel=3)

@@ -4,7 +4,7 @@ VENV ?= .venv
 TORCH ?= torch==2.13.0
 BIN := $(VENV)/bin
 
-.PHONY: train play test lint benchmark pretrained
+.PHONY: train play test lint docs benchmark pretrained
 
 train: $(VENV)/.installed
 	$(BIN)/python train.py $(ARGS)
@@ -20,6 +20,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# Builds the site into site/. A broken link, or a name that the reference cannot find, fails it.
+docs: $(VENV)/.installed-dev
+	$(BIN)/mkdocs build --strict $(ARGS)
 
 benchmark: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/speed.py

@@ -1,0 +1,64 @@
+site_name: gin-env
+site_description: An exact, fast gin rummy environment for reinforcement learning, with baselines
+strict: true
+use_directory_urls: false # So that site/index.html opens from the disk.
+
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, content.code.copy]
+  palette:
+    - { media: "(prefers-color-scheme: light)", scheme: default, primary: green }
+    - { media: "(prefers-color-scheme: dark)", scheme: slate, primary: green }
+
+hooks: [scripts/docs_site.py]
+watch: [README.md, agents, gin_env]
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_style: google
+            docstring_options: { warn_missing_types: false }
+            docstring_section_style: list
+            filters: ["!^_"]
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
+
+markdown_extensions:
+  - pymdownx.superfences
+  - toc: { permalink: true, toc_depth: 3 }
+
+validation:
+  anchors: warn
+  unrecognized_links: warn
+
+# scripts/docs_site.py makes index.md from the README, and adds any page that is not listed here.
+nav:
+  - Home: index.md
+  - tutorial.md
+  - The game:
+      - rules.md
+      - players.md
+      - play.md
+      - records.md
+  - Learning:
+      - environment.md
+      - training.md
+      - scaling.md
+      - examples.md
+      - migrating.md
+  - Measuring:
+      - evaluation.md
+      - baselines.md
+      - benchmarks.md
+  - Reference:
+      - glossary.md
+      - architecture.md

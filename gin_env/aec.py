@@ -13,7 +13,7 @@ from gin_env.checks import brief, one_of
 from gin_env.compiled.jit import Array, kernel
 from gin_env.compiled.pickling import OwnsArrays
 from gin_env.encodings import PRIVILEGED_V1, Encoding
-from gin_env.engine.legality import is_legal, write_mask, write_masks
+from gin_env.engine.legality import write_mask, write_masks
 from gin_env.engine.play import next_deal
 from gin_env.engine.state import OVER, copy_tables, new_tables
 from gin_env.game.results import DealResult, by_seat, read_deal
@@ -22,7 +22,8 @@ from gin_env.moves import ACTIONS, check_action
 from gin_env.players.style import STYLE
 from gin_env.render.modes import draw
 from gin_env.rules import RulesLike
-from gin_env.runtime.episodes import collect, make_move, start_tables
+from gin_env.runtime.both_seats import seat_move
+from gin_env.runtime.episodes import start_tables
 from gin_env.runtime.options import (
     METADATA,
     NOT_STARTED,
@@ -31,7 +32,6 @@ from gin_env.runtime.options import (
     Options,
     ResetNeeded,
     reset_options,
-    reward_for,
 )
 from gin_env.runtime.seeds import table_seed
 
@@ -42,18 +42,11 @@ _NO_OPPONENTS = np.zeros(2, STYLE)
 
 
 @kernel
-def _move(tables: Array, seat: int, action: int, pay: Array) -> tuple[bool, bool, float, float]:
+def _move(tables: Array, action: int, pay: Array) -> tuple[bool, bool, float, float]:
     """Play or forfeit. Say whether the action was legal and whether the deal is over, and give each seat's reward."""
     table = tables[0]
-    if not is_legal(table.board, table.seats[seat], action):
-        table.finished = table.episode.forfeited = True
-        table.board.phase = OVER
-        forfeit = reward_for(table, seat, 0, 0, pay)
-        return False, True, 0.0 if seat else forfeit, forfeit if seat else 0.0
-    make_move(table, action)
-    first, second = collect(table)
-    rewards = reward_for(table, 0, first, second, pay), reward_for(table, 1, second, first, pay)
-    return True, table.board.phase == OVER, rewards[0], rewards[1]
+    first, second = seat_move(table, action, pay)
+    return not table.episode.forfeited, table.board.phase == OVER, first, second
 
 
 @kernel
@@ -136,7 +129,7 @@ class GinRummyAECEnv(OwnsArrays, AECEnv[str, Any, Any]):
         seat, action = _seat(agent), check_action(action)
         if self._options.on_illegal == "raise" and not self._mask(seat)[action]:
             raise refusal(self.view(), action)
-        legal, deal_over, *rewards = _move(self._tables, seat, action, self._pay)
+        legal, deal_over, *rewards = _move(self._tables, action, self._pay)
         if legal and deal_over:
             self._finished_deals.append(copy_tables(self._tables))
         self.rewards = dict(zip(AGENTS, rewards, strict=True))

@@ -27,11 +27,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from agents.players.entrants import require_obeyed
     from gin_env.records import write_dataset
 
     rules = as_rules(args.rules)
     names = [args.player] if args.against is None else [args.player, args.against]
     players = [agents.load(name, rules, seat, **loading_options(args)) for seat, name in enumerate(names)]
+    require_obeyed(names, players, **loading_options(args))
     settings = {name: getattr(args, name) for name in ("decisions", "observation", "seed", "threads", "compress")}
     with tqdm(total=args.decisions, unit=" decisions", delay=2, leave=False, disable=None) as bar:
         write_dataset(args.file, *players, rules=rules, on_progress=bar.update, **settings)

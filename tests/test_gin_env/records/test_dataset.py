@@ -97,6 +97,7 @@ def test_the_command_obeys_every_flag(made, tmp_path, capsys):
         ("--observation privileged", "unknown encoding"),
         ("--threads 0", "threads must be from 1"),
         ("--seed -1", "seed must be from 0"),
+        ("--sample", "sample"),
         ("--against nobody", "unknown player"),
     ],
 )

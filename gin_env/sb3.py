@@ -1,5 +1,6 @@
 """The batched environment as a Stable-Baselines3 `VecEnv`."""
 
+import itertools
 import operator
 import time
 from collections.abc import Sequence
@@ -22,6 +23,8 @@ from gin_env.runtime.batch import Batch, Outcome
 from gin_env.runtime.options import METADATA, NOT_STARTED, REWARD_SCALE, Options, ResetNeeded
 from gin_env.runtime.seeds import table_seed
 from gin_env.runtime.table_env import SHARED, TableEnv
+
+_PLAYING_ON: dict[str, Any] = {"action_mask": None, "illegal_action": False, "TimeLimit.truncated": False}
 
 
 class GinVecEnv(OwnsArrays, VecEnv):
@@ -99,43 +102,43 @@ class GinVecEnv(OwnsArrays, VecEnv):
         batch = self.batch
         outcome = batch.step(self._actions)
         ended = outcome.ended.nonzero()[0]
-        endings = self._endings(ended, outcome) if len(ended) else []
-        if endings:
+        if len(ended):
+            last, so_far = batch.observe(ended)[0], batch.so_far[ended]
             batch.restart(ended)
         observations, masks = batch.observe(batch.room.rows)
         infos = self._infos(masks)
-        for row, ending, mask in zip(ended.tolist(), endings, masks[ended], strict=True):
-            infos[row].update(ending)
-            self.reset_infos[row] = batch.options.reset_info(mask)
+        if len(ended):
+            self._tell_endings(infos, ended, last, so_far, outcome)
+            for row, mask in zip(ended.tolist(), masks[ended], strict=True):
+                self.reset_infos[row] = batch.options.reset_info(mask)
         return observations, outcome.rewards.astype(np.float32), outcome.ended, infos
 
     def _infos(self, masks: Array) -> list[dict[str, Any]]:
         """The info of a table that plays on, for every table."""
-        options = self.batch.options
         if self.lean_info:
             return [{} for _ in range(self.num_envs)]
-        if options.fixed_info:
-            return [options.full_info(mask) | {"TimeLimit.truncated": False} for mask in masks]
-        return [{"action_mask": mask, "illegal_action": False, "TimeLimit.truncated": False} for mask in masks]
+        if self.batch.options.fixed_info:
+            return [self.batch.options.full_info(mask) | {"TimeLimit.truncated": False} for mask in masks]
+        infos = list(map(dict.copy, itertools.repeat(_PLAYING_ON, self.num_envs)))  # Quicker than building each.
+        for info, mask in zip(infos, masks, strict=True):
+            info["action_mask"] = mask
+        return infos
 
-    def _endings(self, rows: Array, outcome: Outcome) -> list[dict[str, Any]]:
-        """What SB3 expects to be told of a finished episode."""
-        last, elapsed = self.batch.observe(rows)[0], round(time.time() - self._created, 6)
+    def _tell_endings(
+        self, infos: list[dict[str, Any]], rows: Array, last: Any, so_far: Array, outcome: Outcome
+    ) -> None:
+        """Add what SB3 expects to be told of a finished episode."""
         if isinstance(last, dict):
             last = [dict(zip(last, parts, strict=True)) for parts in zip(*last.values(), strict=True)]
         pairs = outcome.points[rows] if self.batch.options.fixed_info else map(tuple, outcome.points[rows].tolist())
-        return [
-            {
-                "terminal_observation": observation,
-                "TimeLimit.truncated": False,
-                "episode": {"r": reward, "l": length, "t": elapsed},
-                "points": points,
-                "illegal_action": forfeited,
-            }
-            for observation, (reward, length), points, forfeited in zip(
-                last, self.batch.so_far[rows].tolist(), pairs, outcome.forfeited[rows].tolist(), strict=True
-            )
-        ]
+        elapsed = round(time.time() - self._created, 6)
+        for row, observation, (reward, length), points, forfeited in zip(
+            rows.tolist(), last, so_far.tolist(), pairs, outcome.forfeited[rows].tolist(), strict=True
+        ):
+            info = infos[row]
+            info["terminal_observation"], info["TimeLimit.truncated"] = observation, False
+            info["episode"] = {"r": reward, "l": length, "t": elapsed}
+            info["points"], info["illegal_action"] = points, forfeited
 
     def action_masks(self) -> Array:
         """The legal actions at each table, as bools."""

@@ -11,6 +11,8 @@ _LARGEST = 2**128 - 1
 
 def table_seed(seed: object) -> int:
     """A table keeps a seed's lowest 63 bits. Gymnasium makes up seeds of 128 bits, and Minari of 64."""
+    if type(seed) is int and 0 <= seed <= MAX_SEED:  # A batch asks for each of its tables, and the full check is slow.
+        return seed
     return seed_or_random(None) if seed is None else whole_number("seed", seed, 0, _LARGEST) & MAX_SEED
 
 

@@ -87,6 +87,7 @@ class GinRummyEnv(OwnsArrays, gym.Env[Any, Any]):
         self._options = chosen = Options.among(locals())
         self.rules, self.episode, self.encoding = chosen.rules, chosen.episode, chosen.encoding
         self.render_mode = chosen.render_mode
+        self.metadata = dict(self.metadata)  # Gymnasium 1.2's SyncVectorEnv writes its autoreset mode there.
         self.observation_space = chosen.observation_space()
         self.action_space = gym.spaces.Discrete(ACTIONS)
 

@@ -71,7 +71,7 @@ class GinRummyVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
     ) -> None:
         chosen = Options.among(locals())
         self.autoreset_mode = _as_mode(autoreset_mode)
-        self.metadata = METADATA | {"autoreset_mode": self.autoreset_mode}
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         if max_episode_steps not in (None, -1):  # To `gym.make`, -1 means no limit.
             self.max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1, 10**18)
         self.copy = flag("copy", copy)

@@ -69,7 +69,13 @@ def write_dataset(
     if os.path.lexists(path):
         raise FileExistsError(f"{path} already exists; choose another name for the data set")
     path.parent.mkdir(parents=True, exist_ok=True)
-    heading = {"format": FORMAT, "version": VERSION, "rules": str(rules), "observation": encoding.name, "seed": seed}
+    heading: dict[str, Any] = {
+        "format": FORMAT,
+        "version": VERSION,
+        "rules": str(rules),
+        "observation": encoding.name,
+        "seed": seed,
+    }
     heading["players"] = [player_name(each) for each in players]
     parts = _play(players, (0, 1) if opponent is None else (0,), rules, encoding, size, seed, threads)
     with replacing(path) as file, zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
@@ -93,7 +99,7 @@ def _play(
     while True:
         numbers = range(matches, matches + min(1 + size // _MOVES_IN_A_MATCH, _MOST_AT_ONCE))
         for match in _matches(players, rules, seed, numbers, threads):
-            part = Decisions(*(column[:size] for column in decisions_in(rules, match, encoding, seats, deals)))
+            part = Decisions._make(column[:size] for column in decisions_in(rules, match, encoding, seats, deals))
             yield part
             size, deals = size - len(part.actions), deals + len(match)
             if not size:

@@ -148,6 +148,8 @@ def test_the_vector_environment_has_every_public_attribute():
 
 
 def test_one_vector_environments_mode_is_not_anothers():
+    vectors(AutoresetMode.DISABLED)
+    assert "autoreset_mode" not in gym.make(ID).metadata
     first, second = gym.make_vec(ID, 1, autoreset_mode="same_step"), gym.make_vec(ID, 1)
     modes = [each.metadata["autoreset_mode"] for each in (first, second, pickle.loads(pickle.dumps(first)))]
     assert modes == [AutoresetMode.SAME_STEP, AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP]

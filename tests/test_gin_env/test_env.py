@@ -248,7 +248,7 @@ def test_a_mask_or_hidden_cards_make_the_observation_a_dict(options, keys):
     ("options", "cause"),
     [
         ({"rules": "standrad"}, "did you mean 'standard'"),
-        ({"rules": {"deals": 3}}, "rules must be a Rules or a preset's name"),
+        ({"rules": {"deal": 3}}, "did you mean 'deals'"),
         ({"opponent": "heuristc"}, "did you mean 'heuristic'"),
         ({"observation": "plane"}, "did you mean 'planes'"),
         ({"observation": "planes-v9"}, "unknown encoding"),

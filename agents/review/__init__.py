@@ -1,0 +1,16 @@
+"""What each move was worth, and where a player lost its points. None of it needs Torch."""
+
+from agents.review.matches import MISTAKE, MatchReview, ReviewedMove, review_match, review_matches
+from agents.review.summary import Summary
+from agents.review.values import move_values, move_values_batch
+
+__all__ = [
+    "MISTAKE",
+    "MatchReview",
+    "ReviewedMove",
+    "Summary",
+    "move_values",
+    "move_values_batch",
+    "review_match",
+    "review_matches",
+]

@@ -1,0 +1,113 @@
+"""Positions from many styles of play, and moves played out on their true cards: what values are fitted to and
+checked against. The referee here holds the hidden cards, but each player still moves from its own view."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from agents.review.inputs import Positions, legal_moves
+from gin_env.cards import DECK_SIZE
+from gin_env.compiled.jit import Array
+from gin_env.engine.state import OVER, TABLE, new_tables
+from gin_env.moves import BIG_GIN, KNOCK, STOCK, UPCARD
+from gin_env.players import Scripted
+from gin_env.players.choose import choose_one
+from gin_env.players.style import STYLE
+from gin_env.rules import PRESETS
+from gin_env.runtime.episodes import move_tables, start_tables
+
+STYLES = {
+    "pretrained": 0.48,
+    "expert": 0.15,
+    "heuristic": 0.10,
+    "simple": 0.14,
+    "simple(knock_turns=0)": 0.04,
+    "random": 0.09,
+}
+"""Who plays a seat up to the position, and how often."""
+SLIPPING, SLIPS = 0.2, 0.1
+"""This share of the seats makes that share of its moves at random."""
+_RARELY_PAST_TURN = 32
+"""Deals that last longer are between players who get nowhere, and would crowd out the rest."""
+
+NO_CHOICE = -1
+
+
+def take(tables: Array, rows: Array) -> Array:
+    """Copies of some tables. As bytes, since NumPy copies a nested record field by field."""
+    return tables.view(np.uint8).reshape(len(tables), -1)[rows].reshape(-1).view(TABLE)
+
+
+def choice_kinds(masks: Array) -> Array:
+    """The index in `KINDS` of each position's choice, where "knock" is a discard with a knock allowed."""
+    kinds = np.where(masks[:, KNOCK:STOCK].any(1) | masks[:, BIG_GIN], 2, masks[:, :KNOCK].any(1))
+    return np.where(masks.sum(1) > 1, kinds, NO_CHOICE)
+
+
+def _unfinished(tables: Array, rows: Array) -> Array:
+    return rows[tables["board"]["phase"][rows] != OVER]
+
+
+def sample_positions(preset: str, deals: int, shares: tuple[float, float, float], rng: np.random.Generator) -> Array:
+    """Play lone deals between `STYLES`, and copy these shares of the tables at each kind of choice in `KINDS`."""
+    rules, rows = PRESETS[preset], np.arange(deals)
+    tables = new_tables(rules, deals)
+    tables["seed"], tables["episode"]["whole_match"] = rng.integers(1 << 62, size=deals), False
+    start_tables(tables, rows, np.zeros(2, STYLE), 0, True)
+    scripted = [Scripted.parse(name, int(rng.integers(1 << 31))).style(rules) for name in list(STYLES)[1:]]
+    styles = rng.choice(len(STYLES), (deals, 2), p=list(STYLES.values()))
+    slips = SLIPS * (rng.random((deals, 2)) < SLIPPING)
+    kept = []
+    while len(rows := _unfinished(tables, rows)):
+        seats, legal = tables["board"]["to_move"][rows], legal_moves(tables, rows)
+        style = styles[rows, seats]
+        chances = np.append(shares, 0)[choice_kinds(legal)]
+        chances[tables["board"]["turns"][rows] > _RARELY_PAST_TURN] *= 0.2
+        kept.append(take(tables, rows[rng.random(len(rows)) < chances]).view(np.uint8))
+
+        actions = (legal * (1 + rng.random(legal.shape, np.float32))).argmax(1)
+        meant = rng.random(len(rows)) >= slips[rows, seats]
+        if (learned := meant & (style == 0)).any():
+            actions[learned] = Positions(preset, tables, rows[learned]).preferred
+        for place in np.flatnonzero(meant & (style > 0)).tolist():
+            actions[place] = choose_one(tables[rows[place] :], int(seats[place]), scripted[style[place] - 1])
+        move_tables(tables, rows, actions)
+    return np.concatenate(kept).view(TABLE)
+
+
+def play_out(
+    preset: str,
+    tables: Array,
+    actions: Array,
+    keep_in_step: bool = False,
+    on_turn: Callable[[Array, Positions], None] | None = None,
+) -> Array:
+    """Make a move at each table, let `pretrained` finish the deal in both seats, and give the mover's net points.
+
+    Args:
+        preset: The tables' rules.
+        tables: They are played in place.
+        actions: The first move at each.
+        keep_in_step: Send the top of the stock to its bottom whenever the upcard is taken. No seat knows the stock's
+            order, so no expectation changes; but copies of one position then draw the same card in the same turn.
+        on_turn: Called before each later step, with the rows still in play and their positions.
+    """
+    rows, movers = np.arange(len(tables)), tables["board"]["to_move"].astype(np.int64)
+    while True:
+        if keep_in_step:
+            _bury_top_cards(tables, rows[actions == UPCARD])
+        move_tables(tables, rows, actions)
+        if not len(rows := _unfinished(tables, rows)):
+            break
+        positions = Positions(preset, tables, rows)
+        if on_turn is not None:
+            on_turn(rows, positions)
+        actions = positions.preferred
+    points = tables["result"]["points"]
+    return (points[:, 0] - points[:, 1]) * (1 - 2 * movers)
+
+
+def _bury_top_cards(tables: Array, rows: Array) -> None:
+    places, top = np.arange(DECK_SIZE), DECK_SIZE - tables["board"]["stock_size"][rows, None].astype(np.int64)
+    sources = np.where(places == DECK_SIZE - 1, top, places + (places >= top))
+    tables["deck"][rows] = np.take_along_axis(tables["deck"][rows], sources, 1)

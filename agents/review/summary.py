@@ -1,0 +1,146 @@
+"""Reviewed matches, added up by player."""
+
+import collections
+import heapq
+import math
+from typing import Any
+
+from agents.evaluation.intervals import student_t
+from agents.review.matches import KINDS, MISTAKE, STAGES, MatchReview, ReviewedMove, goes_out
+from gin_env.checks import whole_number
+from gin_env.game.results import DealResult
+from gin_env.game.view import View
+from gin_env.moves import BIG_GIN, KNOCK, STOCK, parse_move
+
+FORMAT = 1
+"""The version of the object that `Summary.figures` returns."""
+WORST, MAX_WORST = 100, 10_000
+
+HABITS = {
+    "undercuts_suffered": "knocks",
+    "knocks_declined": "chances_to_knock",
+    "knocks_wrongly_declined": "chances_to_knock",
+    "knocks_too_soon": "knocks",
+    "discards_taken": "discards",
+    "discards_that_gave_gin": "discards",
+    "upcards_taken": "chances_at_the_upcard",
+}
+"""Each habit, and the count that it is a share of."""
+
+
+class _Account:
+    """One player's running totals."""
+
+    def __init__(self, worst: int) -> None:
+        self._worst = worst
+        self._costs = dict.fromkeys(((kind, stage) for kind in KINDS for stage in STAGES), 0.0)
+        self._counts: collections.Counter[str] = collections.Counter()
+        self._by_decks: dict[tuple[str, ...], tuple[float, int]] = {}
+        """Points lost and deals, by first deck: matches that were dealt alike make one sample."""
+        self._mistakes: dict[object, tuple[int, ReviewedMove, View]] = {}
+        """By deck and history, so that a player who meets itself from both seats has each listed once."""
+
+    def add(self, number: int, review: MatchReview, seats: list[int]) -> None:
+        """Count a match in which this player had these seats: both, if it played itself."""
+        deals = review.record.deals
+        for view, move in review.decisions():
+            if move.seat in seats:
+                deal = deals[move.deal - 1]
+                self._costs[move.kind, move.stage] += move.cost
+                self._counts.update(_events(view, move, deal))
+                if move.mistake:
+                    self._mistakes.setdefault((deal.deck, deal.moves[: move.move]), (number, move, view))
+        self._mistakes = dict(heapq.nlargest(self._worst, self._mistakes.items(), lambda item: item[1][1].cost))
+        self._counts["matches"] += 1
+        lost, played = self._by_decks.get(deals[0].deck, (0.0, 0))
+        lost += sum(review.points_lost[seat] for seat in seats)
+        self._by_decks[deals[0].deck] = lost, played + len(deals) * len(seats)
+
+    def figures(self) -> dict[str, Any]:
+        deals = sum(count for _, count in self._by_decks.values())
+        split = {kind: {stage: self._costs[kind, stage] / deals for stage in STAGES} for kind in KINDS}
+        mean = sum(self._costs.values()) / deals
+        return {
+            "matches": self._counts["matches"],
+            "deals": deals,
+            "points_lost_per_deal": mean,
+            "points_lost_per_deal_ci": self._interval(mean, deals),
+            "by_kind": {kind: sum(split[kind].values()) for kind in KINDS},
+            "by_stage": {stage: sum(split[kind][stage] for kind in KINDS) for stage in STAGES},
+            "by_kind_and_stage": split,
+            "mistake_count": self._counts["mistakes"],
+            "mistakes_per_deal": self._counts["mistakes"] / deals,
+            "habits": {name: {"count": self._counts[name], "of": self._counts[of]} for name, of in HABITS.items()},
+            "mistakes": [_described(*mistake) for mistake in self._mistakes.values()],
+        }
+
+    def _interval(self, mean: float, deals: int) -> list[float] | None:
+        """For a ratio of two sums, by the delta method."""
+        if (samples := len(self._by_decks)) < 2:
+            return None
+        squares = sum((lost - mean * count) ** 2 for lost, count in self._by_decks.values())
+        reach = student_t(samples) * math.sqrt(squares * samples / (samples - 1)) / deals
+        return [max(mean - reach, 0.0), mean + reach]
+
+
+def _events(view: View, move: ReviewedMove, deal: DealResult) -> list[str]:
+    """The counts that a move adds to."""
+    action, mask = parse_move(move.played), view.action_mask()
+    discards, could_knock = action < KNOCK, bool(mask[KNOCK:STOCK].any() or mask[BIG_GIN])
+    knocks = goes_out(action) and deal.outcome in ("knock", "undercut")
+    taken = discards and deal.moves[move.move : move.move + 1] == ("upcard",)
+    happened = {
+        "mistakes": move.mistake,
+        "knocks": knocks,
+        "undercuts_suffered": knocks and deal.outcome == "undercut",
+        "knocks_too_soon": knocks and move.mistake and move.best.startswith("discard"),
+        "chances_to_knock": could_knock,
+        "knocks_declined": could_knock and discards,
+        "knocks_wrongly_declined": discards and move.mistake and move.kind == "knock",
+        "discards": discards,
+        "discards_taken": taken,
+        "discards_that_gave_gin": taken and len(deal.moves) == move.move + 2 and deal.outcome in ("gin", "big gin"),
+        "chances_at_the_upcard": move.kind == "draw" and mask.sum() > 1,
+        "upcards_taken": move.played == "upcard",
+    }
+    return [name for name, so in happened.items() if so]
+
+
+def _described(match: int, move: ReviewedMove, view: View) -> dict[str, Any]:
+    fields = {name: value for name, value in move._asdict().items() if name != "mistake"}
+    return {"match": match, **fields, "position": view.to_dict()}
+
+
+class Summary:
+    """Totals by player's name, to which reviewed matches are added one at a time.
+
+    Args:
+        worst: The most mistakes to keep for each player.
+    """
+
+    def __init__(self, worst: int = WORST) -> None:
+        self._worst = whole_number("worst", worst, 0, MAX_WORST)
+        self._accounts: dict[str, _Account] = {}
+        self._rules: collections.Counter[str] = collections.Counter()
+        self._deals = 0
+
+    def add(self, review: MatchReview, number: int | None = None) -> None:
+        """Count a match. Its mistakes are listed under `number`, by default its place among those added, from 1."""
+        record = review.record
+        self._rules[str(record.rules)] += 1
+        self._deals += len(record.deals)
+        for name in dict.fromkeys(record.players):
+            seats = [seat for seat in (0, 1) if record.players[seat] == name]
+            self._accounts.setdefault(name, _Account(self._worst)).add(number or self._rules.total(), review, seats)
+
+    def figures(self) -> dict[str, Any]:
+        """What `gin-rummy review --json` prints. The player with the fewest points lost comes first."""
+        players = [(name, account.figures()) for name, account in self._accounts.items()]
+        return {
+            "format": FORMAT,
+            "rules": list(self._rules),
+            "matches": self._rules.total(),
+            "deals": self._deals,
+            "mistake_threshold": MISTAKE,
+            "players": dict(sorted(players, key=lambda player: player[1]["points_lost_per_deal"])),
+        }

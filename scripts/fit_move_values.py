@@ -1,0 +1,196 @@
+"""Fit the network behind `agents.move_values` to paired playouts of `pretrained`. docs/review.md has the method.
+
+`play` adds files of playouts to a folder, skipping those that are there. `fit` holds some of them out, fits the rest,
+and prints how well the differences between moves are predicted on those held out.
+"""
+
+import argparse
+import io
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from agents.models.networks import stack
+from agents.review.inputs import INPUTS, PRESET_ORDER, Positions
+from agents.review.matches import KINDS
+from agents.review.network import ValueNet
+from agents.review.playouts import choice_kinds, play_out, sample_positions, take
+from agents.training.allocator import keep_freed_memory
+from gin_env.compiled.jit import Array
+from gin_env.engine.state import THROW
+from gin_env.files import write_atomically
+from gin_env.moves import KNOCK
+
+DEALS = 600
+"""In each file."""
+SHARES = (0.25, 0.25, 0.5)
+"""Of the draws, discards and chances to knock that are played out."""
+DISCARDS = 4
+FITTING = 1
+"""Starts every seed here, so that no check can meet these deals."""
+BATCH = 128
+"""Positions in a step."""
+POINTS = 20.0
+"""What an output of 1 is worth, while fitting."""
+
+
+class Playouts(NamedTuple):
+    """Each position has some playouts, and each playout some rows: its first move, then its seat's later discards."""
+
+    kinds: Array
+    playouts: Array
+    """By position: how many."""
+    lengths: Array
+    results: Array
+    """By playout: its rows, and its net points before any doubling."""
+    inputs: Array
+
+
+def moves_to_try(positions: Positions, rng: np.random.Generator) -> Array:
+    """Both draws; every way out, which costs no playing; the favourite discard, and others that lean towards it."""
+    legal = positions.masks[:, :KNOCK]
+    behind = np.full(legal.shape, np.inf)
+    behind[legal] = positions.behind(*np.nonzero(legal))
+    ranks = np.argsort(np.argsort(behind + 1e-3 * rng.random(legal.shape), 1), 1)
+    keys = np.where(legal, ranks * rng.random(legal.shape), np.inf)
+    tried = positions.masks.copy()
+    tried[:, :KNOCK] &= keys <= np.sort(keys, 1)[:, DISCARDS - 1, None]
+    return tried
+
+
+def play(number: int) -> Playouts:
+    preset, rng = PRESET_ORDER[number % len(PRESET_ORDER)], np.random.default_rng([FITTING, number])
+    found = sample_positions(preset, DEALS, SHARES, rng)
+    start = Positions(preset, found, np.arange(len(found)))
+    tried = moves_to_try(start, rng)
+    places, actions = np.nonzero(tried)
+    tables = take(found, places)
+    board, movers = tables["board"], tables["board"]["to_move"].copy()
+    owners, inputs = [np.arange(len(tables))], [start.inputs(places, actions)]
+
+    def note_discards(rows: Array, positions: Positions) -> None:
+        own = np.flatnonzero((board["to_move"][rows] == movers[rows]) & (board["phase"][rows] == THROW))
+        owners.append(rows[own])
+        inputs.append(positions.inputs(own, positions.preferred[own]))
+
+    results = play_out(preset, tables, actions, True, note_discards) / board["multiplier"]
+    owner = np.concatenate(owners)
+    in_order = np.concatenate(inputs, dtype=np.float16)[np.argsort(owner, kind="stable")]
+    return Playouts(choice_kinds(start.masks), tried.sum(1), np.bincount(owner), results.astype(np.float32), in_order)
+
+
+def spans(starts: Array, lengths: Array) -> Array:
+    """The ranges with these starts and lengths, end to end."""
+    return np.repeat(starts - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum())
+
+
+class Files:
+    """The playouts of some files, by position."""
+
+    def __init__(self, paths: list[Path]) -> None:
+        self.all = Playouts(*(np.concatenate([np.load(path)[name] for path in paths]) for name in Playouts._fields))
+        self.size = len(self.all.kinds)
+        self._first_playout, self._first_row = (each.cumsum() - each for each in (self.all.playouts, self.all.lengths))
+
+    def pick(self, positions: Array) -> Playouts:
+        kinds, playouts, lengths, results, inputs = self.all
+        chosen = spans(self._first_playout[positions], playouts[positions])
+        rows = spans(self._first_row[chosen], lengths[chosen])
+        return Playouts(kinds[positions], playouts[positions], lengths[chosen], results[chosen], inputs[rows])
+
+
+def lambda_returns(values: Array, batch: Playouts, trace: float) -> Array:
+    """A row's target is `trace` of the next row's target and the rest of that row's value, or else the result."""
+    ends, targets = batch.lengths.cumsum() - 1, np.empty_like(values)
+    targets[ends] = batch.results
+    for back in range(1, batch.lengths.max()):
+        rows = ends[batch.lengths > back] - back
+        targets[rows] = trace * targets[rows + 1] + (1 - trace) * values[rows + 1]
+    return targets
+
+
+def centred(by_playout: torch.Tensor, batch: Playouts) -> torch.Tensor:
+    """Less the mean of the position's playouts, which takes out the luck that they share."""
+    counts = torch.from_numpy(batch.playouts)
+    means = torch.zeros(len(counts)).index_add(0, torch.repeat_interleave(counts), by_playout) / counts
+    return by_playout - means.repeat_interleave(counts)
+
+
+def fit(files: Files, args: argparse.Namespace) -> ValueNet:
+    torch.manual_seed(args.seed)
+    rng, network = np.random.default_rng(args.seed), stack((INPUTS, *args.widths, 1), torch.nn.SiLU)
+    sample = torch.from_numpy(files.pick(rng.integers(files.size, size=10_000)).inputs).float()
+    centre, spread = sample.mean(0), sample.std(0).clamp(min=0.1)
+    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=args.weight_decay, fused=True)
+    order = np.concatenate([rng.permutation(files.size) for _ in range(args.epochs)])
+    steps = len(order) // BATCH
+    for step, positions in enumerate(np.array_split(order, steps)):
+        optimizer.param_groups[0]["lr"] = args.learning_rate * min((step + 1) / 100, 1 - step / steps)
+        batch = files.pick(positions)
+        values = network((torch.from_numpy(batch.inputs).float() - centre) / spread)[:, 0] * POINTS
+        errors = values - torch.from_numpy(lambda_returns(values.detach().numpy(), batch, args.trace))
+        paired = centred(errors[batch.lengths.cumsum() - batch.lengths], batch)
+        optimizer.zero_grad()
+        (errors.square().mean() + args.paired * paired.square().mean()).backward()
+        optimizer.step()
+    layers = [(layer.weight.detach(), layer.bias.detach()) for layer in network if isinstance(layer, torch.nn.Linear)]
+    # The scales of the inputs and of the output go into the first layer and the last.
+    layers[0] = layers[0][0] / spread, layers[0][1] - layers[0][0] @ (centre / spread)
+    layers[-1] = layers[-1][0] * POINTS, layers[-1][1] * POINTS
+    return ValueNet([(weight.numpy(), bias.numpy()) for weight, bias in layers])
+
+
+def report(network: ValueNet, held_out: Playouts) -> str:
+    """For each kind of choice, the slope of real differences on predicted ones, and the squared points explained."""
+    first = held_out.inputs[held_out.lengths.cumsum() - held_out.lengths]
+    predicted = centred(torch.from_numpy(network(first.astype(np.float32))), held_out).numpy()
+    real, kinds = (
+        centred(torch.from_numpy(held_out.results), held_out).numpy(),
+        held_out.kinds.repeat(held_out.playouts),
+    )
+    parts = ((name, predicted[kinds == kind], real[kinds == kind]) for kind, name in enumerate(KINDS))
+    return "; ".join(
+        f"{name}: slope {x @ y / (x @ x):.3f}, explains {np.mean(x * (2 * y - x)):.3f}" for name, x, y in parts
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("job", choices=("play", "fit"))
+    parser.add_argument("folder", type=Path, help="of playouts")
+    parser.add_argument("--files", type=int, default=200, help=f"of {DEALS} deals each")
+    parser.add_argument("--held-out", type=int, default=10, help="the first files are not fitted to")
+    parser.add_argument("--out", type=Path, default=Path("move-values.safetensors"))
+    parser.add_argument("--widths", type=int, nargs="+", default=[128, 64, 32])
+    parser.add_argument("--epochs", type=int, default=4)
+    parser.add_argument("--trace", type=float, default=0.55, help="the lambda of the targets; 1 is the real result")
+    parser.add_argument("--paired", type=float, default=4.0, help="the weight of differences within a position")
+    parser.add_argument("--learning-rate", type=float, default=3e-3)
+    parser.add_argument("--weight-decay", type=float, default=0.1)
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    torch.set_num_threads(1)
+    keep_freed_memory()
+    paths = [args.folder / f"{number:04}.npz" for number in range(args.files)]
+    if args.job == "play":
+        args.folder.mkdir(parents=True, exist_ok=True)
+        for number, path in enumerate(paths):
+            if not path.exists():
+                playouts, data = play(number), io.BytesIO()
+                np.savez(data, **playouts._asdict())
+                write_atomically(path, data.getvalue())
+                print(f"{path}: {len(playouts.results):,} playouts; {time.process_time():.0f} s so far", flush=True)
+        return
+    files = Files(paths[args.held_out :])
+    network = fit(files, args)
+    settings = {name: value for name, value in vars(args).items() if not isinstance(value, Path | str)}
+    network.save(args.out, settings | {"positions": files.size, "playouts": len(files.all.results)})
+    print(f"{files.size:,} positions, {len(files.all.results):,} playouts, {time.process_time():.0f} s")
+    print(report(network, Files(paths[: args.held_out]).all))
+
+
+if __name__ == "__main__":
+    main()

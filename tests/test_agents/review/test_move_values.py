@@ -1,0 +1,125 @@
+import json
+import subprocess
+import sys
+import warnings
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from game_support import GIN, deck_of, house, played
+from paths import REPO
+from table_support import played_record
+
+import agents
+from agents.review import MISTAKE, move_values, move_values_batch
+from agents.review.inputs import PRESET_ORDER, Positions, legal_moves
+from agents.review.network import SHIPPED, read_network
+from agents.review.playouts import play_out, sample_positions, take
+from gin_env import PRESETS, Deal, View, parse_move
+
+JUNK = "As 3s 5s 7s 9s Js Ad 3d 5d Kd"
+
+
+def views_of(rules, seed=0):
+    return [view for _, view, _ in played_record(rules, seed).decisions()]
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_exactly_the_legal_moves_have_values(preset):
+    views = views_of(preset)
+    values = move_values_batch(views)
+    assert values.shape == (len(views), 108)
+    assert np.array_equal(np.isfinite(values), [view.action_mask() for view in views])
+    assert np.array_equal(np.isfinite(values), ~np.isnan(values))
+
+
+def test_a_batch_of_mixed_rules_and_seats_agrees_with_single_views():
+    views = [view for each in zip(*(views_of(preset)[:12] for preset in PRESETS), strict=True) for view in each]
+    np.testing.assert_allclose(move_values_batch(iter(views)), [move_values(view) for view in views], atol=1e-3)
+    assert move_values_batch([]).shape == (0, 108)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_reshuffling_the_hidden_cards_changes_no_value(preset):
+    for seed, view in enumerate(views_of(preset)[::7]):
+        deals = [view.sample_deal(seed + 1000 * other) for other in range(2)]
+        assert deals[0].deck != deals[1].deck
+        for deal in deals:
+            np.testing.assert_array_equal(move_values(deal.view(deal.to_move)), move_values(view))
+            # Fitting and calibration hand over whole tables, with the hidden cards in them.
+            whole = read_network().move_values(preset, deal._tables, np.arange(1))
+            np.testing.assert_array_equal(whole[0], move_values(view))
+
+
+def test_the_match_score_changes_no_value():
+    level, behind = (View.from_moves("eaai", JUNK, "2h", True, scores=scores) for scores in ((0, 0), (3, 95)))
+    np.testing.assert_array_equal(move_values(level), move_values(behind))
+
+
+def test_gin_is_worth_its_bonus_and_more_and_breaking_a_meld_is_a_mistake():
+    values = move_values(played(Deal(deck=deck_of(GIN, JUNK, "Qh Kh")), "stock").view(0))
+    assert np.nanargmax(values) == parse_move("knock Kh")
+    assert 25 + 30 < np.nanmax(values) < 25 + 80
+    assert values[parse_move("discard 8h")] < np.nanmax(values) - MISTAKE
+
+
+def test_a_spade_doubles_the_values_in_oklahoma():
+    plain, doubled = (
+        np.nanmax(move_values(played(Deal("oklahoma", deck=deck_of(GIN, JUNK, top)), "pass", "pass", "stock").view(0)))
+        for top in ("Qh Kh", "Qs Kh")
+    )
+    assert doubled / plain == pytest.approx(2, abs=0.2)
+
+
+def test_a_view_without_a_move_is_refused():
+    with pytest.raises(ValueError, match="not this seat's turn"):
+        move_values(Deal(seed=0).view(1))
+    with pytest.raises(TypeError, match="expected a View"):
+        move_values(Deal(seed=0))
+
+
+def test_only_house_rules_that_change_a_deal_get_a_warning():
+    expected = move_values(Deal("eaai", seed=0).view(0))
+    with warnings.catch_warnings(action="error"):
+        np.testing.assert_array_equal(move_values(Deal(house("eaai", target=50), seed=0).view(0)), expected)
+    with pytest.warns(UserWarning, match="no move values for eaai with gin_bonus=20, so those for eaai"):
+        move_values(Deal(house("eaai", gin_bonus=20), seed=0).view(0))
+
+
+def test_the_shipped_file_is_small_and_a_later_format_is_refused(tmp_path):
+    assert SHIPPED.stat().st_size < 1 << 20
+    assert set(PRESET_ORDER) == set(PRESETS)
+    later = {"gin-env move values": json.dumps({"format": 2})}
+    safetensors.numpy.save_file(safetensors.numpy.load_file(SHIPPED), tmp_path / "later", later)
+    with pytest.raises(ValueError, match="format 2 needs a newer"):
+        read_network(tmp_path / "later")
+
+
+def test_values_need_no_torch():
+    code = "import sys, gin_env, agents.review as r; r.move_values(gin_env.Deal(seed=0).view(0)); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True, cwd=REPO)
+    assert "torch" not in done.stdout.split()
+
+
+def test_a_playout_is_what_pretrained_would_do_at_a_real_table():
+    player = agents.load("pretrained", "standard")
+    for seed in range(6):
+        deal = played(Deal("standard", seed=seed), *["pass"] * (seed % 2))
+        seat, action = deal.to_move, np.array([parse_move("upcard")])
+        (net,) = play_out("standard", take(deal._tables, np.arange(1)), action)
+        deal.play("upcard")
+        while deal.result is None:
+            deal.play(player.act(deal.view(deal.to_move)))
+        assert net == deal.result.points[seat] - deal.result.points[1 - seat]
+
+
+def test_predicted_differences_come_true():
+    """A small copy of scripts/calibrate_move_values.py, which would notice inputs that no longer fit the weights."""
+    rng = np.random.default_rng(3)
+    tables = sample_positions("eaai", 200, (0.3, 0.3, 1.0), rng)
+    rows = np.arange(len(tables))
+    pairs = np.argsort(-rng.random((len(rows), 108)) * legal_moves(tables, rows), 1)[:, :2]
+    predicted = np.diff(np.take_along_axis(read_network().move_values("eaai", tables, rows), pairs, 1))[:, 0]
+    real = np.diff(play_out("eaai", take(tables, rows.repeat(2)), pairs.ravel(), True).reshape(-1, 2))[:, 0]
+    assert 0.8 < predicted @ real / (predicted @ predicted) < 1.2
+    assert Positions("eaai", tables, rows).masks.sum(1).min() > 1

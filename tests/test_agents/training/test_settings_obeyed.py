@@ -1,0 +1,124 @@
+"""Every setting changes what a run does."""
+
+import functools
+import tempfile
+from pathlib import Path
+from unittest import mock
+
+import pytest
+import torch
+from training_support import STAGE, tiny
+
+from agents.models.checkpoints import LAST, read_checkpoint
+from agents.training import Config, run, train
+from agents.training.devices import has_bfloat16
+
+
+class Scaled(torch.nn.Linear):
+    def __init__(self, encoding, scale=1.0):
+        super().__init__(encoding.size, 108)
+        self.scale = scale
+
+    def forward(self, observations):
+        return super().forward(observations) * self.scale
+
+
+BESIDE = {
+    "": {},
+    "league": {"self_play": 0.9, "checkpoint_every": 128, "steps": 512},
+    "mmd": {"algorithm": "mmd"},
+    "dqn": {"algorithm": "dqn"},
+    "self": {"opponent": "self"},
+    "mlp": {"policy": "mlp"},
+    "own": {"policy": f"{__name__}:Scaled", "widths": Config.widths},
+    "shipped": {"observation": "features-v4", "widths": (96, 48), "critic_widths": (192, 64)},
+    "matches": {"episode": "match", "rollout": 32, "tables": 8},
+}
+BESIDE["skilled"] = BESIDE["shipped"] | {"warm_start": "pretrained", "rollout": 16, "tables": 16}  # It gets to knock.
+# A key, another value for it, and the other settings beside which it must change the weights.
+LEARNING = [
+    ("rules", "eaai", ["", "self"]),
+    ("opponent", "random", [""]),
+    ("self_play", 0.5, ["", "dqn"]),
+    ("league_size", 1, ["league"]),
+    ("observation", "features-v2", [""]),
+    ("privileged", False, ["", "own"]),
+    ("episode", "match", [""]),
+    ("reward", "win", ["matches"]),
+    ("policy", "mlp", [""]),
+    ("policy_options", {"scale": 2}, ["own"]),
+    ("widths", (9,), ["", "mlp"]),
+    ("critic_widths", (9,), ["", "own"]),
+    ("attention", True, [""]),
+    ("warm_start", "pretrained", ["shipped"]),
+    ("steps", 2 * STAGE, [""]),
+    ("minutes", 1e-6, [""]),
+    ("tables", 16, [""]),
+    ("rollout", 2, [""]),
+    ("batch", 32, ["", "dqn"]),
+    ("epochs", 2, ["", "dqn"]),
+    ("learning_rate", 0.1, ["", "dqn"]),
+    ("gamma", 0.5, ["", "self", "dqn"]),
+    ("gae_lambda", 0.1, ["", "self"]),
+    ("entropy", 1, ["", "mmd"]),
+    ("knock_exploration", 50, ["skilled"]),
+    ("patient_steps", 10**6, ["skilled"]),
+    ("clip", 0.001, ["", "mmd"]),
+    ("seed", 1, [""]),
+    ("overlap", True, ["", "self"]),
+    ("algorithm", "mmd", [""]),
+    ("kl", 10, ["mmd"]),
+    ("epsilon", 1, ["dqn"]),
+    ("replay_size", 128, ["dqn"]),
+    ("mixed_precision", True, [""]),
+]
+OTHERS = {"checkpoint_every", "judges", "selection_matches", "final_matches", "threads", "device"}
+
+
+def trained(settings, **options):
+    with tempfile.TemporaryDirectory() as out, mock.patch("agents.training.run.write_metrics"):
+        figures = train(tiny(**{"steps": STAGE} | settings), out, quiet=True, **options)
+        return read_checkpoint(Path(out, LAST)), figures
+
+
+def weights(settings):
+    tensors = trained(settings)[0].tensors
+    return {name: each.tolist() for name, each in tensors.items() if name.startswith(("actor.", "critic."))}
+
+
+@functools.cache
+def usual(context):
+    return weights(BESIDE[context])
+
+
+def test_no_setting_is_left_out_here():
+    assert {key for key, *_ in LEARNING} | OTHERS == vars(Config()).keys()
+
+
+def test_the_same_settings_give_the_same_weights():
+    assert all(weights(BESIDE[context]) == usual(context) for context in ("", "self", "dqn"))
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "context"), [(k, v, each) for k, v, all_ in LEARNING for each in all_], ids=str
+)
+def test_a_setting_changes_what_is_learned(key, value, context):
+    if key == "mixed_precision" and not has_bfloat16(torch.device("cpu")):
+        pytest.skip("this processor has no bfloat16")
+    assert weights(BESIDE[context] | {key: value}) != usual(context)
+
+
+def test_the_settings_of_checkpoints_and_evaluations_are_obeyed():
+    threads = set()
+    settings = {"checkpoint_every": 128, "judges": ["random", "simple"], "selection_matches": 6, "final_matches": 8}
+    with mock.patch.object(run, "evaluate", wraps=run.evaluate) as played:
+        last, figures = trained(settings | {"threads": 2}, on_metrics=lambda _: threads.add(torch.get_num_threads()))
+    assert [row["steps"] for row in last.about["metrics"]] == [128, 256]
+    calls = [(call.args[1].name, *call.args[3:6]) for call in played.call_args_list]
+    assert calls == [("random", 6, 2 * 10**9, 2), ("simple", 6, 2 * 10**9, 2)] * 2 + [("random", 8, 10**9, 2)]
+    assert (figures["matches"], threads) == (8, {2})
+
+
+def test_a_device_that_is_not_there_is_refused():
+    with pytest.raises(ValueError, match="cannot use the device 'cuda:99'"):
+        trained({"device": "cuda:99"})

@@ -24,7 +24,7 @@ plugins:
             docstring_style: google
             docstring_options: { warn_missing_types: false }
             docstring_section_style: list
-            filters: ["!^_"]
+            filters: public
             members_order: source
             merge_init_into_class: true
             separate_signature: true
@@ -51,14 +51,26 @@ nav:
       - records.md
   - Learning:
       - environment.md
+      - encodings.md
       - training.md
+      - algorithms.md
+      - own_work.md
+      - export.md
       - scaling.md
       - examples.md
       - migrating.md
   - Measuring:
       - evaluation.md
+      - exploit.md
       - baselines.md
       - benchmarks.md
   - Reference:
       - glossary.md
       - architecture.md
+  - API:
+      - api/game.md
+      - api/environments.md
+      - api/encodings.md
+      - api/records.md
+      - api/agents.md
+      - api/training.md

@@ -59,7 +59,13 @@ def loopback_only() -> Iterator[None]:
 
 @contextlib.contextmanager
 def connected(address: str | None = None) -> Iterator[None]:
-    """Join the cluster at `address`. Without one, use the caller's Ray, or else start a private one for the while."""
+    """Join the cluster at `address`. Without one, use the caller's Ray, or else start a private one for the while.
+
+    A private Ray listens on loopback alone, and is shut down at the end of the `with` block.
+
+    Args:
+        address: `HOST:PORT`, as `ray start` prints it, or "auto".
+    """
     require_ray("running on a cluster")
     if address is not None:
         address = _reachable(address)

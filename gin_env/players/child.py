@@ -1,104 +1,111 @@
 """A child process that is asked in lines and answers in lines, and that can neither block its parent nor outlive it."""
 
-import collections
 import contextlib
 import os
-import queue
+import selectors
 import signal
 import subprocess
-import sys
-import threading
+import time
 from collections.abc import Sequence
-from typing import IO
+from typing import Any
 
 MAX_LINE = 65_536
 """The most bytes in an answer."""
 _ERROR_BYTES = 1500
+_WORTH_WRITING = 3000
+"""Bytes of questions: a few at a time cost fewer system calls, and still let both sides work at once."""
+_LOOK_SECONDS = 0.01
 
 
 class Child:
-    """Each pipe has a thread of its own, because a pipe has no timeout that works on every system."""
+    """All three pipes are served while the parent waits. (Threads would do too, at several times the cost.)"""
 
     def __init__(self, command: Sequence[str]) -> None:
+        if os.name != "posix":
+            raise OSError(0, "programs as players need Linux, macOS or WSL")
         pipe = subprocess.PIPE
         # In a session of its own, Ctrl-C passes it by, and whatever it starts can be ended with it.
-        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+        self._process: Any = subprocess.Popen(command, 0, None, pipe, pipe, pipe, start_new_session=True)
         self.parent = os.getpid()
-        self.unasked: bytes | None = None
-        """The first line that it wrote when no answer was due."""
-        self._asked = 0
-        self._questions: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self._answers: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._errors: collections.deque[bytes] = collections.deque(maxlen=_ERROR_BYTES)
-        self._threads = [
-            threading.Thread(target=work, args=(stream,), daemon=True)
-            for work, stream in (
-                (self._write, self._process.stdin),
-                (self._read, self._process.stdout),
-                (self._read_errors, self._process.stderr),
-            )
-        ]
-        for thread in self._threads:
-            thread.start()
+        self._unsent, self._unread, self._errors = bytearray(), bytearray(), bytearray()
+        self._pipes = selectors.PollSelector()
+        self._pipes.register(self._process.stdout, selectors.EVENT_READ, self._unread)
+        self._pipes.register(self._process.stderr, selectors.EVENT_READ, self._errors)
+        os.set_blocking(self._process.stdin.fileno(), False)
 
-    def _write(self, stream: IO[bytes]) -> None:
-        with contextlib.suppress(OSError), stream:  # If it has died, the reader finds out.
-            for line in iter(self._questions.get, None):
-                stream.write(line)
-                if self._questions.empty():
-                    stream.flush()
+    def send(self, line: str, at_once: bool) -> None:
+        """Send a line, now or else no later than the next wait for an answer."""
+        self._unsent += f"{line}\n".encode()
+        if at_once or len(self._unsent) > _WORTH_WRITING:
+            self._write()
 
-    def _read(self, stream: IO[bytes]) -> None:
-        answered = 0
-        with stream:
-            while line := stream.readline(MAX_LINE):
-                if line.isspace():
-                    continue
-                answered += 1
-                if answered > self._asked:
-                    self.unasked = line
-                    break
-                self._answers.put(line)
-        self._answers.put(b"")
+    def _write(self) -> None:
+        try:
+            del self._unsent[: os.write(self._process.stdin.fileno(), self._unsent)]
+        except BlockingIOError:
+            pass
+        except BrokenPipeError:  # It has died, which the end of its output will show.
+            self._unsent.clear()
 
-    def _read_errors(self, stream: IO[bytes]) -> None:
-        with stream:
-            while part := os.read(stream.fileno(), MAX_LINE):
-                self._errors.append(part[-_ERROR_BYTES:])
-
-    def send(self, line: str, needs_answer: bool) -> None:
-        self._asked += needs_answer
-        self._questions.put(f"{line}\n".encode())
+    def _serve(self, seconds: float) -> None:
+        """Write what can be written, and wait at most this long for something to read."""
+        if self._unsent:
+            self._write()
+        if waits_to_write := bool(self._unsent):
+            self._pipes.register(self._process.stdin, selectors.EVENT_WRITE)
+        try:
+            ready = self._pipes.select(seconds)
+        finally:
+            if waits_to_write:
+                self._pipes.unregister(self._process.stdin)
+        for pipe, _ in ready:
+            if pipe.data is None:
+                continue
+            if not (part := os.read(pipe.fd, MAX_LINE)):
+                self._pipes.unregister(pipe.fileobj)
+            elif pipe.data is self._errors or len(self._unread) < 2 * MAX_LINE:  # More is a flood, and a fault.
+                pipe.data.extend(part)
+        del self._errors[:-_ERROR_BYTES]
 
     def answer(self, seconds: float) -> bytes | None:
-        """The next line; empty if there will be no more, and None if none comes in time."""
-        try:
-            return self._answers.get(timeout=seconds)
-        except queue.Empty:
-            return None
+        """The next line that is not blank; empty if there will be no more, and None if none comes in time."""
+        deadline = time.monotonic() + seconds
+        while True:
+            length = self._unread.find(b"\n", 0, MAX_LINE) + 1
+            if length or len(self._unread) >= MAX_LINE or self._process.stdout not in self._pipes.get_map():
+                line = bytes(self._unread[: length or MAX_LINE])
+                del self._unread[: len(line)]
+                if not line.isspace():
+                    return line
+            elif (left := deadline - time.monotonic()) <= 0:
+                return None
+            else:
+                self._serve(left)
+
+    @property
+    def unread(self) -> bytes:
+        """What it has written that no `answer` has taken."""
+        return bytes(self._unread).strip()
 
     def stop(self, patience: float) -> int | None:
         """End its input, and kill it after this many seconds. Returns its exit status, if it ended by itself."""
         if self.parent != os.getpid():  # A fork copied this object, but the child is not the copy's to end.
             return None
-        self._questions.put(None)
+        deadline = time.monotonic() + patience
         try:
-            return self._process.wait(patience)
-        except subprocess.TimeoutExpired:
-            return None
+            while self._process.poll() is None and time.monotonic() < deadline:
+                if not self._unsent:
+                    self._process.stdin.close()
+                self._serve(_LOOK_SECONDS)
+            return self._process.poll()
         finally:
             with contextlib.suppress(ProcessLookupError, PermissionError):
-                if sys.platform == "win32":
-                    self._process.kill()
-                else:
-                    os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.wait()
-            for thread in self._threads:
-                if thread is not threading.current_thread():  # Any thread may collect the garbage.
-                    thread.join(0.5)
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._unsent.clear()
+            with self._process:  # Leaving closes the pipes, and waits for the process.
+                self._serve(0)
 
     def last_errors(self) -> str:
         """The end of its standard error, with nothing in it that a terminal would obey."""
-        text = b"".join(list(self._errors))[-_ERROR_BYTES:].decode(errors="replace")
-        lines = (line.expandtabs(4).strip() for line in text.splitlines())
+        lines = (line.expandtabs(4).strip() for line in self._errors.decode(errors="replace").splitlines())
         return " | ".join("".join(c if c.isprintable() else "?" for c in line) for line in lines if line)

@@ -86,7 +86,7 @@ class Program:
         self, command: str | Sequence[str], seed: int = 0, move_seconds: float = MOVE_SECONDS, name: str | None = None
     ) -> None:
         try:
-            words = shlex.split(command, posix=os.name != "nt") if isinstance(command, str) else list(map(str, command))
+            words = shlex.split(command) if isinstance(command, str) else list(map(str, command))
         except ValueError as error:
             raise ValueError(f"cannot read the command {brief(command)}: {str(error).lower()}") from None
         if not words:
@@ -192,7 +192,7 @@ class _Talk:
         return self._stop.alive and self._child.parent == os.getpid()
 
     def tell(self, message: dict[str, Any]) -> None:
-        self._child.send(json.dumps(message), message["type"] == "move")
+        self._child.send(json.dumps(message), at_once=message["type"] == "end")
 
     def greet(self, rules: Rules) -> None:
         if rules is not self._rules and rules != self._rules:
@@ -202,6 +202,8 @@ class _Talk:
     def ask(self, table: int, view: View) -> None:
         if not (legal := view.legal_moves()):
             raise ValueError("the deal is over" if view.phase == "over" else "it is not this seat's turn")
+        if not self._asked:
+            self.require_silence()
         self.greet(view.rules)
         self._asked.append((table, view, legal))
         self.tell({"type": "move", "table": table, "view": view.to_dict(), "legal": legal})
@@ -222,9 +224,10 @@ class _Talk:
         if line is None:
             self.fail(f"gave no answer in {self._limit:g} seconds, the limit (is its output flushed after each line?)")
         if not line:
-            self.require_silence()
             status = self.end(EXIT_SECONDS)
-            self.fail("closed its standard output" if status is None else f"ended with status {status}, unanswered")
+            self.fail(
+                "closed its standard output" if status is None else f"ended with status {status}, without answering"
+            )
         self._limit = self._move_seconds
         try:
             return read_answer(line, table, legal)
@@ -233,8 +236,8 @@ class _Talk:
 
     def require_silence(self) -> None:
         """Raise if it has written anything that was not asked for."""
-        if self._child.unasked is not None:
-            self.fail(f'wrote {_quoted(self._child.unasked)} unasked; only a message of the type "move" is answered')
+        if self._child.unread:
+            self.fail(f'wrote {_quoted(self._child.unread)} unasked; only a message of the type "move" is answered')
 
     def fail(self, fault: str) -> NoReturn:
         self.end(0)

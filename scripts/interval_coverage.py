@@ -64,7 +64,7 @@ def coverage(rules: str, sides: list[Array], keys: list[str], trials: int, rng: 
     return [" / ".join(f"{100 * count / trials:.1f}" for count in row) for row in covered]
 
 
-def false_alarms(rules: str, sides: list[Array], trials: int, rng: np.random.Generator, matches: int = 10_000) -> str:
+def false_alarms(sides: list[Array], trials: int, rng: np.random.Generator, matches: int = 10_000) -> str:
     """The share of early-stopping comparisons that end in a verdict, when a coin says which side is whose."""
     both, alarms = np.stack(sides), 0
     for _ in range(trials):
@@ -97,7 +97,7 @@ def main() -> None:
     for a, b, against, rules in COMPARISONS:
         sides = [population(each, against, rules, args.pairs) for each in (a, b)]
         covered = coverage(rules, sides, keys, args.trials, rng)
-        rows.append([a, b, against, *covered, false_alarms(rules, sides, args.trials // 4, rng)])
+        rows.append([a, b, against, *covered, false_alarms(sides, args.trials // 4, rng)])
     print(*aligned(rows, left=3), sep="\n")
 
 

@@ -11,6 +11,7 @@ from agents.players.entrants import Entrant, PlayerLike, enter
 from gin_env.checks import MAX_SEED, whole_number
 from gin_env.engine.scoring import most_points
 from gin_env.players import Player
+from gin_env.players.program import Program
 from gin_env.rules import Rules, RulesLike, as_rules
 from gin_env.runtime.memory import plays_batches
 from gin_env.runtime.table_group import is_compiled
@@ -20,7 +21,7 @@ FORMAT = 1
 MAX_MATCHES = 100_000_000
 BLOCK = 1024
 """The pairs that one instance of a player serves. It is fixed, so that results are the same however work is shared."""
-_FEW_PAIRS, _SMALL_BATCH = 8, 32
+_FEW_PAIRS, _SMALL_BATCH = 8, 24
 
 Job = tuple[int, int, range]
 """Two players' places in a list, and a block of pairs of matches."""
@@ -70,7 +71,8 @@ def pairs_at_once(entrants: Iterable[Entrant]) -> int:
         return 1
     if all(is_compiled(player) or plays_batches(player) for player in players):
         return BLOCK
-    return _SMALL_BATCH if any(map(plays_batches, players)) else _FEW_PAIRS
+    # A small batch spreads the cost of a call to a network, or of a trip to another process.
+    return _SMALL_BATCH if any(plays_batches(each) or isinstance(each, Program) for each in players) else _FEW_PAIRS
 
 
 def rounds(pairs: range, width: int) -> Iterator[range]:

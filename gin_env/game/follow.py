@@ -8,7 +8,8 @@ from gin_env.compiled.jit import Array, Struct, count, kernel
 from gin_env.engine.legality import is_legal, may_call, unseen
 from gin_env.engine.play import play
 from gin_env.engine.state import OVER, THROW, UNSET
-from gin_env.game.view import NAMED_DRAWS, View, refusal
+from gin_env.game.view import View, refusal
+from gin_env.game.view_json import NAMED_DRAWS
 from gin_env.moves import BIG_GIN, KNOCK, MOVE_TEXTS, STOCK, move_words, parse_move
 from gin_env.rules import Rules
 

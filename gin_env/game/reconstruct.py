@@ -12,7 +12,8 @@ from gin_env.engine.state import MAX_DEALS_TO_TARGET, MAX_MOVES, OVER, copy_tabl
 from gin_env.game.follow import follow, read_move
 from gin_env.game.referee import Deal
 from gin_env.game.results import MAX_POINTS
-from gin_env.game.view import FORMAT, View, kernel_input
+from gin_env.game.view import View, kernel_input
+from gin_env.game.view_json import FORMAT
 from gin_env.moves import KNOCK, PASS, STOCK, UPCARD, IllegalMove
 from gin_env.rules import MAX_DEALS, Rules, RulesLike, as_rules
 

@@ -1,6 +1,7 @@
 """What a seat is told when a deal ends."""
 
 import dataclasses
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -44,7 +45,12 @@ class Showdown:
 
     def to_dict(self) -> dict[str, Any]:
         """The attributes as plain JSON values."""
-        return {name: _as_lists(value) for name, value in vars(self).items()} | {"view": self.view.to_dict()}
+        return json.loads(self.to_json())
+
+    def to_json(self) -> str:
+        """What `to_dict` gives, as one line of JSON text."""
+        others = json.dumps({name: value for name, value in vars(self).items() if name != "view"})
+        return f'{{"view": {self.view.to_json()}, {others[1:]}'
 
     @staticmethod
     def from_dict(data: Mapping[str, Any]) -> "Showdown":
@@ -67,10 +73,6 @@ class Showdown:
             deadwood=pair("deadwood", data["deadwood"], _LARGEST),
             totals=None if data["totals"] is None else pair("totals", data["totals"], _LARGEST),
         )
-
-
-def _as_lists(value: Any) -> Any:
-    return [_as_lists(each) for each in value] if isinstance(value, tuple) else value
 
 
 def _names(cards: Any) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """What one seat knows."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -9,18 +10,15 @@ from gin_env.cards import NAMES, NO_CARD, Cards, to_names
 from gin_env.compiled.jit import Array, kernel
 from gin_env.engine.legality import write_masks
 from gin_env.engine.state import BOARD, OVER, PHASES, SEAT, TABLE
+from gin_env.game.view_json import NAMED_DRAWS, view_json
 from gin_env.moves import ACTIONS, MOVE_TEXTS, STOCK, IllegalMove
 from gin_env.rules import Rules, RulesLike
 
 if TYPE_CHECKING:
     from gin_env.game.referee import Deal
 
-FORMAT = 1
-"""The version of what `View.to_dict` returns."""
 ONLY_ROW = np.zeros(1, np.int64)
 """The `rows` argument of a batch kernel, for an array of one table."""
-NAMED_DRAWS = tuple(f"stock {name}" for name in NAMES)
-"""By card, how a seat's own draw from the stock is written."""
 
 _BOARD_START, _SEATS_START = (TABLE.fields[name][1] for name in ("board", "seats"))  # type: ignore[index]
 _BOARD_BYTES, _SEAT_BYTES = BOARD.itemsize, SEAT.itemsize
@@ -35,14 +33,6 @@ def _copy_visible(table: Array, seat: int, blank: Array) -> None:
     for start, size in ((_BOARD_START, _BOARD_BYTES), (_SEATS_START + seat * _SEAT_BYTES, _SEAT_BYTES)):
         for place in range(start, start + size):
             blank[place] = table[place]
-
-
-def _moves_seen(board: Any, own: Any, seat: int) -> list[str]:
-    count = board["move_count"]
-    return [
-        NAMED_DRAWS[drawn] if action == STOCK and mover == seat else MOVE_TEXTS[action]
-        for (mover, action, _), drawn in zip(board["log"][:count].tolist(), own["draws"][:count].tolist(), strict=True)
-    ]
 
 
 class View:
@@ -84,29 +74,11 @@ class View:
 
     def to_dict(self) -> dict[str, Any]:
         """The attributes as plain JSON values, with the rules as a dict and a `format` number."""
-        board = self._tables["board"][0]  # Looked up once, since a program is sent this for every move.
-        own, seat = self._tables["seats"][0, self._seat], self._seat
-        pile = [NAMES[card] for card in board["pile_order"][: board["pile_size"]].tolist()]
-        phase, turned, order = int(board["phase"]), int(board["turned"]), -1 if seat else 1
-        return {
-            "format": FORMAT,
-            "rules": self._rules.to_dict(),
-            "hand": list(to_names(own["hand"])),
-            "upcard": pile[-1] if pile else None,
-            "pile": pile,
-            "turned": None if turned == NO_CARD else NAMES[turned],
-            "stock_size": int(board["stock_size"]),
-            "opponent_known": list(to_names(board["known"][1 - seat])),
-            "phase": PHASES[phase],
-            "to_move": phase < OVER and int(board["to_move"]) == seat,
-            "first": int(board["first"]) == seat,
-            "knock_limit": int(board["knock_limit"]),
-            "multiplier": int(board["multiplier"]),
-            "moves": _moves_seen(board, own, seat),
-            "scores": board["scores"].tolist()[::order],
-            "deals_won": board["deals_won"].tolist()[::order],
-            "deal_index": int(board["deal_index"]),
-        }
+        return json.loads(self.to_json())
+
+    def to_json(self) -> str:
+        """What `to_dict` gives, as one line of JSON text."""
+        return view_json(self._rules, self._tables, self._seat)
 
     def after(self, move: str | int) -> "View":
         """The view after one more move of either seat. An own stock draw names its card, as in "stock 7c".
@@ -187,7 +159,11 @@ class View:
     @property
     def moves(self) -> tuple[str, ...]:
         """Both seats' moves in this deal. Own stock draws name their card."""
-        return tuple(_moves_seen(self._tables[0]["board"], self._tables[0]["seats"][self._seat], self._seat))
+        draws = self._tables[0]["seats"][self._seat]["draws"].tolist()
+        return tuple(
+            NAMED_DRAWS[draws[row]] if (mover, action) == (self._seat, STOCK) else MOVE_TEXTS[action]
+            for row, (mover, action, _) in enumerate(self._board("log")[: self._board("move_count")].tolist())
+        )
 
     @property
     def opponent_known(self) -> tuple[str, ...]:
@@ -217,7 +193,7 @@ class View:
 
     def legal_moves(self) -> list[str]:
         """The texts of the legal moves; none when it is not this seat's turn."""
-        return [MOVE_TEXTS[action] for action in np.flatnonzero(self.action_mask()).tolist()]
+        return [MOVE_TEXTS[action] for action in self.action_mask().nonzero()[0].tolist()]
 
     def _key(self) -> tuple[Any, ...]:
         return tuple(getattr(self, field) for field in _FIELDS)

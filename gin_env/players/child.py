@@ -16,6 +16,10 @@ _WORTH_WRITING = 3000
 """Bytes of questions: a few at a time cost fewer system calls, and still let both sides work at once."""
 _LOOK_SECONDS = 0.01
 
+_RUNNING: set["Child"] = set()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_RUNNING.clear)  # A fork copies the objects, but the processes are not its own.
+
 
 class Child:
     """All three pipes are served while the parent waits. (Threads would do too, at several times the cost.)"""
@@ -26,12 +30,17 @@ class Child:
         pipe = subprocess.PIPE
         # In a session of its own, Ctrl-C passes it by, and whatever it starts can be ended with it.
         self._process: Any = subprocess.Popen(command, 0, None, pipe, pipe, pipe, start_new_session=True)
-        self.parent = os.getpid()
+        _RUNNING.add(self)
         self._unsent, self._unread, self._errors = bytearray(), bytearray(), bytearray()
         self._pipes = selectors.PollSelector()
         self._pipes.register(self._process.stdout, selectors.EVENT_READ, self._unread)
         self._pipes.register(self._process.stderr, selectors.EVENT_READ, self._errors)
         os.set_blocking(self._process.stdin.fileno(), False)
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether this process started it, and has not stopped it."""
+        return self in _RUNNING
 
     def send(self, line: str, at_once: bool) -> None:
         """Send a line, now or else no later than the next wait for an answer."""
@@ -89,8 +98,9 @@ class Child:
 
     def stop(self, patience: float) -> int | None:
         """End its input, and kill it after this many seconds. Returns its exit status, if it ended by itself."""
-        if self.parent != os.getpid():  # A fork copied this object, but the child is not the copy's to end.
+        if not self.is_ours:
             return None
+        _RUNNING.remove(self)
         deadline = time.monotonic() + patience
         try:
             while self._process.poll() is None and time.monotonic() < deadline:

@@ -164,9 +164,7 @@ class _Table:
 
     def on_showdown(self, showdown: Showdown) -> None:
         with self._program._lock:
-            talk = self._program.talk()
-            talk.greet(showdown.view.rules)
-            talk.tell({"type": "showdown", "table": self._number, **showdown.to_dict()})
+            self._program.talk().show(self._number, showdown)
 
     def end_match(self) -> None:
         with self._program._lock:
@@ -189,7 +187,7 @@ class _Talk:
 
     @property
     def goes_on(self) -> bool:
-        return self._stop.alive and self._child.parent == os.getpid()
+        return self._child.is_ours
 
     def tell(self, message: dict[str, Any]) -> None:
         self._child.send(json.dumps(message), at_once=message["type"] == "end")
@@ -199,6 +197,10 @@ class _Talk:
             self._rules = rules
             self.tell({"type": "hello", "protocol": PROTOCOL, "rules": rules.to_dict(), "seed": self._seed})
 
+    def show(self, table: int, showdown: Showdown) -> None:
+        self.greet(showdown.view.rules)
+        self._child.send(f'{{"type": "showdown", "table": {table}, {showdown.to_json()[1:]}', at_once=False)
+
     def ask(self, table: int, view: View) -> None:
         if not (legal := view.legal_moves()):
             raise ValueError("the deal is over" if view.phase == "over" else "it is not this seat's turn")
@@ -206,17 +208,20 @@ class _Talk:
             self.require_silence()
         self.greet(view.rules)
         self._asked.append((table, view, legal))
-        self.tell({"type": "move", "table": table, "view": view.to_dict(), "legal": legal})
+        moves = '", "'.join(legal)  # Written by hand: this line is most of the traffic, and holds nothing to escape.
+        line = f'{{"type": "move", "table": {table}, "view": {view.to_json()}, "legal": ["{moves}"]}}'
+        self._child.send(line, at_once=False)
 
     def move(self, table: int, view: View) -> int:
         """Earlier questions are those of a round that was cut short, and their answers are dropped."""
-        if not any(asked is view and at == table for at, asked, _ in self._asked):
+        is_next = self._asked and self._asked[0][1] is view and self._asked[0][0] == table
+        if not is_next:
             self.ask(table, view)
         while True:
-            at, asked, legal = self._asked[0]
+            at, _, legal = self._asked[0]
             action = self._answer(at, legal)
             self._asked.popleft()
-            if asked is view and at == table:
+            if is_next or not self._asked:
                 return action
 
     def _answer(self, table: int, legal: list[str]) -> int:

@@ -1,0 +1,254 @@
+"""What an evaluation does besides counting: memory, separate halves, progress, interruptions, faults and flags."""
+
+import json
+import os
+import signal
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+from game_support import InPython, Prefers, house
+from memory_support import Diarist, Recurrent
+from paths import FIXTURES
+
+import agents
+from agents.evaluation import arena
+from agents.evaluation.comparison import compare
+from agents.tournament import Tournament
+from gin_app.cli import main
+from gin_env import IllegalMove, Scripted, encoding, parse_move
+from gin_env.records import read_records
+
+RUN = FIXTURES / "run_v1"
+SHORT = house("five_deals", deals=2)
+COMMANDS = {"evaluate": [], "compare": [], "tournament": ["--no-ray"]}
+PLAYERS = """
+import os, signal
+import numpy as np
+made = []
+
+class First:
+    def __init__(self):
+        made.append(self)
+        self.firsts, self.moves = set(), 0
+
+    def act(self, view):
+        self.moves += 1
+        if view.deal_index == 0:
+            self.firsts.add(view.first)
+        return view.legal_moves()[0]
+
+class Loud(First):
+    def __init__(self):
+        super().__init__()
+        print("loaded")
+
+    def act(self, view):
+        print("thinking")
+        os.write(1, b"hard")
+        return super().act(view)
+
+class Stops(First):
+    def act(self, view):
+        if self.moves == 400:
+            os.kill(os.getpid(), int(os.environ["STOP_WITH"]))
+        return super().act(view)
+
+class Faulty(First):
+    def act(self, view):
+        return np.zeros(1)[5] if view.deal_index == 1 and self is made[-1] else super().act(view)
+
+class Unmade:
+    def __init__(self):
+        raise RuntimeError("no weights")
+
+class Unsure(First):
+    def probabilities(self, view):
+        return view.action_mask() * np.where(np.arange(108) == 105, 3.0, 1.0)
+"""
+
+
+@pytest.fixture(autouse=True)
+def mine(tmp_path, monkeypatch):
+    """A user's module of players, in an empty working folder."""
+    (tmp_path / "mine.py").write_text(PLAYERS)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield __import__("mine")
+    del sys.modules["mine"]
+
+
+def numbers(figures):
+    return {key: value for key, value in figures.items() if key not in ("player", "opponent")}
+
+
+def test_each_match_has_a_player_of_its_own_that_hears_every_showdown():
+    player, played = Diarist(), []
+    figures = agents.evaluate(player, "heuristic", "eaai", 10, on_match=played.append)
+    assert numbers(figures) == numbers(agents.evaluate("simple", "heuristic", "eaai", 10))
+    heard = sorted([showdown.hands for showdown in diary.showdowns] for diary in player.diaries)
+    assert heard == sorted([deal.hands for deal in deals] for deals in played)
+    assert all(diary.ended for diary in player.diaries)
+
+
+def test_each_match_has_a_row_of_state_of_its_own_in_a_tournament_too():
+    player = Recurrent()
+    results = Tournament([Diarist(), player, "heuristic"], SHORT, 12).play(ray=False)
+    assert len(player.final_counts) == 24 and sum(player.final_counts) == player.rows
+    assert numbers(results["pairings"][2]) == numbers(agents.evaluate(Prefers(), "heuristic", SHORT, 12))
+
+
+def test_no_batch_holds_both_sides_of_a_deck():
+    class Watcher:
+        observation = "planes"
+
+        def act_batch(self, observations, masks):
+            batches.append({tuple(hand.nonzero()[0]) for hand in encoding("planes").get(observations, "hand")})
+            return masks.argmax(1)
+
+    batches, played = [], []
+    agents.evaluate(Watcher(), "simple", house("five_deals", deals=1), 40, on_match=played.append)
+    for (deal,) in played:
+        cards = [parse_move(f"discard {card}") for card in deal.deck]
+        hands = {tuple(sorted(cards[:10])), tuple(sorted(cards[10:20]))}
+        assert max(len(hands & batch) for batch in batches) == 1
+
+
+@pytest.mark.parametrize(
+    ("play", "instances"),
+    [
+        (lambda: agents.evaluate("mine:First", "simple", SHORT, 12), 4),
+        (lambda: compare("simple", "heuristic", "mine:First", SHORT, 12), 8),
+        (lambda: Tournament(["simple", "mine:First", "heuristic"], SHORT, 12).play(ray=False), 8),
+    ],
+)
+def test_a_named_class_is_made_afresh_for_each_half_of_each_block(play, instances, mine, monkeypatch):
+    monkeypatch.setattr(arena, "BLOCK", 4)
+    play()
+    assert [len(each.firsts) for each in mine.made] == [1] * instances
+
+
+@pytest.mark.parametrize(
+    ("player", "steps"),
+    [
+        ("search(rollouts=2)", [2] * 20),
+        (InPython(Scripted("simple")), [2, 2, 4, 8, 16, 8]),
+        (type("Slow", (Recurrent,), {"tables_at_once": 4})(), [2, 2, 4, 8, 8, 8, 8]),
+        (Recurrent(), [40]),
+    ],
+)
+def test_slow_kinds_of_player_report_a_few_matches_at_a_time(player, steps):
+    progress, played = [], []
+    options = {"on_match": played.append, "on_progress": lambda count: progress.append((count, len(played)))}
+    agents.evaluate(player, "simple", house("five_deals", deals=1), 40, **options)
+    assert progress == list(zip(steps, np.cumsum(steps), strict=True))
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_command_prints_the_figures_so_far_and_keeps_the_record(stop, monkeypatch, capsys):
+    monkeypatch.setenv("STOP_WITH", str(int(stop)))
+    assert main(["evaluate", "mine:Stops", "simple", "--record", "kept.jsonl", "--json"]) == 130
+    figures = json.loads(capsys.readouterr().out)
+    assert figures == agents.evaluate("mine:First", "simple", matches=figures["matches"]) | {
+        "player": "Stops",
+        "interrupted": True,
+    }
+    assert len(list(read_records("kept.jsonl"))) == figures["matches"]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_says_that_it_was_interrupted(command, monkeypatch, capsys):
+    monkeypatch.setenv("STOP_WITH", str(int(signal.SIGINT)))
+    assert main([command, "mine:Stops", "simple", *COMMANDS[command]]) == 130
+    out = capsys.readouterr().out
+    assert "the figures so far" in out and "win rate" in out and not list(Path().glob("runs/*"))
+
+
+def test_ctrl_c_while_a_match_is_being_recorded_leaves_figures_and_record_agreeing():
+    def record(deals):
+        played.append(deals)
+        if len(played) == 131:
+            os.kill(os.getpid(), signal.SIGINT)
+
+    played, handler = [], signal.getsignal(signal.SIGINT)
+    with pytest.raises(arena.Interrupted) as caught:
+        agents.evaluate("simple", "heuristic", SHORT, on_match=record)
+    assert caught.value.figures["matches"] == len(played) == 256 and signal.getsignal(signal.SIGINT) is handler
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_players_prints_stay_out_of_the_json(command, capfd):
+    assert main([command, "mine:Loud", "simple", "--matches", "2", "--json", *COMMANDS[command]]) == 0
+    out, error = capfd.readouterr()
+    assert json.loads(out)["matches"] == 2 and "loaded" in error and "thinking\nhard" in error
+
+
+def test_an_exception_names_the_player_its_file_and_line_and_the_position(tmp_path, capsys):
+    def line_of(text):
+        return f"({tmp_path / 'mine.py'}, line {PLAYERS[: PLAYERS.index(text)].count(chr(10)) + 1})"
+
+    assert main(["evaluate", "simple", "mine:Faulty"]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "the player Faulty raised IndexError" in line and f"{line_of('np.zeros(1)')} in match 2, deal 2, " in line
+    assert main(["evaluate", "simple", "mine:Unmade"]) == 2
+    assert f"mine:Unmade raised RuntimeError: no weights {line_of('raise Runtime')}" in capsys.readouterr().err
+    with pytest.raises(IllegalMove, match=r"no legal move: cannot play 'pass'.*in match 1, deal 1, draw phase, hand"):
+        agents.evaluate(type("Passer", (), {"act": lambda self, view: "pass"})(), "simple")
+
+
+def test_any_player_with_probabilities_samples_them_whatever_the_order_of_play(mine, monkeypatch):
+    played = []
+    figures = agents.evaluate("mine:Unsure", "simple", SHORT, 60, on_match=played.append, sample=True)
+    draws = [deals[0].moves[0] for deals in played[::2]] + [deals[1].moves[0] for deals in played[1::2]]
+    assert 0.6 < draws.count("upcard") / len(draws) < 0.9
+    monkeypatch.setattr(arena, "BLOCK", 7)
+    assert figures == agents.evaluate(mine.Unsure(), "simple", SHORT, 60, sample=True)
+
+    remembering = Diarist()
+    monkeypatch.setattr(Diarist, "probabilities", mine.Unsure.probabilities, raising=False)
+    assert numbers(figures) == numbers(agents.evaluate(remembering, "simple", SHORT, 60, sample=True))
+    assert sum(len(diary.showdowns) for diary in remembering.diaries) == 120
+
+    monkeypatch.setattr(mine.Unsure, "probabilities", lambda self, view: ~view.action_mask())
+    with pytest.raises(ValueError, match="not all on illegal moves"):
+        agents.evaluate("mine:Unsure", "simple", sample=True)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_flag_changes_the_result_or_is_refused(command, capsys):
+    def run(player, flags=""):
+        status = main([command, player, "heuristic", "--matches", "6", "--json", *COMMANDS[command], *flags.split()])
+        out, error = capsys.readouterr()
+        return {**json.loads(out), "seed": None, "rules": None} if status == 0 else error
+
+    plain = run("mine:Unsure")
+    for flags in ("--rules five_deals(knock_limit=0)", "--matches 8", "--seed 1", "--sample"):
+        assert isinstance(changed := run("mine:Unsure", flags), dict) and changed != plain
+    assert run("mine:Unsure", "--threads 2") == run("mine:Unsure", "--m 6") == plain
+    for flags in ("--sample", "--observation planes", "--activation relu", "--network a:B", "--move-seconds 1"):
+        assert f"({flags.split()[0]}) needs" in run("mine:First", flags)
+    assert "(--activation) needs" in run(str(RUN), "--activation relu --sample")
+    assert "was made for the encoding" in run(str(RUN), "--observation history")
+    assert "threads must be from 1" in run("simple", "--threads 0")
+
+
+def test_a_path_is_a_player_everywhere_and_other_rules_get_a_warning():
+    trained = agents.load(RUN).trained_rules
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        figures = agents.evaluate(RUN, "simple", trained, 2)
+        assert figures == agents.evaluate(str(RUN), "simple", trained, 2)
+        assert figures == compare(RUN, RUN, "simple", trained, 2)["evaluations"][1]
+        assert figures == Tournament([RUN, "simple"], trained, 2).play(ray=False)["pairings"][0]
+    with pytest.warns(UserWarning, match=f"was trained for {trained}, but is playing oklahoma"):
+        agents.evaluate("simple", RUN, "oklahoma", 2)
+    with pytest.warns(UserWarning, match="pretrained") as said:
+        agents.evaluate("pretrained", "simple", SHORT, 2)
+    assert len(said) == 1
+
+
+def test_recording_a_player_against_itself_says_that_matches_repeat(capsys):
+    assert main(["evaluate", "mine:First", "mine:First", "--matches", "4", "--record", "twice.jsonl"]) == 0
+    assert "2 of the 4 recorded matches repeat" in capsys.readouterr().err

@@ -15,7 +15,8 @@ class Player(Protocol):
     object serves many tables at once, so a player with memory needs `for_match()` or `initial_state(n)`.
     """
 
-    def act(self, view: View) -> int: ...
+    def act(self, view: View) -> int:
+        """A legal action, for the seat whose view this is."""
 
 
 def player_name(player: object) -> str:

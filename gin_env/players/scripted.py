@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Mapping
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
@@ -33,13 +34,26 @@ _EXPERT_BY_PRESET: dict[str, dict[str, float]] = {
 _CALL = re.compile(r"\s*(\w+)\s*\((.*)\)\s*")
 
 
+class Thresholds(TypedDict, total=False):
+    """The keywords of `Scripted`, each from 0 to 100. docs/players.md says which player has which."""
+
+    knock_at: float
+    knock_turns: float
+    late_stock: float
+    out_worth: float
+    hold: float
+    patience: float
+    fade: float
+    danger: float
+
+
 class Scripted:
     """A compiled player. Its move depends only on its seed and the view.
 
     Keywords change its thresholds, as in `Scripted("heuristic", knock_at=7)`; docs/players.md lists them.
     """
 
-    def __init__(self, name: str, seed: int = 0, **parameters: float) -> None:
+    def __init__(self, name: str, seed: int = 0, **parameters: Unpack[Thresholds]) -> None:
         self.kind = one_of("player", name, NAMES)
         self.seed = whole_number("seed", seed, 0, MAX_SEED)
         if parameters and not _DEFAULTS[self.kind]:
@@ -57,7 +71,7 @@ class Scripted:
             return Scripted(text, seed)
         try:
             pairs = [part.split("=") for part in call[2].split(",") if part.strip()]
-            parameters = {key.strip(): float(value) for key, value in pairs}
+            parameters: Any = {key.strip(): float(value) for key, value in pairs}
         except ValueError:
             raise ValueError(f"cannot read {brief(text)}; write it like heuristic(knock_at=7)") from None
         if reserved := parameters.keys() & {"name", "seed", "self"}:

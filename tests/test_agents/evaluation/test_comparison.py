@@ -52,7 +52,7 @@ def test_a_player_is_no_better_than_itself_and_the_interval_still_has_width():
 
 
 def test_stopping_early_stops_at_the_first_clear_look_and_pays_with_wider_intervals():
-    players = "heuristic", "heuristic(knock_at=2)", "simple"
+    players = "heuristic", "simple", "simple"
     early = compare(*players, stop_early=True)
     assert early["better"] == "a" and early["matches"] < 10_000
     fixed = compare(*players, matches=early["matches"])

@@ -159,7 +159,7 @@ def _check_unused(config: Any) -> None:
         (config.algorithm != "ppo", algorithm, {"overlap"}),
         (config.algorithm != "mmd", algorithm, {"kl"}),
         (config.algorithm != "dqn", algorithm, {"epsilon", "replay_size"}),
-        (config.algorithm == "dqn", algorithm, {"gae_lambda", "entropy", "knock_exploration", "clip"}),
+        (config.algorithm == "dqn", algorithm, {"gae_lambda", "entropy", "knock_exploration", "clip", "patient_steps"}),
         (config.policy != "cards", policy, {"patient_steps"}),
         (config.network is None, policy, {"policy_options"}),
         (config.network is not None, policy, {"widths", "attention"}),
@@ -170,6 +170,7 @@ def _check_unused(config: Any) -> None:
     # The first release took these in silence, and its configs must still open.
     for applies, cause, keys in (
         (config.policy == "mlp", policy, {"knock_exploration", "critic_widths"}),
+        (config.algorithm != "dqn" and config.batch > config.tables * config.rollout, "a smaller rollout", {"batch"}),
         (config.entropy == 0, "entropy = 0", {"knock_exploration"}),
         (config.self_play == 0, "self_play = 0", {"league_size"}),
     ):

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import torch
 from gymnasium import spaces
@@ -45,6 +45,15 @@ def encoding_of(space: Any, given: str | None) -> Encoding:
     return encoding
 
 
+class _StockKeywords(TypedDict, total=False):
+    net_arch: Any
+    activation_fn: Any
+    ortho_init: bool
+    features_extractor_kwargs: Any
+    share_features_extractor: bool
+    normalize_images: bool
+
+
 class CardPolicy(PolicyHooks):
     """Pass it to `MaskablePPO`. It takes its encoding from the environment, which may be `privileged`.
 
@@ -80,7 +89,7 @@ class CardPolicy(PolicyHooks):
         network_options: Mapping[str, Any] | None = None,
         optimizer_class: type[torch.optim.Optimizer] | None = None,
         optimizer_kwargs: dict[str, Any] | None = None,
-        **unused: Any,
+        **unused: Unpack[_StockKeywords],
     ) -> None:
         if network is None and network_options:
             raise ValueError("network_options are for a network of your own, and no network is named")

@@ -3,20 +3,30 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gin_app.web.options import add_server_arguments
+from gin_app.arena_flags import RULES_FORMS, loading_options
+from gin_app.web.errors import Refusal
+from gin_app.web.options import add_player_arguments, add_server_arguments, server_flags_given
 
 if TYPE_CHECKING:
+    from gin_app.web.roster import Roster
     from gin_env import View
+    from gin_env.records import Record
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("record", type=Path, help="a file from evaluate --record, RecordEpisodes or the table")
     parser.add_argument("--match", type=int, metavar="N", help="only this match, counted from 1")
+    # Scripts may shorten --match to --m, which --move-seconds would make ambiguous.
+    parser.add_argument("--m", dest="match", type=int, default=argparse.SUPPRESS, help=argparse.SUPPRESS)
     parser.add_argument("--agent", metavar="PLAYER", help="show this player's choice beside the move played")
+    add_player_arguments(parser)
+    parser.add_argument("--rules", help=f"with --browser, for new matches: {RULES_FORMS}")
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--check", action="store_true", help="verify, and print only the count")
     output.add_argument("--browser", action="store_true", help="step through it at the browser table")
@@ -24,57 +34,82 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from gin_app.web.roster import Roster
+    from gin_env.records import record_text
+
+    _refuse_idle_flags(args)
+    roster = Roster([] if args.agent is None else [args.agent], **loading_options(args))
     if args.browser:
-        _serve(args)
+        _serve(args, roster)
     elif args.check:
-        _verify(args.record, args.match, show=False)
+        _verify(args.record, args.match)
+    elif args.agent is None:
+        _verify(args.record, args.match, record_text)
     else:
-        _verify(args.record, args.match, show=True, agent=args.agent)
+        _verify(args.record, args.match, functools.partial(_with_opinion, roster, roster.label_of(args.agent)))
 
 
-def _verify(path: Path, only: int | None, show: bool, agent: str | None = None) -> int:
-    """Verify the matches, one at a time, and return how many there were."""
-    from gin_env.records import read_record, read_records, record_text
+def _refuse_idle_flags(args: argparse.Namespace) -> None:
+    if args.rules is not None and not args.browser:
+        raise ValueError("--rules needs --browser, where it is for new matches; a record holds its own rules")
+    if (given := server_flags_given(args)) and not args.browser:
+        raise ValueError(f"{given[0]} needs --browser")
+    if args.check and args.agent is not None:
+        raise ValueError("--check shows no moves, so it cannot show those of --agent; leave one of them out")
 
-    remark = _second_opinion(agent) if agent else None
+
+def _verify(path: Path, only: int | None, as_text: Callable[[Record], str] | None = None) -> int:
+    """Verify the matches one at a time, print each if there is a way to, and return how many there were."""
+    from gin_env.records import read_record, read_records
+
     matches = deals = 0
     for record in read_records(path) if only is None else [read_record(path, only)]:
         matches, deals = matches + 1, deals + len(record.deals)
-        if show:
-            print(f"Match {only or matches}: {record_text(record, remark)}\n")
+        if as_text:
+            try:
+                print(f"Match {only or matches}: {as_text(record)}\n")
+            except Refusal as error:
+                raise ValueError(f"match {only or matches}: {error}") from None
     print(f"Verified {matches:,} match{'es' * (matches != 1)}, {deals:,} deal{'s' * (deals != 1)}.")
     return matches
 
 
-def _second_opinion(agent: str) -> Callable[[View, str], str]:
-    from gin_app.web.roster import Roster
+def _with_opinion(roster: Roster, label: str, record: Record) -> str:
+    """A match as text, with a remark wherever the player would have moved otherwise."""
+    from gin_app.web.positions import positions
+    from gin_app.web.seats import Seats
+    from gin_env.records import record_text
 
-    roster = Roster([agent])
-    label = roster.label_of(agent)
+    deals = record.deals
+    ahead = (each for index, deal in enumerate(deals) for each in positions(record.rules, deals[:index], deal))
 
     def remark(view: View, played: str) -> str:
-        advice = roster.advice(label, view)
+        advice = seats.advice(label, next(ahead)) if remembers else roster.advice(label, view)
         preferred, chances = advice["preferred"], advice["probabilities"]
         if chances[played] == chances[preferred]:
             return ""
         return f"{label} prefers {preferred} ({chances[preferred]:.0%} to {chances[played]:.0%})"
 
-    return remark
+    remembers = roster.with_memory(roster.prepare(label, record.rules), record.rules) is not None
+    with contextlib.closing(Seats(roster)) as seats:
+        return record_text(record, remark)
 
 
-def _serve(args: argparse.Namespace) -> None:
+def _serve(args: argparse.Namespace, roster: Roster) -> None:
     from gin_app.web import best, server
     from gin_app.web.lobby import Lobby, ServedRecord
-    from gin_app.web.roster import Roster
+    from gin_env import as_rules
     from gin_env.records import read_record
 
     if args.record.exists() and not args.record.is_file():
         raise ValueError(f"{args.record} is not a regular file, which the browser needs to go back and forth")
-    match = 1 if args.match is None else args.match
-    rules = read_record(args.record, match).rules
-    roster = Roster([args.agent] if args.agent else [])
-    hint = roster.prepare(roster.label_of(args.agent), rules) if args.agent else "pretrained"
+    match, named = 1 if args.match is None else args.match, args.agent is not None
+    recorded = read_record(args.record, match).rules
+    rules = str(as_rules("five_deals" if args.rules is None else args.rules))
+    hint = roster.prepare(roster.label_of(args.agent), recorded) if named else "pretrained"
     scores = best.BestScores(args.scores or best.default_path())
     with server.listen(args.host, args.port) as listener:
-        record = ServedRecord(args.record, _verify(args.record, None, show=False), match)
-        server.serve(Lobby(roster, scores, hint=hint, record=record), listener, args.host, not args.no_open)
+        record = ServedRecord(args.record, _verify(args.record, None), match)
+        asked = {"rules": rules} if args.rules else {}
+        lobby = Lobby(roster, scores, rules, hint=hint, record=record, hint_named=named, asked=asked)
+        server.serve(lobby, listener, args.host, not args.no_open)

@@ -14,11 +14,14 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from gin_app.web import reviews
 from gin_app.web.calls import Call, endpoint, json_response
-from gin_app.web.game import Game
+from gin_app.web.compiling import is_compiling
+from gin_app.web.game import PERSON, Game
 from gin_app.web.guard import OwnPageOnly
 from gin_app.web.lobby import MAX_UPLOAD, Lobby
-from gin_app.web.shows import Show
+from gin_app.web.positions import recorded_position
+from gin_app.web.shows import Replay, Show
 from gin_env.records.format import to_line
 
 STATIC = Path(__file__).with_name("static")
@@ -31,7 +34,9 @@ def create_app(lobby: Lobby, host: str = "127.0.0.1") -> Starlette:
     api = _Api(lobby)
     routes = [
         Route("/options", endpoint(api.options)),
+        Route("/status", endpoint(api.status)),
         Route("/games", endpoint(api.new_game), methods=["POST"]),
+        Route("/games/resume", endpoint(api.resume_game), methods=["POST"]),
         Route("/watches", endpoint(api.new_watch), methods=["POST"]),
         Route("/replays", endpoint(api.new_replay, MAX_UPLOAD), methods=["POST"]),
         Route("/replays/served", endpoint(api.served_replay), methods=["POST"]),
@@ -43,6 +48,11 @@ def create_app(lobby: Lobby, host: str = "127.0.0.1") -> Starlette:
         Route("/tables/{table}/deal", endpoint(api.deal)),
         Route("/tables/{table}/advice", endpoint(api.advice)),
         Route("/tables/{table}/record", endpoint(api.record)),
+        Route("/tables/{table}/costs", endpoint(api.costs)),
+        Route("/tables/{table}/costliest", endpoint(api.costliest)),
+        Route("/tables/{table}/review", endpoint(api.review)),
+        Route("/tables/{table}/matches", endpoint(api.matches)),
+        Route("/tables/{table}/losses", endpoint(api.losses)),
     ]
     return Starlette(
         routes=[Mount("/api", routes=routes), Mount("/", StaticFiles(directory=STATIC, html=True))],
@@ -62,25 +72,40 @@ class _Api:
 
     @contextlib.contextmanager
     def _game(self, key: str) -> Iterator[Game]:
-        with self._lobby.tables.use(key) as table:
+        with self._lobby.use(key) as table:
             if not isinstance(table, Game):
                 raise ValueError("this table can only be watched")
             yield table
 
     @contextlib.contextmanager
     def _show(self, key: str) -> Iterator[Show]:
-        with self._lobby.tables.use(key) as table:
+        with self._lobby.use(key) as table:
             if not isinstance(table, Show):
                 raise ValueError("a person's match cannot be watched")
             yield table
 
+    def _replay(self, key: str) -> Replay:
+        with self._lobby.use(key) as table:
+            if not isinstance(table, Replay):
+                raise ValueError("only a record has a list of matches")
+            return table
+
+    def _state(self, key: str) -> dict[str, Any]:
+        with self._game(key) as game:
+            return {"table": key, **game.state()}
+
     def options(self, call: Call) -> dict[str, Any]:
         return self._lobby.options()
 
+    def status(self, call: Call) -> dict[str, Any]:
+        return {"compiling": is_compiling()}
+
     def new_game(self, call: Call) -> dict[str, Any]:
-        key = self._lobby.open_game(call.text("rules"), call.text("opponent"))
-        with self._game(key) as game:
-            return {"table": key, **game.state()}
+        return self._state(self._lobby.open_game(call.text("rules"), call.text("opponent")))
+
+    def resume_game(self, call: Call) -> dict[str, Any]:
+        key = self._lobby.resume_game(call.text("held").split(), call.text("left").split())
+        return self._state(key) if key else {}
 
     def new_watch(self, call: Call) -> dict[str, Any]:
         return self._lobby.open_watch(call.text("rules"), call.text("bottom"), call.text("top"))
@@ -92,12 +117,11 @@ class _Api:
         return self._lobby.open_served()
 
     def leave(self, call: Call) -> dict[str, Any]:
-        self._lobby.tables.close(call.table)
+        self._lobby.leave(call.table)
         return {}
 
     def state(self, call: Call) -> dict[str, Any]:
-        with self._game(call.table) as game:
-            return {"table": call.table, **game.state()}
+        return self._state(call.table)
 
     def move(self, call: Call) -> dict[str, Any]:
         with self._game(call.table) as game:
@@ -122,7 +146,34 @@ class _Api:
             return show.advice(call.number("match"), call.number("deal"), call.number("move"), call.text("agent"))
 
     def record(self, call: Call) -> Response:
-        with self._lobby.tables.use(call.table) as table:
+        with self._lobby.use(call.table) as table:
             record = table.record() if isinstance(table, Game) else table.record(call.number("match"))
         disposition = {"Content-Disposition": 'attachment; filename="gin-match.jsonl"'}
         return Response(to_line(record), headers=disposition, media_type="application/jsonl")
+
+    # A review runs once the table is free again, so that play goes on while it loads or compiles.
+
+    def costs(self, call: Call) -> dict[str, Any]:
+        with self._lobby.use(call.table) as table:
+            if isinstance(table, Game):
+                position = table.position(call.number("step"))
+            else:
+                record = table.record(call.number("match"), call.number("deal"))
+                position = recorded_position(record, call.number("deal"), call.number("move"))
+        return reviews.costs(position.view)
+
+    def costliest(self, call: Call) -> dict[str, Any]:
+        with self._game(call.table) as game:
+            record = game.record()
+        return reviews.costliest(record, PERSON)
+
+    def review(self, call: Call) -> dict[str, Any]:
+        with self._show(call.table) as show:
+            record = show.record(call.number("match"))
+        return reviews.every_move(record)
+
+    def matches(self, call: Call) -> dict[str, Any]:
+        return {"rows": self._replay(call.table).outcomes.rows(call.number("start"))}
+
+    def losses(self, call: Call) -> dict[str, Any]:
+        return {"rows": self._replay(call.table).losses.rows(call.number("start"))}

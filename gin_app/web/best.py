@@ -1,11 +1,10 @@
 """The person's best score under each preset, kept in a small file."""
 
-import json
 import os
 import threading
 from pathlib import Path
 
-from gin_env.files import write_atomically
+from gin_app.web.stored import read_stored, write_stored
 
 FORMAT = "gin-best"
 VERSION = 1
@@ -16,10 +15,17 @@ def default_path() -> Path:
 
 
 class BestScores:
+    """The highest total in a finished match, by the printed form of its rules."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._scores = self._read()
         self._lock = threading.Lock()
+
+    @property
+    def folder(self) -> Path:
+        """Where the table keeps its other files: `best-saved` beside `best.json`."""
+        return self._path.with_name(f"{self._path.stem}-saved")
 
     def get(self, preset: str) -> int | None:
         return self._scores.get(preset)
@@ -30,28 +36,16 @@ class BestScores:
             self._merge({preset: score})
             # Another server may have written to the file since it was read.
             self._merge(self._read())
-            self._write()
+            write_stored(self._path, FORMAT, VERSION, {"best": self._scores})
 
     def _merge(self, scores: dict[str, int]) -> None:
         for preset, score in scores.items():
             self._scores[preset] = max(score, self._scores.get(preset, score))
 
     def _read(self) -> dict[str, int]:
-        try:
-            fields = json.loads(self._path.read_bytes())
-        except FileNotFoundError:
-            return {}
-        except (ValueError, RecursionError):
-            fields = None
-        match fields:
-            case {"format": str(name), "version": int(version), "best": dict(scores)} if name == FORMAT:
-                if version != VERSION:
-                    raise ValueError(f"{self._path} has version {version}; this gin-env reads version {VERSION}")
-                if all(type(score) is int for score in scores.values()):
-                    return scores
+        match read_stored(self._path, FORMAT, VERSION):
+            case None:
+                return {}
+            case {"best": dict(scores)} if all(type(score) is int for score in scores.values()):
+                return scores
         raise ValueError(f"{self._path} is not a best-score file; delete it, or name another with --scores")
-
-    def _write(self) -> None:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        fields = {"format": FORMAT, "version": VERSION, "best": self._scores}
-        write_atomically(self._path, f"{json.dumps(fields)}\n".encode())

@@ -68,7 +68,7 @@ def endpoint(handler: Callable[[Call], Any], limit: int = MAX_REQUEST) -> Callab
         try:
             answer = await run_in_threadpool(handler, Call(request, await _read(request, limit)))
         except Refusal as error:
-            return json_response({"error": str(error)}, error.status)
+            return json_response({"error": str(error), **error.details}, error.status)
         except (ValueError, TypeError) as error:
             return json_response({"error": str(error)}, 422 if isinstance(error, IllegalMove) else 400)
         except OSError as error:

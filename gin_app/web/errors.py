@@ -1,9 +1,14 @@
 """The one error that carries its own HTTP status."""
 
+from typing import Any
+
 
 class Refusal(ValueError):
-    """A request that cannot be met, with a message for the person at the page."""
+    """A request that cannot be met, with a message for the person at the page.
 
-    def __init__(self, status: int, message: str) -> None:
+    Any `details` go into the answer beside the message.
+    """
+
+    def __init__(self, status: int, message: str, details: dict[str, Any] | None = None) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.details = status, details or {}

@@ -6,9 +6,11 @@ Seat 0 sits at the bottom of the page. A frame shows the table, a deal's `result
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from gin_env import DealResult, View, score_match
+from gin_env import Deal, DealResult, View, score_match
+from gin_env.cards import parse_card
+from gin_env.engine.state import MAX_TURNS, WALL
 from gin_env.records import Record
-from gin_env.records.narration import WASH_REASONS, Event, bonus_rows, deadwood_cards, score_terms
+from gin_env.records.narration import WASH_REASONS, Event, bonus_rows, deadwood_cards, play_event, score_terms
 from gin_env.render.table import arrange, by_rank, opponent_cards, points_of
 
 Frame: TypeAlias = dict[str, Any]
@@ -29,13 +31,20 @@ def latest_turn(turn: Sequence[Event], event: Event) -> list[Event]:
     return [*(earlier for earlier in turn if earlier.seat == event.seat), event]
 
 
+def _stakes(view: View) -> Frame:
+    return {"knock_limit": view.knock_limit, "doubled": view.multiplier > 1}
+
+
 def table_frame(view: View, turn: Sequence[Event]) -> Frame:
     """The table from seat 0's view. The caller takes any hidden card out of `turn`."""
     return {
         "deal": view.deal_index + 1,
         "scores": view.scores,
-        "knock_limit": view.knock_limit,
-        "doubled": view.multiplier > 1,
+        **_stakes(view),
+        "wash_in": {
+            "draws": view.stock_size - WALL,
+            "turns": MAX_TURNS - sum(move.startswith("discard") for move in view.moves),
+        },
         "phase": view.phase,
         "to_move": 0 if view.to_move else 1,
         "stock": view.stock_size,
@@ -48,13 +57,19 @@ def table_frame(view: View, turn: Sequence[Event]) -> Frame:
 def result_frame(record: Record, number: int) -> Frame:
     """Both hands at the end of deal `number`, counted from 1."""
     deal = record.deals[number - 1]
+    again, turn = Deal(record.rules, deck=deal.deck), list[Event]()
+    for move in deal.moves:
+        event = play_event(again, move)
+        turn = latest_turn(turn, event._replace(seat=event.seat ^ deal.first))
     return {
         "deal": number,
+        **_stakes(again.view(0)),
         "scores": score_match(record.rules, [done.points for done in record.deals[:number]]).points,
         "result": {
             "outcome": deal.outcome,
             "knocker": deal.knocker,
             "points": deal.points,
+            "turn": [event._asdict() for event in turn],
             "hands": [_shown_hand(deal, seat) for seat in (0, 1)],
             "terms": [term._asdict() for term in score_terms(deal)],
             "wash": WASH_REASONS[deal.wash_reason] if deal.wash_reason else None,
@@ -65,10 +80,28 @@ def result_frame(record: Record, number: int) -> Frame:
 def _shown_hand(deal: DealResult, seat: int) -> Frame:
     return {
         "melds": deal.melds[seat],
+        "extended": _with_layoffs(deal.melds[seat], deal.layoffs if seat == deal.knocker else ()),
         "layoffs": () if seat == deal.knocker else deal.layoffs,
         "loose": deadwood_cards(deal, seat),
         "deadwood": deal.deadwood[seat],
     }
+
+
+def _with_layoffs(melds: Sequence[Sequence[str]], layoffs: Sequence[str]) -> list[Sequence[str]]:
+    """The knocker's melds, each with the cards that were laid off on it."""
+    grown, left = list(melds), list(layoffs)
+    # Runs come first: a card that also fits a set may be the one that the next card needs.
+    for index in sorted(range(len(melds)), key=lambda index: melds[index][0][0] == melds[index][1][0]):
+        while card := next((card for card in left if _is_one_meld([*grown[index], card])), None):
+            grown[index] = by_rank([*grown[index], card])
+            left.remove(card)
+    return grown
+
+
+def _is_one_meld(cards: Sequence[str]) -> bool:
+    places = sorted(map(parse_card, cards))
+    is_run = len({card[1] for card in cards}) == 1 and places[-1] - places[0] == len(cards) - 1
+    return is_run or len({card[0] for card in cards}) == 1
 
 
 def sheet_frame(record: Record) -> Frame:

@@ -1,30 +1,40 @@
 """A table where a person plays a match against the computer."""
 
+import re
 from typing import Any
 
 from gin_app.web import frames
 from gin_app.web.best import BestScores
 from gin_app.web.errors import Refusal
 from gin_app.web.howto import describe
+from gin_app.web.positions import Played, Position, current_deal, current_position
+from gin_app.web.results import Results
 from gin_app.web.roster import Roster
-from gin_env import IllegalMove, Match, deadwood
+from gin_app.web.saves import SavedMatch
+from gin_app.web.seats import Seats
+from gin_env import DealResult, IllegalMove, Match, MatchResult, deadwood
+from gin_env.checks import whole_number
 from gin_env.records import Record
 from gin_env.records.narration import Event, play_event
 
 PERSON, COMPUTER = 0, 1
+_CARD = re.compile(r"\b(?:10|[A2-9TJQK])[scdh]\b")
 
 
 class Game:
     """Each change names the `step` that it follows, so a request sent twice takes effect once."""
 
-    def __init__(self, match: Match, opponent: str, roster: Roster, best: BestScores) -> None:
+    def __init__(
+        self, match: Match, opponent: str, roster: Roster, best: BestScores, results: Results | None = None
+    ) -> None:
         self._match, self._opponent, self._roster, self._best = match, opponent, roster, best
-        self._step = 0
+        self._results, self._seats = results, Seats(roster)
+        self.step = 0
         self._turn: list[Event] = []
         # The engine deals on at once, while the person lingers over a "result" or the "sheet".
         self._showing = "table"
         self._new_best = False
-        self._warning: str | None = None
+        self.warning: str | None = None
 
     @property
     def finished(self) -> bool:
@@ -40,7 +50,7 @@ class Game:
             if move.startswith(("discard", "knock"))
         }
         return {
-            "step": self._step,
+            "step": self.step,
             "rules": describe(view.rules),
             "opponent": self._opponent,
             "frame": self._frame(),
@@ -51,7 +61,10 @@ class Game:
             "finished": self.finished,
             "best": self._best.get(str(view.rules)),
             "new_best": self._new_best,
-            "warning": self._warning,
+            "started": bool(self._match.deals or self._match.moves),
+            "sheet": frames.sheet_frame(self.record())["sheet"] if self._match.deals else None,
+            "results": self._results and self._results.against(self._roster.identity(self._opponent)),
+            "warning": self.warning,
         }
 
     def move(self, step: int, move: str) -> None:
@@ -59,29 +72,70 @@ class Game:
         self._check(step)
         self._require_turn()
         self._play(move)
-        self._step += 1
+        self.step += 1
 
     def advance(self, step: int) -> None:
         """Let the computer make one move, or leave a deal's result."""
         self._check(step)
         if self._showing == "result":
-            self._showing = "sheet" if self.finished else "table"
+            self._leave_result()
         elif self._match.to_move == COMPUTER:
-            self._play(self._roster.move(self._opponent, self._match.view(COMPUTER)))
+            self._play(self._computers_move())
         else:
             raise IllegalMove("the match is over" if self.finished else "it is your turn")
-        self._step += 1
+        self.step += 1
 
-    def hint(self, step: int, agent: str) -> dict[str, Any]:
+    def position(self, step: int) -> Position:
+        """The position in which the person is to move."""
         self._check(step)
         self._require_turn()
-        return self._roster.advice(agent, self._match.view(PERSON))
+        return current_position(self._match)
+
+    def hint(self, step: int, agent: str) -> dict[str, Any]:
+        return self._seats.advice(agent, self.position(step))
 
     def record(self) -> Record:
         """The finished deals only: the current one's deck would give the hidden cards away."""
         if not self._match.deals:
             raise Refusal(409, "there is nothing to record until a deal is finished")
-        return Record.of(self._match.rules, ("person", self._opponent), self._match.deals)
+        return Record.of(self._match.rules, ("person", self._roster.titles[self._opponent]), self._match.deals)
+
+    def saved(self) -> SavedMatch:
+        match = self._match
+        deals: list[DealResult | Played] = [*match.deals] if self.finished else [*match.deals, current_deal(match)]
+        return SavedMatch(
+            rules=match.rules,
+            opponent=self._roster.identity(self._opponent),
+            seed=match.seed,
+            first=deals[0].first,
+            decks=[" ".join(deal.deck) for deal in deals],
+            moves=[move for deal in deals for move in deal.moves],
+            showing=self._showing,
+            step=self.step,
+        )
+
+    def restore(self, saved: SavedMatch) -> None:
+        """Play a saved match's moves again, on its cards. One that was finished has been counted already."""
+        for move in saved.moves:
+            self._showing = "table"
+            self._show(move)
+        if self._showing == "result" and saved.showing != "result":
+            self._leave_result()
+        self.step = whole_number("step", saved.step, 0, 10**11)
+
+    def close(self) -> None:
+        """Stop any program that plays or advises here."""
+        self._seats.close()
+
+    def _leave_result(self) -> None:
+        self._showing = "sheet" if self.finished else "table"
+
+    def _computers_move(self) -> str:
+        try:
+            return self._seats.move(self._opponent, current_position(self._match))
+        except Refusal as failure:
+            # The cause may quote its hand. The terminal has it whole.
+            raise Refusal(failure.status, _CARD.sub("??", str(failure))) from None
 
     def _frame(self) -> frames.Frame:
         if self._showing == "sheet":
@@ -91,8 +145,8 @@ class Game:
         return frames.table_frame(self._match.view(PERSON), self._turn)
 
     def _check(self, step: int) -> None:
-        if step != self._step:
-            raise Refusal(409, f"the match is at step {self._step}, not {step}; nothing was played")
+        if step != self.step:
+            raise Refusal(409, f"the match is at step {self.step}, not {step}; nothing was played")
 
     def _require_turn(self) -> None:
         if self._showing != "table":
@@ -101,6 +155,12 @@ class Game:
             raise IllegalMove("it is the computer's turn")
 
     def _play(self, move: str) -> None:
+        self._show(move)
+        self._seats.follow(self._match)
+        if self._match.result is not None:
+            self._keep_score(self._match.result)
+
+    def _show(self, move: str) -> None:
         finished_deals = len(self._match.deals)
         event = play_event(self._match, move)
         if (event.seat, event.kind) == (COMPUTER, "stock"):
@@ -108,13 +168,14 @@ class Game:
         self._turn = frames.latest_turn(self._turn, event)
         if len(self._match.deals) > finished_deals:
             self._showing, self._turn = "result", []
-        if self._match.result is not None:
-            self._keep_score(self._match.result.totals[PERSON])
 
-    def _keep_score(self, score: int) -> None:
-        preset = str(self._match.rules)
+    def _keep_score(self, result: MatchResult) -> None:
+        preset, score = str(self._match.rules), result.totals[PERSON]
         self._new_best = score > (self._best.get(preset) or 0)
         try:
             self._best.submit(preset, score)
+            if self._results:
+                outcome = {PERSON: "won", COMPUTER: "lost", None: "drawn"}[result.winner]
+                self._results.add(self._roster.identity(self._opponent), outcome)
         except (OSError, ValueError) as error:
-            self._warning = f"Your best score could not be saved: {error}"
+            self.warning = f"Your result could not be saved: {error}"

@@ -2,9 +2,16 @@
 
 from typing import Any
 
-from gin_env import Rules
+from gin_env import PRESETS, Rules
 from gin_env.engine.state import MAX_TURNS, WALL
 
+_CHOICES = {
+    "five_deals": "Five deals: short and simple",
+    "classic": "Classic: the old-fashioned game",
+    "standard": "Standard: the usual game today",
+    "oklahoma": "Oklahoma: the knock limit varies",
+    "eaai": "EAAI: the bot contest's rules",
+}
 _OPENINGS = {
     "free": "At the start one card is turned up, and the first player takes it or draws from the stock.",
     "stock": "At the start no card is turned up, so the first draw is from the stock.",
@@ -15,7 +22,29 @@ _OPENINGS = {
 
 def describe(rules: Rules) -> dict[str, Any]:
     """What the page shows of the rules."""
-    return {"name": str(rules), "deals": rules.deals, "target": rules.target, "help": how_to_play(rules)}
+    facts = {"name": str(rules), "deals": rules.deals, "target": rules.target, "help": how_to_play(rules)}
+    return facts | in_plain_words(rules)
+
+
+def in_plain_words(rules: Rules) -> dict[str, str]:
+    """A `title` for the scoreboard, a `choice` for a menu, and a few `plain` sentences."""
+    preset = rules.nearest_preset
+    title, choice = preset.replace("_", " "), _CHOICES[preset]
+    if rules != PRESETS[preset]:
+        title, choice = "house rules", f"House rules: {rules}"
+    sentences = [
+        f"The higher score after {rules.deals} deal{'s' * (rules.deals != 1)} wins."
+        if rules.deals
+        else f"The match goes to {rules.target} points.",
+        "Each deal's first upcard says how low you must be to knock."
+        if rules.knock_limit == "upcard"
+        else f"You may knock when your unmatched cards add up to {rules.knock_limit} or less.",
+        "After a knock, the other player may add cards to the knocker's melds." if rules.layoffs else "",
+        "Melding all eleven cards pays extra." if rules.big_gin_bonus is not None else "",
+        "A spade turned up doubles the deal." if rules.spades_double else "",
+        "Bonuses are added at the end." if rules.game_bonus or rules.box_bonus else "",
+    ]
+    return {"title": title, "choice": choice, "plain": " ".join(filter(None, sentences))}
 
 
 def summary(rules: Rules) -> str:

@@ -1,19 +1,25 @@
 """What the server offers, and the opening of tables."""
 
+import contextlib
 import dataclasses
 import itertools
-from collections.abc import Callable
+import secrets
+import threading
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 from gin_app.web.best import BestScores
+from gin_app.web.difficulty import DIFFICULTY
 from gin_app.web.errors import Refusal
 from gin_app.web.game import Game
-from gin_app.web.howto import summary
+from gin_app.web.howto import in_plain_words, summary
+from gin_app.web.results import Results
 from gin_app.web.roster import Roster
-from gin_app.web.shows import Replay, Watch
+from gin_app.web.saves import SavedMatches
+from gin_app.web.shows import Replay, Show, Watch
 from gin_app.web.tables import Tables
-from gin_env import PRESETS, Match, Rules
+from gin_env import PRESETS, Match, Rules, as_rules
 from gin_env.checks import MAX_SEED
 from gin_env.records import read_records
 
@@ -49,25 +55,106 @@ class Lobby:
     record: ServedRecord | None = None
     new_match: Callable[[Rules], Match] = Match
     tables: Tables = dataclasses.field(default_factory=Tables)
+    hint_named: bool = False
+    """Whether the command line chose `hint`, which then beats a choice that the browser remembers."""
+    asked: dict[str, Any] = dataclasses.field(default_factory=dict)
+    """As in `SavedMatch`."""
+
+    def __post_init__(self) -> None:
+        self._saved = SavedMatches(self.best.folder / "matches")
+        self._results = Results(self.best.folder / "results.json")
+        self._launch = secrets.token_hex(8)
+        self._reopening = threading.Lock()
 
     def options(self) -> dict[str, Any]:
+        offered = {**PRESETS, self.rules: as_rules(self.rules)}
+        results = {label: self._results.against(self.roster.identity(label)) for label in self.roster.labels}
         return {
-            "presets": {name: summary(rules) for name, rules in PRESETS.items()},
+            "presets": {name: summary(rules) for name, rules in offered.items()},
+            "plain_presets": {name: in_plain_words(rules) for name, rules in offered.items()},
             "players": self.roster.labels,
+            "titles": self.roster.titles,
+            "difficulty": DIFFICULTY,
+            "results": {label: counts for label, counts in results.items() if counts},
             "rules": self.rules,
             "opponent": self.opponent,
             "hint": self.hint,
+            "hint_named": self.hint_named,
+            "launch": self._launch,
             "record": self.record and {"name": self.record.path.name, "match": self.record.match},
             "upload_limit": MAX_UPLOAD,
         }
 
     def open_game(self, preset: str, opponent: str) -> str:
-        rules = Rules.preset(preset)
+        rules = as_rules(preset)
         opponent = self.roster.prepare(opponent, rules)
-        return self.tables.open(Game(self.new_match(rules), opponent, self.roster, self.best))
+        game = Game(self.new_match(rules), opponent, self.roster, self.best, self._results)
+        key = self.tables.open(game)
+        self._save(key, game)
+        return key
+
+    def resume_game(self, held: Collection[str], left: Collection[str]) -> str | None:
+        """The latest match that nobody is playing, if it suits the command line. One under way comes first.
+
+        A browser says which of its matches are `held` by open tabs, and which were `left` by closed ones.
+        Any other match that is open here is another browser's.
+        """
+        under_way = {}
+        for key in self._saved.newest_first():
+            if key not in held and (key in left or key not in self.tables):
+                with contextlib.suppress(OSError, ValueError, TypeError):
+                    saved = self._saved.read(key)
+                    if saved and saved.showing != "sheet" and saved.suits(self.asked):
+                        under_way[key] = bool(saved.moves)
+        for key in sorted(under_way, key=under_way.__getitem__, reverse=True):
+            with contextlib.suppress(Refusal):
+                self._reopen(key)
+                return key
+        return None
+
+    @contextlib.contextmanager
+    def use(self, key: str) -> Iterator[Game | Show]:
+        """A table, for one request at a time. A person's match comes from its file if need be, and goes back to it."""
+        if key not in self.tables:
+            self._reopen(key)
+        with self.tables.use(key) as table:
+            step = table.step if isinstance(table, Game) else None
+            yield table
+            if isinstance(table, Game) and table.step != step:
+                self._save(key, table)
+
+    def leave(self, key: str) -> None:
+        """Close a table for good."""
+        with self._reopening:
+            self.tables.close(key)
+            self._saved.drop(key)
+
+    def _save(self, key: str, game: Game) -> None:
+        try:
+            self._saved.write(key, dataclasses.replace(game.saved(), asked=self.asked))
+        except OSError as error:
+            game.warning = f"This match will not outlast the server, as it could not be saved: {error}"
+
+    def _reopen(self, key: str) -> None:
+        with self._reopening:
+            try:
+                game = None if key in self.tables else self._restored(key)
+            except (OSError, ValueError, TypeError) as error:
+                raise Refusal(404, f"this table is no longer open: {error}", {"cause": str(error)}) from None
+            if game:
+                self.tables.open(game, key)
+
+    def _restored(self, key: str) -> Game | None:
+        saved = self._saved.read(key)
+        if saved is None:
+            return None
+        match = Match(saved.rules, saved.seed, saved.decks, saved.first)
+        game = Game(match, self.roster.label_with(saved.opponent), self.roster, self.best, self._results)
+        game.restore(saved)
+        return game
 
     def open_watch(self, preset: str, bottom: str, top: str) -> dict[str, Any]:
-        rules = Rules.preset(preset)
+        rules = as_rules(preset)
         players = self.roster.prepare(bottom, rules), self.roster.prepare(top, rules)
         return self._open_show(Watch(self.roster, self.new_match(rules), players))
 

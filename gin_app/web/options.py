@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from gin_app.arena_flags import add_loading_arguments
+
 DEFAULT_PORT = 8710
 
 
@@ -12,5 +14,23 @@ def add_server_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--host", default="127.0.0.1", help="address to listen on (default: %(default)s)")
     group.add_argument("--no-open", action="store_true", help="print the address without opening a browser")
     group.add_argument(
-        "--scores", type=Path, metavar="FILE", help="best scores (default: ~/.local/share/gin-env/best.json)"
+        "--scores",
+        type=Path,
+        metavar="FILE",
+        help="best scores; saved matches go beside it (default: ~/.local/share/gin-env/best.json)",
     )
+
+
+def server_flags_given(args: argparse.Namespace) -> list[str]:
+    """Those of the server's flags that differ from their defaults."""
+    parser = argparse.ArgumentParser()
+    add_server_arguments(parser)
+    defaults = vars(parser.parse_args([]))
+    return [f"--{name.replace('_', '-')}" for name, value in defaults.items() if getattr(args, name) != value]
+
+
+def add_player_arguments(parser: argparse.ArgumentParser) -> None:
+    """`--network` and `--move-seconds`, which `loading_options` reads."""
+    add_loading_arguments(parser, without=("sample", "observation", "activation"))
+    # Scripts may shorten --no-open to --n, which --network would make ambiguous.
+    parser.add_argument("--n", dest="no_open", action="store_true", default=argparse.SUPPRESS, help=argparse.SUPPRESS)

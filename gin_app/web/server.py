@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import signal
 import socket
 import sys
 import threading
@@ -34,6 +35,20 @@ def address_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
+class _Server(uvicorn.Server):
+    """Closes the tables as it stops. After a SIGTERM uvicorn ends the process, so no `finally` could."""
+
+    def __init__(self, config: uvicorn.Config, lobby: Lobby) -> None:
+        super().__init__(config)
+        self._tables = lobby.tables
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        try:
+            await super().shutdown(sockets)
+        finally:
+            self._tables.close_all()
+
+
 def make_server(lobby: Lobby, listener: socket.socket, host: str) -> uvicorn.Server:
     """A server to be started with `run([listener])`."""
     # Accepted sockets inherit this. Without it each small answer waits 40 ms for an acknowledgement.
@@ -42,12 +57,16 @@ def make_server(lobby: Lobby, listener: socket.socket, host: str) -> uvicorn.Ser
     config = uvicorn.Config(
         app, log_level="warning", ws="none", lifespan="off", proxy_headers=False, timeout_graceful_shutdown=2
     )
-    return uvicorn.Server(config)
+    return _Server(config, lobby)
 
 
 def serve(lobby: Lobby, listener: socket.socket, host: str, open_browser: bool) -> None:
     """Serve until Ctrl-C."""
     server, address = make_server(lobby, listener, host), address_of(listener)
+    # A closed terminal stops the server as Ctrl-C does, so that it takes its programs with it.
+    hangup = getattr(signal, "SIGHUP", None)
+    if hangup and signal.getsignal(hangup) == signal.SIG_DFL and threading.current_thread() is threading.main_thread():
+        signal.signal(hangup, lambda *_: setattr(server, "should_exit", True))
     with contextlib.suppress(KeyboardInterrupt):
         print(f"The table is at {address} (Ctrl-C closes it)", flush=True)
         if open_browser and _has_screen():

@@ -1,12 +1,17 @@
 """Tables that a person only looks at: two agents playing, or a saved record."""
 
 import abc
+from collections.abc import Sequence
 from typing import Any
 
-from gin_app.web import frames
+from gin_app.web import frames, reviews
+from gin_app.web.errors import Refusal
 from gin_app.web.howto import describe
+from gin_app.web.listing import Listing, outcome
+from gin_app.web.positions import Played, current_deal, current_position, positions, recorded_position
 from gin_app.web.roster import Roster
-from gin_env import Deal, Match, View, score_match
+from gin_app.web.seats import Seats
+from gin_env import Deal, DealResult, Match, Rules
 from gin_env.checks import whole_number
 from gin_env.records import Record, read_record
 from gin_env.records.narration import Event, play_event
@@ -18,6 +23,7 @@ class Show(abc.ABC):
 
     def __init__(self, roster: Roster, matches: int) -> None:
         self._roster, self.matches = roster, matches
+        self._seats = Seats(roster)
 
     @abc.abstractmethod
     def record(self, match: int, deal: int = 1) -> Record:
@@ -32,20 +38,24 @@ class Show(abc.ABC):
         record = self.record(match, number)
         whole_number("deal", number, 1, len(record.deals))
         last = number == len(record.deals) and self._is_whole(record)
-        shown = [*_move_frames(record, number), frames.result_frame(record, number)]
+        moves = _move_frames(record.rules, record.deals[: number - 1], record.deals[number - 1])
+        shown, sheet = [*moves, frames.result_frame(record, number)], frames.sheet_frame(record)
         return {
             "players": record.players,
             "rules": describe(record.rules),
-            "frames": [*shown, frames.sheet_frame(record)] if last else shown,
+            "frames": [*shown, sheet] if last else shown,
             "last": last,
+            "sheet": sheet["sheet"],
+            "matches": self.matches,
         }
 
     def advice(self, match: int, number: int, move: int, agent: str) -> dict[str, Any]:
         """What `agent` makes of the position before a move, from the mover's view."""
-        record = self.record(match, number)
-        whole_number("deal", number, 1, len(record.deals))
-        whole_number("move", move, 1, len(record.deals[number - 1].moves))
-        return self._roster.advice(agent, _view_before(record, number, move))
+        return self._seats.advice(agent, recorded_position(self.record(match, number), number, move))
+
+    def close(self) -> None:
+        """Stop any program that plays or advises here."""
+        self._seats.close()
 
 
 class Replay(Show):
@@ -55,11 +65,14 @@ class Replay(Show):
         super().__init__(roster, matches)
         self._source = source
         self._open: tuple[int, Record] | None = None
+        self.outcomes = Listing(source, matches, outcome)
+        self.losses = Listing(source, matches, reviews.points_lost)
 
     def record(self, match: int, deal: int = 1) -> Record:
         whole_number("match", match, 1, self.matches)
         if self._open is None or self._open[0] != match:
             self._open = match, read_record(self._source, match)
+            self._seats.forget()
         return self._open[1]
 
     def _is_whole(self, record: Record) -> bool:
@@ -72,60 +85,44 @@ class Watch(Show):
     def __init__(self, roster: Roster, match: Match, players: tuple[str, str]) -> None:
         super().__init__(roster, 1)
         self._match, self._players = match, players
+        self._names = [roster.titles[player] for player in players]
 
     def record(self, match: int, deal: int = 1) -> Record:
         whole_number("match", match, 1, 1)
         whole_number("deal", deal, 1, len(self._match.deals) + 1)
         while len(self._match.deals) < deal and (seat := self._match.to_move) is not None:
-            self._match.play(self._roster.move(self._players[seat], self._match.view(seat)))
-        return Record.of(self._match.rules, self._players, self._match.deals)
+            try:
+                move = self._seats.move(self._players[seat], current_position(self._match))
+            except Refusal as failure:
+                raise Refusal(failure.status, str(failure), {"deal": self._unfinished()}) from None
+            self._match.play(move)
+            self._seats.follow(self._match)
+        return Record.of(self._match.rules, self._names, self._match.deals)
+
+    def _unfinished(self) -> dict[str, Any]:
+        """The deal up to the position in which a player failed."""
+        match = self._match
+        shown = _move_frames(match.rules, match.deals, current_deal(match))
+        return {"players": self._names, "rules": describe(match.rules), "frames": shown, "last": True, "matches": 1}
 
     def _is_whole(self, record: Record) -> bool:
         return record.result.finished
 
 
-# A deal is replayed by itself and given its place in the match afterwards, so that the last deal of a
-# long match opens as fast as the first. In a lone deal the first mover is seat 0.
-
-
-def _move_frames(record: Record, number: int) -> list[frames.Frame]:
-    played = record.deals[number - 1]
-    scores = score_match(record.rules, [done.points for done in record.deals[: number - 1]]).points
-    deal = Deal(record.rules, deck=played.deck)
+def _move_frames(rules: Rules, finished: Sequence[DealResult], played: Played | DealResult) -> list[frames.Frame]:
+    deal = Deal(rules, deck=played.deck)
     shown, turn = [], list[Event]()
-    for move in played.moves:
+    for position, move in zip(positions(rules, finished, played), [*played.moves, None], strict=False):
         bottom, top = deal.view(played.first), deal.view(1 - played.first)
-        shown.append(
-            frames.table_frame(bottom, turn)
-            | {
-                "deal": number,
-                "scores": scores,
-                "hands": [frames.own_hand(bottom), frames.own_hand(top)],
-                "public_hands": [frames.opposite_hand(top), frames.opposite_hand(bottom)],
-                "played": move,
-            }
-        )
-        event = play_event(deal, move)
-        turn = frames.latest_turn(turn, event._replace(seat=event.seat ^ played.first))
+        frame = frames.table_frame(bottom, turn) | {
+            "deal": len(finished) + 1,
+            "scores": position.facts["scores"][:: -1 if position.seat else 1],
+            "hands": [frames.own_hand(bottom), frames.own_hand(top)],
+            "public_hands": [frames.opposite_hand(top), frames.opposite_hand(bottom)],
+            "played": move,
+            "python": position.as_python(),
+        }
+        shown.append(frame)
+        if move:
+            turn = frames.latest_turn(turn, play_event(deal, move)._replace(seat=position.seat))
     return shown
-
-
-def _view_before(record: Record, number: int, move: int) -> View:
-    played = record.deals[number - 1]
-    standing = score_match(record.rules, [done.points for done in record.deals[: number - 1]])
-    deal = Deal(record.rules, deck=played.deck)
-    dealt = deal.view(0), deal.view(1)
-    for earlier in played.moves[: move - 1]:
-        deal.play(earlier)
-    mover = deal.to_move or 0
-    own_first = -1 if mover ^ played.first else 1
-    return View.from_moves(
-        record.rules,
-        hand=dealt[mover].hand,
-        upcard=dealt[mover].upcard,
-        first=mover == 0,
-        moves=deal.view(mover).moves,
-        scores=standing.points[::own_first],
-        deals_won=standing.deals_won[::own_first],
-        deal_index=number - 1,
-    )

@@ -21,6 +21,10 @@ class _Entry:
     used: float
     lock: threading.Lock = dataclasses.field(default_factory=threading.Lock)
 
+    def close(self) -> None:
+        with self.lock:
+            self.table.close()
+
 
 class Tables:
     """When all are taken, a finished or long idle table makes room; a match in play is never dropped."""
@@ -30,29 +34,44 @@ class Tables:
         self._entries: dict[str, _Entry] = {}
         self._lock = threading.Lock()
 
-    def open(self, table: Game | Show) -> str:
+    def __contains__(self, key: str) -> bool:
+        return key in self._entries
+
+    def open(self, table: Game | Show, key: str | None = None) -> str:
+        """Seat a table, under a new id unless it had one before."""
         with self._lock:
-            if len(self._entries) >= self._limit:
-                self._make_room()
-            key = secrets.token_urlsafe(16)
+            spare = self._make_room() if len(self._entries) >= self._limit else None
+            key = key or secrets.token_urlsafe(16)
             self._entries[key] = _Entry(table, self._clock())
-            return key
+        if spare:
+            spare.close()
+        return key
 
     def close(self, key: str) -> None:
         with self._lock:
-            self._entries.pop(key, None)
+            entry = self._entries.pop(key, None)
+        if entry:
+            entry.close()
+
+    def close_all(self) -> None:
+        """Close every table at once, even one whose player is still thinking."""
+        with self._lock:
+            entries, self._entries = self._entries, {}
+        for entry in entries.values():
+            entry.table.close()
 
     @contextlib.contextmanager
     def use(self, key: str) -> Iterator[Game | Show]:
         """A table, for one request at a time."""
         entry = self._entries.get(key)
-        if entry is None:
-            raise Refusal(404, "this table is no longer open; start a new match")
-        with entry.lock:
+        with entry.lock if entry else contextlib.nullcontext():
+            # It may have been closed while this request waited.
+            if entry is None or self._entries.get(key) is not entry:
+                raise Refusal(404, "this table is no longer open; start a new match")
             entry.used = self._clock()
             yield entry.table
 
-    def _make_room(self) -> None:
+    def _make_room(self) -> _Entry:
         now = self._clock()
         spare = {
             key: entry.used
@@ -61,4 +80,4 @@ class Tables:
         }
         if not spare:
             raise Refusal(503, f"all {self._limit} tables are in use; finish a match, or try again later")
-        del self._entries[min(spare, key=spare.__getitem__)]
+        return self._entries.pop(min(spare, key=spare.__getitem__))

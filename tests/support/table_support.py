@@ -38,11 +38,11 @@ def stacked(first, second, top):
 
 
 @contextlib.contextmanager
-def serving(lobby):
+def serving(lobby, port=0):
     """The real server on a free loopback port; yields its address."""
     from gin_app.web import server
 
-    with server.listen("127.0.0.1", 0) as listener:
+    with server.listen("127.0.0.1", port) as listener:
         running = server.make_server(lobby, listener, "127.0.0.1")
         address = server.address_of(listener)
         thread = threading.Thread(target=running.run, args=([listener],), daemon=True)

@@ -155,7 +155,7 @@ def test_nobody_moves_out_of_turn(client):
 def test_a_player_that_misbehaves_is_reported_and_the_table_stays(client):
     state = send(client, sit(client, opponent="test_web:CHEAT"), "stock").json()
     state = send(client, state, state["legal"][0]).json()
-    assert send(client, state).json() == {"error": "test_web:CHEAT chose an illegal move"}
+    assert send(client, state).json() == {"error": "test_web:CHEAT chose an illegal move in deal 1, move 3: big gin"}
     assert client.get(f"/tables/{state['table']}").json() == state
 
 
@@ -177,6 +177,11 @@ def test_a_page_can_name_only_the_players_on_offer(client, name):
 def test_run_folders_are_offered_by_name_without_their_paths():
     roster = Roster(["runs/a/best", "runs/b/best/", "runs/simple", "simple"])
     assert roster.labels == [*agents.PLAYER_NAMES, "best", "best (2)", "simple (2)"]
+    assert [Path(title).parts for title in roster.titles.values()][-3:] == [
+        ("a", "best"),
+        ("b", "best"),
+        ("runs", "simple"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -242,9 +247,9 @@ def test_a_watched_match_is_the_one_that_the_agents_play(client):
 
 
 def test_a_replay_shows_and_advises_on_the_positions_of_the_real_match():
-    class Echo:
+    class Echo(Roster):
         def advice(self, agent, view):
-            return view
+            return {"view": view}
 
     record = played_record("oklahoma", seed=2, first=1)
     replay, decisions = Replay(Echo(), to_line(record).encode(), 1), record.decisions()
@@ -258,7 +263,7 @@ def test_a_replay_shows_and_advises_on_the_positions_of_the_real_match():
                 view.scores[0],
             )
             assert {*hand["loose"]}.union(*hand["melds"]) == set(view.hand)
-            assert replay.advice(1, number, move, "any") == view
+            assert replay.advice(1, number, move, "simple") == {"view": view}
 
 
 def test_an_upload_is_verified_and_limited(client):

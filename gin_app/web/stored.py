@@ -1,0 +1,29 @@
+"""The small JSON files that the table keeps, each of which names its format and version."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from gin_env.files import read_text, write_atomically
+
+_LARGEST = 16 << 20
+
+
+def read_stored(path: Path, name: str, version: int) -> dict[str, Any] | None:
+    """A file's fields. There are none if it is of another format, and it is None if there is no file."""
+    if not path.exists():
+        return None
+    try:
+        fields = json.loads(read_text(path, _LARGEST))
+    except (ValueError, RecursionError):
+        return {}
+    if not isinstance(fields, dict) or fields.get("format") != name or not isinstance(fields.get("version"), int):
+        return {}
+    if fields["version"] != version:
+        raise ValueError(f"{path} has version {fields['version']}; this gin-env reads version {version}")
+    return fields
+
+
+def write_stored(path: Path, name: str, version: int, fields: dict[str, Any]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, f"{json.dumps({'format': name, 'version': version, **fields})}\n".encode())

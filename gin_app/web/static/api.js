@@ -1,18 +1,19 @@
-// Calls to the server. A refusal becomes an Error with the server's message and the status.
+// Calls to the server. A refusal becomes an Error with the server's message, `status` and `body`.
 
 import { html } from "./dom.js";
+import { explainDelay } from "./waiting.js";
 
 async function send(path, options) {
   let response;
   try {
-    response = await fetch(`api/${path}`, options);
+    response = await explainDelay(fetch(`api/${path}`, options));
   } catch {
     throw new Error("The server does not answer. Is gin-rummy still running?");
   }
   if (response.ok) return response;
   const body = await response.json().catch(() => ({}));
   const message = body.error ?? `The server answered with status ${response.status}.`;
-  throw Object.assign(new Error(message), { status: response.status });
+  throw Object.assign(new Error(message), { status: response.status, body });
 }
 
 const withQuery = (path, query) => (query ? `${path}?${new URLSearchParams(query)}` : path);

@@ -3,8 +3,9 @@
 import { back, cardName, chip, face, layHand } from "./cards.js";
 import { $, html, put } from "./dom.js";
 import { animate } from "./motion.js";
-import { scoreSheet, showdown } from "./results.js";
-import { percent, story } from "./words.js";
+import { finalSheet } from "./sheet.js";
+import { showdown } from "./showdown.js";
+import { cost, knockNote, name, percent, story, washWarning } from "./words.js";
 
 export const phone = matchMedia("(max-width: 520px)");
 
@@ -12,7 +13,8 @@ export function badge(advice, move, prefix = "") {
   const probability = advice?.probabilities[move];
   if (probability === undefined) return null;
   const kind = move === advice.preferred ? "preferred" : probability < 0.005 ? "unlikely" : "";
-  return html("span", { class: `badge ${kind}`, "data-move": move }, prefix, percent(probability));
+  const price = advice.costs && html("span", { class: "cost" }, cost(advice.costs[move]));
+  return html("span", { class: `badge ${kind}`, "data-move": move }, prefix, percent(probability), price);
 }
 
 const badges = (...items) => html("span", { class: "badges" }, items);
@@ -23,7 +25,8 @@ function drawScoreboard(frame, { labels, rules }) {
   put($("rival-label"), labels[1]);
   put($("score"), scores[0]);
   put($("rival-score"), scores[1]);
-  put($("rules-name"), rules.name.replaceAll("_", " "), rules.target && `, to ${rules.target}`);
+  put($("rules-name"), rules.title, rules.target && `, to ${rules.target}`);
+  $("rules-name").title = rules.name;
   const doubled = frame.doubled && html("small", {}, " doubled");
   put($("progress"), `Deal ${frame.deal}`, rules.deals && ` of ${rules.deals}`, doubled);
 }
@@ -53,36 +56,39 @@ function drawHands(frame, { names, notes, legal, advice, playing, knocking }) {
     slot.setAttribute("aria-disabled", !legal.includes(`${knocking ? "knock" : "discard"} ${card}`));
     slot.setAttribute("aria-label", cardName(card) + (slot.matches(".melded") ? ", melded" : ""));
   };
-  const focused = $("hand").contains(document.activeElement) && document.activeElement.dataset.slot;
+  const slots = () => [...$("hand").querySelectorAll("button")];
+  const place = slots().indexOf(document.activeElement);
+  const focused = document.activeElement?.dataset.slot;
   layHand($("top-hand"), frame.hands[1], { dress });
   layHand($("hand"), frame.hands[0], playing ? { tag: "button", twoRows: phone.matches, dress: dressOwn } : { dress });
-  if (focused) $("hand").querySelector(`[data-slot="${focused}"]`)?.focus();
+  // After a discard, the card that takes its place takes the focus.
+  if (place >= 0) (slots().find((slot) => slot.dataset.slot === focused) ?? slots()[place] ?? slots().at(-1))?.focus();
   $("hand").classList.toggle("knocking", knocking);
   $("hand").setAttribute("aria-label", playing ? "Your hand" : `Hand of ${names[0]}`);
 
   put($("top-name"), names[1]);
   put($("bottom-name"), names[0]);
   put($("top-note"), notes[1]);
-  put($("count-note"), notes[0]);
+  put($("count-note"), knockNote(frame));
+  put($("after-note"), notes[0]);
   put($("deadwood"), frame.hands[0].deadwood ?? "?");
   $("board").dataset.toMove = frame.to_move;
 }
 
-export const knockNote = (frame) => (frame.knock_limit ? `knock at ${frame.knock_limit} or less` : "gin only");
+const legend = (advice) => advice && [name(advice.title), "’s chance in %", advice.costs && ", over the cost in points"];
 
 /**
  * Draw `frame`. `scene` holds `rules`, `names`, score `labels`, hand `notes` and the `prompt`,
- * and may add `legal` moves, `advice`, and the flags `playing`, `knocking`, `moved` and `newBest`.
+ * and may add `legal` moves, `advice`, `openDeal(number)`, and the flags `playing`, `knocking` and `moved`.
  */
 export function draw(frame, scene) {
   scene = { legal: [], knocking: false, ...scene };
   drawScoreboard(frame, scene);
-  put($("help"), scene.rules.help.map(([topic, text]) => [html("dt", {}, topic), html("dd", {}, text)]));
   const over = Boolean(frame.sheet || frame.result);
   $("result").hidden = !over;
   $("board").hidden = over;
   if (over) {
-    put($("result-body"), frame.sheet ? scoreSheet(frame.sheet, scene.names, scene.newBest) : showdown(frame.result, scene.names));
+    put($("result-body"), frame.sheet ? finalSheet(frame.sheet, scene) : showdown(frame, scene.names, phone.matches));
     return;
   }
   const redraw = () => {
@@ -90,6 +96,8 @@ export function draw(frame, scene) {
     drawHands(frame, scene);
     put($("story"), story(frame.turn, scene.names));
     put($("prompt"), scene.prompt);
+    put($("legend"), legend(scene.advice));
+    put($("wash-near"), washWarning(frame));
   };
   if (scene.moved) animate(frame.turn.at(-1), redraw);
   else redraw();

@@ -58,9 +58,8 @@ export const chip = (card) =>
     svg("svg", { viewBox: "-11 -11 22 22", "aria-hidden": true }, pip(card[1], 0, 0, 1)),
   );
 
-function groupsOf({ melds = [], layoffs = [], loose = [], hidden = 0 }) {
+function groupsOf({ melds = [], loose = [], hidden = 0 }) {
   const groups = melds.map((cards) => ({ cards, kind: "melded", label: cards[0][0] === cards[1][0] ? "set" : "run" }));
-  groups.push({ cards: layoffs, kind: "laid-off", label: "laid off" });
   groups.push({ cards: [...Array(hidden).fill(null), ...loose], kind: "loose" });
   return groups.filter((group) => group.cards.length);
 }

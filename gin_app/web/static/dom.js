@@ -27,33 +27,15 @@ export function offer(select, choices, chosen) {
   if (pairs.some(([value]) => value === chosen)) select.value = chosen;
 }
 
-let lastTap = null;
-
-/** Not every phone counts taps in `detail`, so a finger's are told apart by time and place. */
-function isRepeat(event) {
-  const before = lastTap;
-  lastTap = event;
-  if (event.pointerType !== "touch" || !before) return event.detail > 1;
-  return event.timeStamp - before.timeStamp < 300 && Math.hypot(event.x - before.x, event.y - before.y) < 12;
+/** Redraw `node`, and give the focus back to the control with the same `data-key`. */
+export function keepingFocus(node, redraw) {
+  const key = node.contains(document.activeElement) && document.activeElement.dataset.key;
+  redraw();
+  if (key) node.querySelector(`[data-key="${key}"]`)?.focus({ preventScroll: true });
 }
 
-/** Listen for clicks, but not for the second half of a double click. */
-export function onTap(node, action) {
-  node.addEventListener("click", (event) => {
-    if (!isRepeat(event)) action(event);
-  });
-}
-
-export function notify(message, retry = null) {
-  $("notice-text").textContent = message.charAt(0).toUpperCase() + message.slice(1);
-  $("notice-retry").hidden = !retry;
-  $("notice-retry").onclick = () => {
-    dismiss();
-    retry();
-  };
-  $("notice").hidden = false;
-}
-
-export function dismiss() {
-  $("notice").hidden = true;
+export function button(attributes, action, ...children) {
+  const node = html("button", { type: "button", ...attributes }, children);
+  node.onclick = action;
+  return node;
 }

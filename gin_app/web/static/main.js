@@ -1,26 +1,25 @@
-// Starts the page, switches between playing, watching and replaying, and runs the dialogs.
+// Starts the page, and switches between playing, watching and replaying.
 
+import { readAddress, writeAddress } from "./address.js";
 import * as api from "./api.js";
 import { phone } from "./board.js";
-import { $, dismiss, notify, offer, onTap, put } from "./dom.js";
+import { $, put } from "./dom.js";
 import { Game } from "./game.js";
-import { claimTab, preferences, tab } from "./memory.js";
+import { openHelp } from "./help.js";
+import { listenToKeys } from "./keys.js";
+import { claimTab, hintAgent, tab } from "./memory.js";
+import { askForMatch } from "./new-match.js";
+import { dismiss, notify, reporting } from "./notice.js";
+import { RecordOpener } from "./open-record.js";
+import { guardPresses } from "./presses.js";
+import { openSettings } from "./settings.js";
 import { Viewer } from "./viewer.js";
 
 const MODES = ["play", "watch", "replay"];
 
-let options, game, viewer;
+let options, game, viewer, records;
 let mode = "play";
 const current = () => (mode === "play" ? game : viewer);
-
-/** Wrap a handler so that a failure shows as a notice. */
-const reporting = (action) => async (event) => {
-  try {
-    await action(event);
-  } catch (error) {
-    notify(error.message);
-  }
-};
 
 function enter(next) {
   game.close();
@@ -28,6 +27,7 @@ function enter(next) {
   dismiss();
   mode = next;
   tab.set("mode", mode);
+  if (mode === "play") writeAddress(null);
   document.body.dataset.mode = mode;
   for (const each of MODES) $(`mode-${each}`).setAttribute("aria-pressed", each === mode);
   put($("open-new").lastChild, mode === "replay" ? " replay" : " match");
@@ -39,87 +39,62 @@ async function switchTo(next) {
 }
 
 function askForNew(wanted) {
-  if (wanted === "replay") return askForRecord();
-  const watching = wanted === "watch";
-  put($("new-title"), watching ? "Watch two agents" : "New match");
-  $("new-bottom-row").hidden = !watching;
-  const presets = Object.keys(options.presets).map((preset) => [preset, preset.replaceAll("_", " ")]);
-  offer($("new-rules"), presets, game.state?.rules.name ?? options.rules);
-  offer($("new-bottom"), options.players, game.hintAgent);
-  offer($("new-opponent"), options.players, game.state?.opponent ?? options.opponent);
-  $("new-rules").onchange = () => put($("new-summary"), options.presets[$("new-rules").value]);
-  $("new-rules").onchange();
-  $("new-dialog").onsubmit = reporting(async () => {
-    const [rules, bottom, top] = ["new-rules", "new-bottom", "new-opponent"].map((id) => $(id).value);
-    if (watching) await viewer.start("watch", await api.post("watches", { rules, bottom, top }));
-    else await game.start(rules, top);
-  });
-  $("new-dialog").showModal();
+  if (wanted === "replay") records.ask();
+  else if (wanted === "play") askForMatch(options, game.state, null, ({ rules, top }) => game.start(rules, top));
+  else askForMatch(options, game.state, hintAgent(options), async (fields) => viewer.start("watch", await api.post("watches", fields)));
 }
 
-function askForRecord() {
-  $("replay-own").hidden = !game.hasRecord;
-  $("replay-served").hidden = !options.record;
-  put($("replay-served"), options.record?.name);
-  put($("replay-limit"), `Up to ${options.upload_limit / 1e6} MB. Open a larger one with: gin-rummy replay FILE --browser`);
-  $("replay-file").value = "";
-  $("replay-dialog").showModal();
+/** Go to the position that the address names. */
+async function follow({ mode: wanted, table, ...place }) {
+  if ((table || tab.get(wanted)?.served) && (await viewer.resume(wanted, { ...place, table }))) return;
+  if (!table && options.record) return records.served(place);
+  await showHome();
+  if (wanted === "watch") return notify("The server no longer has the match in that address.");
+  records.ask(place);
+  put($("replay-limit"), `Open the record again to go to match ${place.match}, deal ${place.deal}. ${records.limitText}`);
 }
 
-async function replayFile(file) {
-  $("replay-dialog").close();
-  if (file.size > options.upload_limit) throw new Error(`That file is too large. ${$("replay-limit").textContent}`);
-  await viewer.start("replay", await api.upload("replays", file));
+async function showHome() {
+  if (current().active) return;
+  const earlier = tab.get("mode");
+  if (earlier && earlier !== "play" && (await viewer.resume(earlier))) return;
+  await (options.record && earlier !== "play" ? records.served() : game.open());
 }
 
-async function replayServed() {
-  $("replay-dialog").close();
-  await viewer.start("replay", await api.post("replays/served"), options.record.match);
-}
-
-function openSettings() {
-  $("pace").value = preferences.get("pace") ?? "normal";
-  offer($("hint-agent"), options.players, game.hintAgent);
-  $("download").disabled = !current().hasRecord;
-  $("settings-dialog").showModal();
-}
-
-function onKey(event) {
-  if (event.repeat && event.key === "Enter") return event.preventDefault();
-  if (event.ctrlKey || event.metaKey || event.altKey || !current().active) return;
-  if (document.querySelector("dialog[open]") || event.target.matches("input, select")) return;
-  if (event.key === "?") $("help-dialog").showModal();
-  else if (current().key(event.key.toLowerCase())) event.preventDefault();
+/** An address that leads nowhere, such as to a match past the record's end, still leaves a table. */
+async function arrive() {
+  const address = readAddress();
+  if (!address) return showHome();
+  try {
+    await follow(address);
+  } catch (error) {
+    await showHome();
+    notify(error.message);
+  }
 }
 
 function listen() {
-  for (const each of MODES) onTap($(`mode-${each}`), reporting(() => switchTo(each)));
-  for (const id of ["download", "result-download"]) onTap($(id), reporting(() => current().download()));
-  for (const button of document.querySelectorAll("[data-close]")) button.onclick = () => button.closest("dialog").close();
+  for (const each of MODES) $(`mode-${each}`).onclick = reporting(() => switchTo(each));
+  for (const id of ["download", "result-download"]) $(id).onclick = reporting(() => current().download());
+  for (const button of document.querySelectorAll("[data-close]")) button.addEventListener("click", () => button.closest("dialog").close());
   $("open-new").onclick = () => askForNew(mode);
-  $("open-help").onclick = () => $("help-dialog").showModal();
-  $("open-settings").onclick = openSettings;
+  $("open-help").onclick = () => current().active && openHelp(current().rules);
+  $("open-sheet").onclick = () => current().active && current().showSheet();
+  $("open-settings").onclick = () => openSettings(options, current().hasRecord, () => game.advise());
   $("notice-close").onclick = dismiss;
-  $("pace").onchange = () => preferences.set("pace", $("pace").value);
-  $("hint-agent").onchange = () => {
-    preferences.set("hint-agent", $("hint-agent").value);
-    game.advise();
-  };
-  $("replay-file").onchange = reporting(() => replayFile($("replay-file").files[0]));
-  $("replay-own").onclick = reporting(async () => replayFile(await api.record(game.state.table)));
-  $("replay-served").onclick = reporting(replayServed);
   phone.onchange = () => current().render();
-  document.addEventListener("keydown", onKey);
+  window.onhashchange = reporting(arrive);
+  guardPresses();
+  listenToKeys(current);
 }
 
 async function start() {
   [options] = await Promise.all([api.get("options"), claimTab()]);
-  game = new Game(options, enter);
+  game = new Game(options, enter, reporting((deal, move) => records.own(deal, move)));
   viewer = new Viewer(options, enter);
+  records = new RecordOpener(options, game, viewer);
   listen();
-  const earlier = tab.get("mode");
-  if (earlier && earlier !== "play" && (await viewer.resume(earlier))) return;
-  await (options.record && earlier !== "play" ? replayServed() : game.open());
+  await arrive();
 }
 
 start().catch((error) => notify(error.message, () => location.reload()));

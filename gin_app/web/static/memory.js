@@ -46,6 +46,36 @@ export async function claimTab() {
   await hold(tab.get("name"));
 }
 
+const MOST_MATCHES = 30;
+
+/** Make `table` this tab's match. The browser notes it too, for when the tab is gone. */
+export function holdMatch(table) {
+  tab.set("play", table);
+  const others = (preferences.get("matches") ?? []).filter((entry) => entry.table !== table && entry.tab !== tab.get("name"));
+  preferences.set("matches", [...others, { table, tab: tab.get("name") }].slice(-MOST_MATCHES));
+}
+
+/** This browser's matches: those `held` by another open tab, and those `left` by a closed one. */
+export async function knownMatches() {
+  const locks = await navigator.locks?.query().catch(() => null);
+  const open = new Set(locks?.held.map((lock) => lock.name));
+  const tables = (held) =>
+    (preferences.get("matches") ?? []).filter((entry) => open.has(entry.tab) === held).map((entry) => entry.table).join(" ");
+  return { held: tables(true), left: tables(false) };
+}
+
+/** Who gives hints. A player named on the command line beats a choice made before the server started. */
+export function hintAgent(options) {
+  const chosen = preferences.get("hint-agent");
+  const overruled = options.hint_named && preferences.get("hint-launch") !== options.launch;
+  return options.players.includes(chosen) && !overruled ? chosen : options.hint;
+}
+
+export function chooseHintAgent(options, agent) {
+  preferences.set("hint-agent", agent);
+  preferences.set("hint-launch", options.launch);
+}
+
 const BEATS = { slow: 1500, normal: 850, fast: 350, instant: 0 };
 
 /** Milliseconds from one computer move to the next. */

@@ -3,19 +3,41 @@
 import { chip } from "./cards.js";
 import { html } from "./dom.js";
 
-export const name = (text) => html("bdi", { class: "name" }, text);
+export const name = (text) => html("bdi", { class: "name", title: text }, text);
+
+export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+export const signed = (points, digits = 1) => {
+  const size = Math.abs(points).toFixed(digits);
+  return Number(size) ? `${points < 0 ? "−" : "+"}${size}` : size;
+};
+
+/** The points that a move loses against the best one. */
+export const cost = (points) => signed(-points, points < 9.95 ? 1 : 0);
+
+export const knockNote = (frame) => (frame.knock_limit ? `knock at ${frame.knock_limit} or less` : "gin only");
+
+const WASH_NOTICE = 4;
+
+export function washWarning({ wash_in: left }) {
+  if (left.draws > WASH_NOTICE && left.turns > WASH_NOTICE) return null;
+  if (left.draws === 0 || left.turns === 1) return "Last turn before a wash.";
+  return `A wash is near: ${left.draws <= left.turns ? plural(left.draws, "draw") : plural(left.turns, "turn")} left.`;
+}
+
+export const tally = ({ won, lost, drawn }) => `${won} won, ${lost} lost${drawn ? `, ${drawn} drawn` : ""}`;
 
 export function percent(probability) {
   if (probability > 0 && probability < 0.005) return "<1%";
   return `${Math.round(probability * 100)}%`;
 }
 
-/** A move text such as "discard Kd", with its card as a picture. */
-export function moveLabel(move) {
+/** A move text such as "discard Kd", with its card as a picture unless that is `secret`. */
+export function moveLabel(move, secret = false) {
   const [kind, card] = move.split(" ");
-  if (kind === "discard") return ["throw ", chip(card)];
-  if (kind === "knock") return ["knock with ", chip(card)];
-  return { stock: "draw from the stock", upcard: "take the upcard", pass: "pass" }[kind] ?? move;
+  if (kind === "discard") return ["throw ", secret ? "a card" : chip(card)];
+  if (kind === "knock") return secret ? "knock" : ["knock with ", chip(card)];
+  return { stock: "draw from the stock", upcard: "take the upcard", pass: "pass" }[kind] ?? "go big gin";
 }
 
 function deed({ kind, card }) {
@@ -33,7 +55,7 @@ export function story(turn, names) {
 }
 
 export const preference = (advice) => [
-  name(advice.agent),
+  name(advice.title),
   " would ",
   moveLabel(advice.preferred),
   ` (${percent(advice.probabilities[advice.preferred])})`,

@@ -1,151 +1,24 @@
 """The table in a real Chromium, checked against the engine."""
 
-import contextlib
-import os
-import shutil
-
-import pytest
-from table_support import greedy, played_record, serving, stacked, without
+from browser_support import (
+    LOOSE,
+    PHONE,
+    SEED,
+    after_a_pause,
+    card,
+    cards_of,
+    check_table,
+    click_move,
+    expect,
+    fits,
+    play_computer,
+    settled,
+)
+from table_support import greedy, played_record, stacked
 
 import agents
-from gin_app.web.best import BestScores
-from gin_app.web.lobby import Lobby
-from gin_app.web.roster import Roster
-from gin_env import Match, best_melds, deadwood, move_text
+from gin_env import Match, move_text
 from gin_env.records import RecordWriter, read_record
-
-SEED = 5
-GREEN = "rgb(62, 224, 122)"
-PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
-LOOSE = "2c 4c 6c 8c Qc 2d 4d 6d 8d Qd"
-
-# One round trip reads all that a position shows.
-READ_TABLE = """() => {
-  const text = (id) => document.getElementById(id).textContent;
-  const all = (selector) => [...document.querySelectorAll(selector)];
-  const hand = all("#hand .card");
-  const outline = (style) => style.outlineStyle === "solid" && style.outlineColor;
-  return {
-    outlines: Object.fromEntries(hand.map((card) => [card.dataset.card, outline(getComputedStyle(card))])),
-    marked: hand.filter((card) => card.parentNode.querySelector(".band")).map((card) => card.dataset.card),
-    deadwood: text("deadwood"),
-    knock: [text("knock"), !document.getElementById("knock").disabled, all("#knock.lit").length === 1],
-    top: [text("score"), text("best"), text("rival-score"), text("progress")],
-    stock: text("stock-count"),
-    discards: all("#discards .chip").map((chip) => chip.dataset.chip),
-    upcard: all("#upcard .card").at(-1)?.dataset.card ?? null,
-    known: all("#top-hand [data-card]").map((card) => card.dataset.card).sort(),
-  };
-}"""
-
-
-def unavailable(reason):
-    (pytest.fail if os.environ.get("GIN_REQUIRE_BROWSER") == "1" else pytest.skip)(reason)
-
-
-def expect(locator):
-    from playwright.sync_api import expect
-
-    expect.set_options(timeout=30_000)
-    return expect(locator)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        unavailable("there is no chromium on the PATH")
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        unavailable("playwright is not installed")
-    # Compile now, so that no page has to wait for it.
-    played_record()
-    for name in ("simple", "heuristic"):
-        Roster().advice(name, Match().view(0))
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path) as browser:
-        yield browser
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Starts a server and opens it. The page may raise no error and call no other address."""
-    problems = []
-    with contextlib.ExitStack() as stack:
-
-        def visit(rules="five_deals", decks=None, pace="instant", **device):
-            lobby = Lobby(Roster(), BestScores(tmp_path / "best.json"), rules)
-            lobby.new_match = lambda rules: Match(rules, seed=SEED, decks=decks)
-            address = stack.enter_context(serving(lobby))
-            context = stack.enter_context(browser.new_context(**device))
-            context.add_init_script(f"""try {{ localStorage["gin-v1-pace"] = '"{pace}"' }} catch {{}}""")
-            context.on("weberror", lambda error: problems.append(error.error))
-            context.on("request", lambda request: address[:-1] in request.url or problems.append(request.url))
-            page = context.new_page()
-            page.goto(address)
-            return settled(page)
-
-        yield visit
-    assert problems == []
-
-
-def settled(page):
-    page.wait_for_selector('#table[aria-busy="false"]')
-    return page
-
-
-def card(page, name):
-    return page.locator(f'#hand [data-slot="{name}"]')
-
-
-def click_move(page, move):
-    kind, _, name = move.partition(" ")
-    if kind == "knock":
-        page.click("#knock")
-        if page.locator("#hand.knocking").count():
-            card(page, name).click()
-    elif kind == "discard":
-        card(page, name).click()
-    else:
-        page.click(f"#{move.replace(' ', '-')}")
-    settled(page)
-
-
-def cards_of(page, selector):
-    return page.locator(selector).locator("[data-card]").evaluate_all("cards => cards.map(c => c.dataset.card)")
-
-
-def play_computer(match, name="heuristic"):
-    """The computer's moves up to the person's turn or the deal's end."""
-    computer, deals = agents.load(name, rules=match.rules, seed=0), len(match.deals)
-    while match.to_move == 1 and len(match.deals) == deals:
-        match.play(computer.act(match.view(1)))
-
-
-def check_table(page, view, best="\N{EN DASH}"):
-    melded = [name for meld in best_melds(view.hand) for name in meld]
-    knocks = [move for move in view.legal_moves() if move.startswith("knock")]
-    gin = any(deadwood(without(view.hand, move)) == 0 for move in knocks)
-    assert page.evaluate(READ_TABLE) == {
-        "outlines": {name: name in melded and GREEN for name in view.hand},
-        "marked": melded,
-        "deadwood": str(deadwood(view.hand)),
-        "knock": ["Gin" if gin else "Knock", bool(knocks), bool(knocks)],
-        "top": [str(view.scores[0]), best, str(view.scores[1]), f"Deal {view.deal_index + 1} of 5"],
-        "stock": str(view.stock_size),
-        "discards": list(view.pile[:-1]),
-        "upcard": view.upcard,
-        "known": sorted(view.opponent_known),
-    }
-
-
-def fits(page):
-    return page.evaluate("document.documentElement.scrollWidth <= 360") and all(
-        0 <= left <= right <= 360
-        for left, right in page.locator(".card:visible, button:visible").evaluate_all(
-            "nodes => nodes.map(node => node.getBoundingClientRect()).map(box => [box.left, box.right])"
-        )
-    )
 
 
 def test_a_whole_match_by_clicks(visit):
@@ -197,7 +70,8 @@ def test_a_classic_knock_with_a_layoff(visit):
     expect(page.locator("#notice")).to_contain_text("too much deadwood")
     card(page, "5d").tap()
     expect(page.locator("#sum b")).to_have_text(["12", "2", "10"])
-    assert cards_of(page, '.shown[data-seat="1"] .laid-off') == ["Th", "Jh"]
+    assert cards_of(page, '.shown[data-seat="0"] .laid-off') == ["Th", "Jh"]
+    assert "7h 8h 9h Th Jh" in " ".join(cards_of(page, '.shown[data-seat="0"] .melded'))
     assert cards_of(page, '.shown[data-seat="1"] .loose') == ["3d", "9d"]
     expect(page.locator("#score")).to_have_text("10")
     assert fits(page)
@@ -219,7 +93,8 @@ def test_gin_big_gin_and_a_score_sheet_with_every_bonus(visit):
     )
     expect(page.locator("#sheet :is(.bonus, .total) td:nth-child(2)")).to_have_text(["200", "25", "332"])
 
-    page.click("#continue")
+    after_a_pause(page).click("#continue")
+    expect(page.locator("#result")).to_be_hidden()
     expect(page.locator("#best")).to_have_text("332")
     click_move(page, "upcard")
     page.click("#knock")

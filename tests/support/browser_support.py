@@ -1,0 +1,136 @@
+"""What the tests that drive the table in a browser share."""
+
+import time
+
+from table_support import without
+
+import agents
+from gin_env import best_melds, deadwood
+
+SEED = 5
+GREEN = "rgb(62, 224, 122)"
+PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+LOOSE = "2c 4c 6c 8c Qc 2d 4d 6d 8d Qd"
+
+# One round trip reads all that a position shows.
+READ_TABLE = """() => {
+  const text = (id) => document.getElementById(id).textContent;
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const hand = all("#hand .card");
+  const outline = (style) => style.outlineStyle === "solid" && style.outlineColor;
+  return {
+    outlines: Object.fromEntries(hand.map((card) => [card.dataset.card, outline(getComputedStyle(card))])),
+    marked: hand.filter((card) => card.parentNode.querySelector(".band")).map((card) => card.dataset.card),
+    deadwood: text("deadwood"),
+    knock: [text("knock"), !document.getElementById("knock").disabled, all("#knock.lit").length === 1],
+    top: [text("score"), text("best"), text("rival-score"), text("progress")],
+    stock: text("stock-count"),
+    discards: all("#discards .chip").map((chip) => chip.dataset.chip),
+    upcard: all("#upcard .card").at(-1)?.dataset.card ?? null,
+    known: all("#top-hand [data-card]").map((card) => card.dataset.card).sort(),
+  };
+}"""
+
+
+def expect(locator):
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=30_000)
+    return expect(locator)
+
+
+def settled(page):
+    page.wait_for_selector('#table[aria-busy="false"]')
+    return page
+
+
+def card(page, name):
+    return page.locator(f'#hand [data-slot="{name}"]')
+
+
+def click_move(page, move):
+    kind, _, name = move.partition(" ")
+    if kind == "knock":
+        page.click("#knock")
+        if page.locator("#hand.knocking").count():
+            card(page, name).click()
+    elif kind == "discard":
+        card(page, name).click()
+    else:
+        page.click(f"#{move.replace(' ', '-')}")
+    settled(page)
+
+
+def cards_of(page, selector):
+    return page.locator(selector).locator("[data-card]").evaluate_all("cards => cards.map(c => c.dataset.card)")
+
+
+def play_computer(match, name="heuristic"):
+    """The computer's moves up to the person's turn or the deal's end."""
+    computer, deals = agents.load(name, rules=match.rules, seed=0), len(match.deals)
+    while match.to_move == 1 and len(match.deals) == deals:
+        match.play(computer.act(match.view(1)))
+
+
+def check_table(page, view, best="\N{EN DASH}"):
+    melded = [name for meld in best_melds(view.hand) for name in meld]
+    knocks = [move for move in view.legal_moves() if move.startswith("knock")]
+    gin = any(deadwood(without(view.hand, move)) == 0 for move in knocks)
+    assert page.evaluate(READ_TABLE) == {
+        "outlines": {name: name in melded and GREEN for name in view.hand},
+        "marked": melded,
+        "deadwood": str(deadwood(view.hand)),
+        "knock": ["Gin" if gin else "Knock", bool(knocks), bool(knocks)],
+        "top": [str(view.scores[0]), best, str(view.scores[1]), f"Deal {view.deal_index + 1} of 5"],
+        "stock": str(view.stock_size),
+        "discards": list(view.pile[:-1]),
+        "upcard": view.upcard,
+        "known": sorted(view.opponent_known),
+    }
+
+
+def fits(page):
+    return page.evaluate("document.documentElement.scrollWidth <= 360") and all(
+        0 <= left <= right <= 360
+        for left, right in page.locator(".card:visible, button:visible").evaluate_all(
+            "nodes => nodes.map(node => node.getBoundingClientRect()).map(box => [box.left, box.right])"
+        )
+    )
+
+
+def press_twice(page, how, selector=None, gap=0.15):
+    """Two presses, stamped `gap` seconds apart however slow the machine. The page settles between them."""
+    session = page.context.new_cdp_session(page)
+    if selector:
+        page.locator(selector).scroll_into_view_if_needed()
+        box = page.locator(selector).bounding_box()
+        at = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+    start = time.time()
+    for count in (1, 2):
+        stamp = {"timestamp": start + gap * (count - 1)}
+        if how == "key":
+            for kind, text in (("keyDown", "\r"), ("keyUp", "")):
+                key = {"key": "Enter", "code": "Enter", "windowsVirtualKeyCode": 13, "text": text}
+                session.send("Input.dispatchKeyEvent", {"type": kind, **key, **stamp})
+        elif how == "touch":
+            session.send("Input.dispatchTouchEvent", {"type": "touchStart", "touchPoints": [at], **stamp})
+            session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": [], **stamp})
+        else:
+            for kind in ("mousePressed", "mouseReleased"):
+                button = {"button": "left", "clickCount": count}
+                session.send("Input.dispatchMouseEvent", {"type": kind, **button, **at, **stamp})
+        page.evaluate("new Promise(requestAnimationFrame)")
+        settled(page)
+
+
+def after_a_pause(page):
+    """Makes the next press a fresh one, as a pause would. Any other key ends a double press."""
+    page.keyboard.press("Shift")
+    return page
+
+
+def open_record(page, path):
+    page.click("#mode-replay")
+    page.set_input_files("#replay-file", path)
+    expect(page.locator("#run")).to_be_visible()
+    return page

@@ -5,9 +5,9 @@ import os
 import shutil
 
 import pytest
-from agents.review import review_match
 from table_support import played_record, serving
 
+from agents.review import review_match
 from gin_app.web.best import BestScores
 from gin_app.web.lobby import Lobby
 from gin_app.web.roster import Roster

@@ -4,12 +4,12 @@ import re
 
 import numpy as np
 import pytest
-from agents.review import move_values, review_match
 from browser_support import PHONE, SEED, cards_of, click_move, expect, fits, open_record, play_computer, settled
 from paths import FIXTURES
 from table_support import greedy, played_record
 
 import agents
+from agents.review import move_values, review_match
 from gin_app.web.lobby import ServedRecord
 from gin_env import Match, move_text, parse_move
 from gin_env.records import Record, RecordWriter

@@ -77,7 +77,7 @@ def _sb3_actor(policy: BasePolicy, model: BaseAlgorithm | None, observation: str
     return actor
 
 
-def _plain_layers(module: nn.Sequential, observation: str | None) -> Network:
+def _plain_layers(module: Any, observation: str | None) -> Network:
     """Linear layers with one activation between them need no class to be named when they are loaded."""
     layers, between = module[::2], {repr(each).replace("inplace=True", "") for each in module[1::2]}
     activation = next((name for name, kind in ACTIVATIONS.items() if between <= {repr(kind())}), None)

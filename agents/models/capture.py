@@ -42,13 +42,19 @@ def capture(model: Any, observation: str | None, options: Mapping[str, Any] | No
     if not isinstance(model, nn.Module):
         raise TypeError(f"only a Torch module, an SB3 model or a learned player can be saved, not {brief(model)}")
     require_finite("the model", model)
-    if not (isinstance(model, Network) and hasattr(model, "settings")):
+    if not (isinstance(model, Network) and _knows_itself(model)):
         return _own_network(model, observation, options), training
     if options is not None:
         raise ValueError("options are for a module of your own; this model knows its settings")
     if observation not in (None, model.encoding.name):
         raise ValueError(f"the model was made for the encoding {model.encoding.name}, not {observation}")
     return model, training
+
+
+def _knows_itself(module: Network) -> bool:
+    """Whether its settings make it again. Those that a user's subclass inherits would make the parent."""
+    ours = type(module).__module__.startswith("agents.")
+    return ours or getattr(module, "settings", {}).get("policy") == class_name(type(module))
 
 
 def _told(model: BaseAlgorithm | None, option: str) -> Any:

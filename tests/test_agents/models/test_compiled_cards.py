@@ -62,6 +62,11 @@ def test_a_move_is_the_same_in_any_batch_and_on_any_thread():
     assert moves.tolist() == player.act_batch(seen, masks).tolist() == [player.act(view) for view in views()]
 
 
+def test_an_evaluation_is_the_same_on_two_threads():
+    one, two = (agents.evaluate("pretrained", "simple", matches=128, threads=threads) for threads in (1, 2))
+    assert one == two
+
+
 def doubled(module, inputs, output):
     return output * 2
 

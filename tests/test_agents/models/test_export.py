@@ -8,8 +8,8 @@ from model_support import played_chances, shown
 from paths import REPO
 
 import agents
+from agents import save
 from agents.models.networks import MlpNet, cards_network
-from agents.models.saving import save
 from gin_app.cli import main
 from gin_env import encoding
 

@@ -14,8 +14,9 @@ from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
 import agents
+from agents import save
 from agents.models.checkpoints import read_checkpoint
-from agents.models.saving import save
+from agents.models.networks import MlpNet
 from agents.training.policy import CardPolicy
 from gin_env import PRESETS, encoding
 from gin_env.sb3 import GinVecEnv
@@ -51,6 +52,19 @@ def test_an_own_network_plays_as_it_did(file, make, keywords):
     player = agents.load(save(net, file, episode="match", **keywords), network=type(net))
     assert net.training and net.logits.weight.requires_grad and torch.equal(state, torch.get_rng_state())
     assert_plays_as(player, lambda seen: net.eval()(seen)[0])
+
+
+class Floored(MlpNet):
+    def __init__(self, encoding):
+        super().__init__(encoding)
+        self.layers.append(nn.ReLU())
+
+
+def test_a_subclass_of_our_network_is_not_saved_as_its_parent(file):
+    net = Floored(PLANES)
+    with pytest.raises(ValueError, match="--network"):
+        agents.load(save(net, file, episode="match"))
+    assert_plays_as(agents.load(file, network=Floored), net)
 
 
 def test_plain_layers_need_no_class(file):

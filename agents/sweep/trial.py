@@ -15,7 +15,6 @@ from agents.models.checkpoints import BEST, LAST, read_checkpoint
 from agents.models.networks import network_class
 from agents.players.loading import load, names_program
 from agents.training import Config, folder, train
-from agents.training.config_checks import SELF
 from agents.training.kept_weights import KeptWeights, names_in
 from agents.training.warm_start import start_file
 from gin_env.encodings import own_encodings
@@ -38,10 +37,9 @@ class Inputs:
         self.files: Files = {}
         self.weights = KeptWeights((name for config in configs for name in names_in(config)), out, earlier)
         sources = self.weights.sources
-        players = {(name, each.rules, each.network) for each in configs for name in (*each.opponent, *each.judges)}
-        for name, rules, network in players:
-            if name != SELF:
-                load(sources.get(name, name), rules, network=network)
+        for config in {(each.rules, each.network, *each.opponent, each.judges): each for each in configs}.values():
+            for name in dict.fromkeys([*(() if config.both_seats else config.opponent), *config.judges]):
+                load(sources.get(name, name), config.rules, network=config.network)
         for config in {(each.warm_start, each.network): each for each in configs}.values():
             if config.network:
                 network_class(config.network)

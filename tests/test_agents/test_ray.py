@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 import torch
 from paths import REPO
-from scale_support import TINY, figures_of, same_weights
+from scale_support import OWN_NETWORK, TINY, figures_of, same_weights
 
 import agents
 from agents import cluster
@@ -26,6 +26,7 @@ from agents.tournament.round_robin import Tournament
 from agents.training import train
 from agents.training.folder import read_config
 from gin_app.cli import main
+from gin_env.encodings import ENCODINGS
 
 pytestmark = pytest.mark.skipif(not cluster.has_ray(), reason="Ray is not installed")
 
@@ -186,6 +187,21 @@ def test_a_sweep_survives_a_killed_node_and_equals_one_process(nodes, home):
         assert outcome["evaluation"] == json.loads((run / "evaluation.json").read_text())
         assert read_config(run) == trial.config
         assert {file.name for file in run.iterdir()} == {file.name for file in alone.iterdir()} - {".lock"}
+
+
+def test_a_sweep_trains_an_own_network_on_its_own_encoding(nodes, home):
+    Path("my_net.py").write_text(OWN_NETWORK)
+    Path("sweep.toml").write_text(f'{TINY}policy = "my_net:Net"\nobservation = "my-hand"')
+    try:
+        sweep = Sweep("sweep.toml")
+        train(sweep.trials[0].config, "alone", quiet=True)
+        Path("my_net.py").unlink()
+        assert sweep.run("out")["settings"][0]["runs"][0]["error"] is None
+    finally:
+        sys.modules.pop("my_net", None)
+        ENCODINGS.pop("my-hand", None)
+    assert same_weights("out/setting1-seed0/last.safetensors", "alone/last.safetensors")
+    assert figures_of(Path("out/setting1-seed0")) == figures_of(Path("alone"))
 
 
 def test_a_sweep_stopped_by_a_full_disk_resumes_and_a_bad_trial_spoils_no_other(nodes, home, capsys):

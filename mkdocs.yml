@@ -47,6 +47,7 @@ nav:
   - The game:
       - rules.md
       - players.md
+      - bots.md
       - play.md
       - records.md
   - Learning:

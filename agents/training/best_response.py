@@ -94,7 +94,10 @@ def exploit(
     given["rules"] = as_rules((plan.get("config", {}) | given).get("rules", Config.rules))
 
     name = os.fspath(player) if isinstance(player, str | os.PathLike) else ""
-    heading = {"player": name or player_name(as_player(player)), "sample": sample or plan.get("sample", False)}
+    heading: dict[str, Any] = {
+        "player": name or player_name(as_player(player)),
+        "sample": sample or plan.get("sample", False),
+    }
     heading["start"] = given.pop("warm_start", plan.get("start"))
     for key, value in heading.items():
         if plan.get(key, value) != value:
@@ -184,7 +187,7 @@ def _measure(target: Player, config: Config, out: Path, matches: int, quiet: boo
     end, start = (load(file, config.rules, network=config.network) for file in (last, out / START))
     with tqdm(total=matches, unit=" matches", delay=2, leave=False, disable=quiet or None) as bar:
         paired = compare(end, start, target, config.rules, matches, seed, config.threads, on_progress=bar.update)
-    result = {key: paired[key] for key in ("rules", "seed", "matches", "small_sample") if key in paired}
+    result: dict[str, Any] = {key: paired[key] for key in ("rules", "seed", "matches", "small_sample") if key in paired}
     result |= {"steps": read_checkpoint(last).about["steps"], "best_response": str(last)}
     after, before = paired["evaluations"]
     for name, figures, key in (

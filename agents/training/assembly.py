@@ -64,7 +64,7 @@ def make_model(config: Config, env: VecEnv, rate: Schedule, device: torch.device
 
 
 def _on_policy(config: Config, env: VecEnv, shared: dict[str, Any]) -> BaseAlgorithm:
-    kind = MMD if config.algorithm == "mmd" else OverlappedPPO if config.overlap else MaskablePPO
+    kind: Any = MMD if config.algorithm == "mmd" else OverlappedPPO if config.overlap else MaskablePPO
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "You have specified a mini-batch size")  # LeanBuffer evens them out.
         return kind(

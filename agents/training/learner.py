@@ -39,10 +39,11 @@ class Learner:
         self.model: Any = make_model(config, self.env, lambda _: self._rate, device)
         # A callback holds the last rollout in a reference cycle, so a new one for each update would pile them up.
         self._callback = ConvertCallback(None)
-        self._policy = policy = self.model.q_net if config.algorithm == "dqn" else self.model.policy
+        self._policy: Any = self.model.q_net if config.algorithm == "dqn" else self.model.policy
+        policy = self._policy
         if config.policy == "mlp":  # The same layers, seen as a player.
-            self.network = MlpNet(config.observation, config.widths)
-            self.network.layers = torch.nn.Sequential(*policy.mlp_extractor.policy_net, policy.action_net)
+            self.network = stock = MlpNet(config.observation, config.widths)
+            stock.layers = torch.nn.Sequential(*policy.mlp_extractor.policy_net, policy.action_net)
         else:
             self.network = policy.actor
         self._critic = saved_state.critic_of(policy, self.network)

@@ -13,7 +13,7 @@ def critic_of(policy: nn.Module, actor: nn.Module) -> dict[str, Tensor]:
 
 
 def optimiser_state(policy: nn.Module, optimiser: Optimizer) -> dict[str, Tensor]:
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for name, weights in policy.named_parameters():
         tensors |= prefixed(f"optimiser.{name}.", optimiser.state.get(weights, {}))
     return tensors

@@ -75,7 +75,7 @@ function drawHands(frame, { names, notes, legal, advice, playing, knocking }) {
   $("board").dataset.toMove = frame.to_move;
 }
 
-const legend = (advice) => advice && [name(advice.title), "’s chance in %", advice.costs && ", over the cost in points"];
+const legend = (advice) => advice && [name(advice.title), "’s chance", advice.costs && " above, cost in points below"];
 
 /**
  * Draw `frame`. `scene` holds `rules`, `names`, score `labels`, hand `notes` and the `prompt`,

@@ -9,6 +9,8 @@ import { plural } from "./words.js";
 export class Review {
   /** The reviewed moves of the whole match, as far as it has been played. */
   moves = [];
+  /** The cost from which a move is a mistake, in a deal that is not doubled. */
+  mistake = 0;
   note = "";
   /** The table, match and number of deals that `moves` are for. */
   subject = null;
@@ -38,7 +40,7 @@ export class Review {
     Object.assign(this, { subject, moves: [], note: deal.failure ? "" : "Reviewing…" });
     if (deal.failure) return;
     const found = await api.get(`tables/${place.table}/review`, { match: place.match }).then(
-      ({ moves, mistake }) => ({ moves, note: `Figures are points lost against the best move. A mistake loses ${plural(mistake, "point")} or more.` }),
+      ({ moves, mistake }) => ({ moves, mistake, note: null }),
       (error) => ({ subject: null, note: error.message }),
     );
     if (subject !== this.subject) return;
@@ -56,7 +58,8 @@ export class Review {
     const scene = { moves, names, index: place.index };
     drawCurve({ ...scene, result, seats: this.seats.filter((seat) => open.includes(seat)) }, show);
     drawMoves({ ...scene, open, seats: this.seats, frames: deal.frames.filter((frame) => frame.played) }, show);
-    put($("review-note"), this.note);
+    const least = plural(this.mistake * (deal.frames[0].doubled ? 2 : 1), "point");
+    put($("review-note"), this.note ?? `Figures are points lost against the best move. A mistake loses ${least} or more.`);
     $("next-mistake").disabled = !this.nextMistake;
   }
 }

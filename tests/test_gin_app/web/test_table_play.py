@@ -233,3 +233,11 @@ def test_the_focus_stays_in_the_hand_and_the_help_shows_melds(visit):
     expect(settled(page).locator("#hand button:focus-visible")).to_have_count(1)
     page.keyboard.press("?")
     expect(page.locator("#examples .band span")).to_have_text(["set", "run"])
+
+
+def test_two_checkpoints_of_one_name_get_labels_that_differ_at_once(visit):
+    visit.serve(players=[f"runs/a_long_name_of_a_trial_{number}/best.safetensors" for number in (1, 2)])
+    page = visit.browse()
+    page.click("#open-new")
+    labels = page.locator("#new-opponent option").all_text_contents()[-2:]
+    assert labels == [f"…trial_{number}/best.safetensors" for number in (1, 2)]

@@ -8,6 +8,7 @@ from carrying a run into the next suit:
               hearts           diamonds           clubs             spades
 """
 
+import functools
 import numbers
 import re
 from collections.abc import Iterable
@@ -72,10 +73,17 @@ def points(cards: int) -> int:
     return count(cards & _ONES) + 2 * count(cards & _TWOS) + 4 * count(cards & _FOURS) + 8 * count(cards & _EIGHTS)
 
 
+@inlined
+def by_suit(cards: int) -> tuple[int, int, int, int]:
+    """The set four times, with each suit in turn moved to the spades' bits. Higher bits are left for the caller."""
+    return cards, cards >> SUIT_BITS, cards >> 2 * SUIT_BITS, cards >> 3 * SUIT_BITS
+
+
 @kernel
 def ranks(cards: int) -> int:
     """The spade of each rank present."""
-    return (cards | cards >> 16 | cards >> 32 | cards >> 48) & ALL_RANKS
+    s, c, d, h = by_suit(cards)
+    return (s | c | d | h) & ALL_RANKS
 
 
 @kernel
@@ -92,6 +100,7 @@ def beside(cards: int, distance: int) -> int:
 
 @inlined
 def without_suit(cards: int, suit: int) -> int:
+    """These cards, less those of one suit."""
     return cards & ~(ALL_RANKS << SUIT_BITS * suit)
 
 
@@ -162,10 +171,15 @@ def to_bits(cards: Iterable[int]) -> int:
     return sum(BITS[card] for card in cards)
 
 
+@functools.cache
+def _cards_in_suit(suit: int, held: int) -> tuple[int, ...]:
+    return tuple(len(RANKS) * suit + rank for rank in range(len(RANKS)) if held >> rank & 1)
+
+
 def to_numbers(cards: int) -> list[int]:
     """The numbers of the cards in a set of bits, in order."""
     cards = int(cards)
-    return [card for card, mask in enumerate(BITS) if cards & mask]
+    return [card for suit in range(4) for card in _cards_in_suit(suit, cards >> SUIT_BITS * suit & ALL_RANKS)]
 
 
 def to_names(cards: int) -> tuple[str, ...]:

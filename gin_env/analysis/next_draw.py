@@ -8,6 +8,7 @@ only replace a loose card.
 from gin_env.analysis.arrangements import list_arrangements, list_near_melds, new_arrangements, new_near_melds
 from gin_env.cards import ACES, HAND_SIZE, TOP_VALUE, points, ranks, top_value, worth_at_most
 from gin_env.compiled.jit import (
+    Array,
     Struct,
     count,
     each_bit,
@@ -18,6 +19,7 @@ from gin_env.compiled.jit import (
     lowest_bit,
     stack_struct,
     struct,
+    without_lowest,
 )
 from gin_env.compiled.simd import WIDTH, Lanes, floats, integers, load, load_at, store, where
 from gin_env.engine.melds import completing
@@ -49,6 +51,14 @@ def candidate_index(hand: int, card: int) -> int:
 
 
 @inlined
+def list_candidates(hand: int, candidates: Array) -> None:
+    """Fill a row of lanes with each of eleven cards as a bit, and then zeros."""
+    store(candidates, 0)
+    for index in range(CANDIDATES):
+        candidates[index], hand = lowest_bit(hand), without_lowest(hand)
+
+
+@inlined
 def lanes_of(candidates: Lanes, cards: int) -> int:
     """A bit for each lane that holds one of these cards."""
     return candidates & cards != 0
@@ -65,9 +75,7 @@ def _without_two(loose: int, values: Lanes) -> Lanes:
 @kernel
 def look_ahead(hand: int, unseen: int, outlook: Struct) -> None:
     """Fill `outlook` for eleven cards."""
-    store(outlook.candidates, 0)
-    for index, card in enumerate(each_bit(hand)):
-        outlook.candidates[index] = card
+    list_candidates(hand, outlook.candidates)
     arrangements, melds = new_arrangements(), new_near_melds()
     arrangement_count, meld_count = list_arrangements(hand, arrangements), list_near_melds(hand, unseen, melds)
     candidates = load(outlook.candidates)
@@ -133,7 +141,7 @@ def plain_draws_total(outlook: Struct) -> Lanes:
 
 
 @inlined
-def _either(outs: Struct, first: int, lanes: int) -> int:
+def _either(outs: Array, first: int, lanes: int) -> int:
     cards = 0
     for lane in each_place(lanes):
         cards |= outs[first + lane]

@@ -9,14 +9,21 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from gin_env.compiled.numba_private import InlinedKernel, Kernel, first_element, integer_iterator, memory_layout
+from gin_env.compiled.numba_private import (
+    InlinedKernel,
+    Kernel,
+    first_element,
+    integer_iterator,
+    memory_layout,
+    no_value,
+)
 
 Struct: TypeAlias = Any
 """One element of a structured array. Kernels reach its fields as attributes."""
 
 Array: TypeAlias = np.ndarray[Any, Any]
 
-_CACHE_LINE = 64
+_CACHE_LINE, _PREFETCHED_LINES = 64, 5
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -62,6 +69,21 @@ def struct_view(dtype: np.dtype[Any]) -> Callable[[Array], Struct]:
         return builder.bitcast(start, memory_layout(context, record).as_pointer())
 
     return cast(Callable[[Array], Struct], intrinsic(lambda typing_context, array: (record(array), view)))
+
+
+def _prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    byte, number = ir.IntType(8), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [byte.as_pointer(), number, number, number])
+    function = builder.module.declare_intrinsic("llvm.prefetch.p0", (), kind)
+    to_read, keep_near, as_data = number(0), number(3), number(1)
+    for offset in range(0, _PREFETCHED_LINES * _CACHE_LINE, _CACHE_LINE):
+        address = builder.gep(builder.bitcast(args[0], byte.as_pointer()), [number(offset)])
+        builder.call(function, [address, to_read, keep_near, as_data])
+    return no_value(context)
+
+
+prefetch: Any = intrinsic(lambda typing_context, record: (types.none(record), _prefetch))
+"""Start fetching the first few hundred bytes of a record into the processor's cache."""
 
 
 def call_llvm(builder: Any, name: str, *args: Any) -> Any:

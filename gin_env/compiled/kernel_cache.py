@@ -54,7 +54,8 @@ def _imports(path: Path, package: str) -> dict[Path, str]:
     modules = []
     for kind, found in finder.scan_opcodes(code):
         if kind != "store":
-            level, names, module = found if kind == "relative_import" else (0, *found)
+            statement: Any = found if kind == "relative_import" else (0, *found)
+            level, names, module = statement
             with contextlib.suppress(ImportError):  # A relative import that fails here fails in the module too.
                 base = importlib.util.resolve_name("." * level + module, package)
                 modules.append(base)

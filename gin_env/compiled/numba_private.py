@@ -91,8 +91,11 @@ class Kernel(CPUDispatcher):
 
     def __reduce__(self) -> Any:
         """By name where another process can import it, and otherwise with its code, as Numba's own are."""
-        if self.__module__ != "__main__" and getattr(sys.modules.get(self.__module__), self.__name__, None) is self:
-            return self.__name__
+        if (
+            self.__module__ != "__main__"
+            and getattr(sys.modules.get(self.__module__), self.py_func.__name__, None) is self
+        ):
+            return self.py_func.__name__
         return _unpickle_kernel, (type(self), serialize.dumps(self.py_func))
 
 
@@ -102,7 +105,7 @@ class InlinedKernel(Kernel):
     _options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
-        raise TypeError(f"only a kernel can call {self.__name__}")
+        raise TypeError(f"only a kernel can call {self.py_func.__name__}")
 
 
 def _unpickle_kernel(kind: type[Kernel], function: bytes) -> Kernel:

@@ -1,43 +1,77 @@
 """The one loop over tables. It hands an encoding the board and its own seat, and nothing else."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+import numba
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
 
-from gin_env.compiled.jit import Array, kernel
+from gin_env.compiled.jit import Array, Struct, inlined, kernel, prefetch, stack_struct, struct
 from gin_env.compiled.numba_private import address_of, call_at
 from gin_env.encodings.layout import Encoding, Field
 from gin_env.engine.legality import seat_at
 from gin_env.engine.state import BOARD, SEAT
 
-_FLOAT32 = np.dtype(np.float32)
+_ROW = numba.typeof(np.zeros(1, np.float32))
+_MOST_COPIED = 1024
+_new_row = stack_struct(struct(values=("f4", _MOST_COPIED)))
+_is_usable: Any = intrinsic(lambda _, row: (numba.boolean(row), lambda *args: ir.IntType(1)(row == _ROW)))
+"""Whether a row is of the one kind that encodings are compiled for. Asking in Python would slow a lone table."""
+
+
+@inlined
+def _call(address: int, data: Array | None, board: Struct, me: Struct, row: Array) -> None:
+    if data is None:
+        call_at(address, (board, me, row))
+    else:
+        call_at(address, (board, me, row, data))
 
 
 @kernel
-def _each_table(address: int, tables: Array, rows: Array, seat: int, out: Array, *data: Any) -> None:
+def _each_table(addresses: Array, data: Array | None, tables: Array, rows: Array, seat: int, out: Array) -> None:
     for i in range(len(rows)):
-        table = tables[rows[i]]
-        arguments = table.board, table.seats[seat_at(table.board, seat)], out[i]
-        call_at(address, arguments + data)
+        table, row = tables[rows[i]], out[i]
+        following = tables[rows[min(i + 1, len(rows) - 1)]]
+        prefetch(following.board)
+        prefetch(following.seats[max(seat, 0)])
+        me = table.seats[seat_at(table.board, seat)]
+        if _is_usable(row):
+            _call(addresses[0], data, table.board, me, row)
+        else:
+            values = _new_row().values[: len(row)]
+            _call(addresses[0], data, table.board, me, values)
+            for place in range(len(values)):
+                row[place] = values[place]
+
+
+@kernel
+def _each_table_without_data(addresses: Array, tables: Array, rows: Array, seat: int, out: Array) -> None:
+    _each_table(addresses, None, tables, rows, seat, out)
 
 
 class KernelEncoding(Encoding):
-    """An encoding that the kernel `function(board, me, out, *data)` fills. It must write every value of `out`."""
+    """An encoding that the kernel `function(board, me, out)` fills. It must write every value of `out`.
 
-    def __init__(self, name: str, fields: Sequence[Field], function: Callable[..., None], *data: Array) -> None:
-        super().__init__(name, fields, self._write)
+    Any `data` is the kernel's fourth argument. With more than 1,024 values, `out` must be contiguous float32.
+    """
+
+    def __init__(self, name: str, fields: Sequence[Field], function: Any, data: Array | None = None) -> None:
+        super().__init__(name, fields, self._compile_and_write)
         self.function, self.data = function, data
 
     @functools.cached_property
     def address(self) -> int:
         """Where the kernel's code is, for `call_at`. Asking compiles it."""
-        board, me, out = np.zeros(1, BOARD)[0], np.zeros(1, SEAT)[0], np.zeros(1, _FLOAT32)
-        return address_of(self.function, board, me, out, *self.data)
+        examples = np.zeros(1, BOARD)[0], np.zeros(1, SEAT)[0], np.zeros(1, np.float32)
+        return address_of(self.function, *examples, *([] if self.data is None else [self.data]))
 
-    def _write(self, tables: Array, rows: Array, seat: int, out: Array) -> None:
-        if out.dtype == _FLOAT32 and out.flags.c_contiguous:  # The kernel is compiled for no other kind of array.
-            _each_table(self.address, tables, rows, seat, out, *self.data)
+    def _compile_and_write(self, tables: Array, rows: Array, seat: int, out: Array) -> None:
+        addresses = np.array([self.address])  # Python hands a kernel an array faster than a number or None.
+        if self.data is None:
+            self.write = functools.partial(_each_table_without_data, addresses)
         else:
-            out[: len(rows), : self.size] = self.batch(tables, rows, seat)
+            self.write = functools.partial(_each_table, addresses, self.data)
+        self.write(tables, rows, seat, out)

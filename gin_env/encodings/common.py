@@ -2,9 +2,10 @@
 
 import math
 
+import numpy as np
+
 from gin_env.cards import ALL_RANKS, DECK_SIZE, RANKS, SUIT_BITS, lowest_card
 from gin_env.compiled.jit import Array, Struct, each_bit, inlined, kernel
-from gin_env.compiled.simd import WIDTH, store_at, where
 from gin_env.encodings.layout import named, slots
 from gin_env.engine.state import DRAW, MAX_TURNS, OFFER, THROW, UNSET, WALL
 
@@ -93,13 +94,17 @@ def mark(cards: int, plane: Array) -> None:
         plane[lowest_card(card)] = 1
 
 
+# Four cards at a time from a table. Lanes are no quicker in a batch, and slow to wake for a lone table.
+_NIBBLES = np.array([[nibble >> place & 1 for place in range(4)] for nibble in range(16)], np.float32)
+
+
 @kernel
 def write_plane(cards: int, plane: Array) -> None:
-    """Write 52 float32, by card number: 1 for each of these cards, and 0 for the others."""
+    """Write 52 values, by card number: 1 for each of these cards, and 0 for the others."""
     _need_room(plane, DECK_SIZE)
     by_number = 0
     for suit in range(4):
         by_number |= (cards >> SUIT_BITS * suit & ALL_RANKS) << _SUIT_SIZE * suit
-    for start in range(0, DECK_SIZE, WIDTH):
-        first = min(start, DECK_SIZE - WIDTH)  # The last vector overlaps the one before it.
-        store_at(plane, first, where(by_number >> first, 1, 0))
+    for start in range(0, DECK_SIZE, 4):
+        for place in range(4):
+            plane[start + place] = _NIBBLES[by_number >> start & 15, place]

@@ -29,26 +29,26 @@ class OwnEncoding(Encoding):
     def __init__(self, name: str, fields: Sequence[Field], function: Callable[..., Any], data: Array | None) -> None:
         super().__init__(name, fields, self._write)
         self.function, self._data = function, data
-        extra = () if data is None else (data,)
-        self._kernel = KernelEncoding(name, fields, function, *extra) if is_jitted(function) else None
+        self._kernel = KernelEncoding(name, fields, function, data) if is_jitted(function) else None
 
     def _write(self, tables: Array, rows: Array, seat: int, out: Array) -> None:
+        values = np.zeros((len(rows), self.size), np.float32)
         if self._kernel is None:
             for i, row in enumerate(rows.tolist()):
                 table = tables[row : row + 1]
                 its_seat = int(table[0]["board"]["to_move"]) if seat == TO_MOVE else seat
-                out[i] = self._values(self.function(View(rules_of(table), table, its_seat)))
+                values[i] = self._values(self.function(View(rules_of(table), table, its_seat)))
         else:
-            out[:] = 0
             try:
-                self._kernel.write(tables, rows, seat, out)
+                self._kernel.write(tables, rows, seat, values)
             except IndexError as error:
                 raise ValueError(
                     f"the encoding {self.name} has {self.size} values, and in its kernel {error}"
                 ) from error
-        if not np.isfinite(out).all():
-            field = next(name for name, values in self.split(out).items() if not np.isfinite(values).all())
+        if not np.isfinite(values).all():
+            field = next(name for name, part in self.split(values).items() if not np.isfinite(part).all())
             raise ValueError(f"the encoding {self.name} gave NaN or infinity in its field {field!r}")
+        out[: len(rows)] = values
 
     def _values(self, answer: Any) -> Array:
         if not isinstance(answer, Mapping):

@@ -3,7 +3,7 @@
 from gin_env.cards import DECK_SIZE, NO_CARD, bit, points
 from gin_env.compiled.jit import Array, Struct, kernel
 from gin_env.encodings.batching import KernelEncoding
-from gin_env.encodings.common import DEAL, MATCH, write_deal, write_match, write_plane
+from gin_env.encodings.common import DEAL, MATCH, clear, mark, write_deal, write_match, write_plane
 from gin_env.encodings.layout import Field, starts
 from gin_env.engine.legality import unseen
 from gin_env.engine.melds import loose_cards
@@ -38,15 +38,14 @@ _RECENCY = 0.92
 def _write(board: Struct, me: Struct, out: Array) -> None:
     other, loose = 1 - me.index, loose_cards(me.hand)
     upcard = 0 if board.upcard == NO_CARD else bit(board.upcard)
+    clear(out[_MELDED:_UNSEEN])
     write_plane(me.hand, out[_HAND:])
-    write_plane(me.hand ^ loose, out[_MELDED:])
-    write_plane(upcard, out[_UPCARD:])
+    mark(me.hand ^ loose, out[_MELDED:])
+    mark(upcard, out[_UPCARD:])
     write_plane(board.pile ^ upcard, out[_BURIED:])
-    write_plane(0, out[_OWN_DISCARDS:])
-    write_plane(0, out[_OTHER_DISCARDS:])
-    write_plane(board.known[me.index], out[_OWN_KNOWN:])
-    write_plane(board.known[other], out[_OTHER_KNOWN:])
-    write_plane(board.declined[other], out[_DECLINED:])
+    mark(board.known[me.index], out[_OWN_KNOWN:])
+    mark(board.known[other], out[_OTHER_KNOWN:])
+    mark(board.declined[other], out[_DECLINED:])
     write_plane(unseen(board, me), out[_UNSEEN:])
     recency = 1.0
     for row in range(board.move_count - 1, -1, -1):

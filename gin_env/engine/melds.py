@@ -4,7 +4,7 @@ Once the sets are chosen, the best runs are simply all that the other cards make
 is named by the cards in its sets, and there is something to search only where a set crosses a run.
 """
 
-from gin_env.cards import ACES, ALL_RANKS, DECK, beside, points, ranks, same_rank, without_suit
+from gin_env.cards import ACES, ALL_RANKS, DECK, beside, by_suit, points, ranks, same_rank, without_suit
 from gin_env.compiled.jit import count, each_bit, inlined, kernel, lowest_bit, trailing_zeros
 
 
@@ -16,14 +16,14 @@ def in_runs(cards: int) -> int:
 
 @kernel
 def in_sets(cards: int) -> int:
-    s, c, d, h = cards, cards >> 16, cards >> 32, cards >> 48
+    s, c, d, h = by_suit(cards)
     return cards & ((s & c & (d | h) | d & h & (s | c)) & ALL_RANKS) * ACES
 
 
 @inlined
 def paired_ranks(cards: int) -> int:
     """All four cards of each rank of which these hold at least two."""
-    s, c, d, h = cards, cards >> 16, cards >> 32, cards >> 48
+    s, c, d, h = by_suit(cards)
     return (((s | c) & (d | h) | s & c | d & h) & ALL_RANKS) * ACES
 
 

@@ -9,8 +9,19 @@ from pathlib import Path
 
 import numpy as np
 
-from gin_env.cards import RANKS, SUIT_BITS
-from gin_env.compiled.jit import Array, Struct, each_place, inlined, kernel, stack_struct, struct
+from gin_env.cards import DECK_SIZE, RANKS, SUIT_BITS
+from gin_env.compiled.jit import (
+    Array,
+    Struct,
+    count,
+    each_place,
+    inlined,
+    kernel,
+    stack_struct,
+    struct,
+    trailing_zeros,
+    without_lowest,
+)
 from gin_env.compiled.simd import HALF, WIDTH, Lanes, floats, load, load_at, store, store_at, transposer, where
 from gin_env.engine.legality import unseen
 from gin_env.hand_models.network_inputs import FACTS, STATES, gather_evidence, new_evidence
@@ -47,12 +58,14 @@ READING = struct(cards=("f4", (IN_STOCK + 1, 64)), hand=("f4", WIDTH))
 new_reading = stack_struct(READING)
 _RANKS, _PLACES = len(RANKS), 4 * SUIT_BITS
 _NO_CHANCE = -30.0  # The least logit.
+_TOGETHER = 4  # Cards whose sums are interleaved, so that no addition waits for the one before.
+_new_sums = stack_struct(struct(even=("f4", (_TOGETHER, WIDTH)), odd=("f4", (_TOGETHER, WIDTH))))
 _new_layers = stack_struct(
     struct(
         deal=("f4", 2 * HIDDEN),
         ranks=("f4", (_RANKS, HIDDEN)),
-        first=("f4", (_PLACES, HIDDEN)),
-        second=("f4", _PLACES * WIDTH),  # by place, then unit
+        first=("f4", (DECK_SIZE // _TOGETHER + 1, _TOGETHER, HIDDEN)),  # for the cards asked about, in order
+        second=("f4", (_PLACES + 1) * WIDTH),  # by place, then unit; the last place is no card's
         second_by_unit=("f4", WIDTH * _PLACES),
     )
 )
@@ -120,23 +133,51 @@ def _read_deal(weights: Struct, evidence: Struct, layers: Struct) -> None:
 
 
 @inlined
-def _read_cards(weights: Struct, evidence: Struct, cards: int, layers: Struct) -> None:
-    """Fill `layers.second` for these cards, and the second half of `layers.deal` from them all."""
+def _first_layer(weights: Struct, evidence: Struct, cards: int, layers: Struct) -> None:
+    """Fill `layers.first` for these cards, and the second half of `layers.deal` from them all."""
     pool_low = pool_high = floats(0)
-    for place in each_place(cards):
+    for card, place in enumerate(each_place(cards)):
         shared = layers.ranks[place & SUIT_BITS - 1]
         low, high = load(shared), load_at(shared, WIDTH)
         for step in range(2 * SUIT_REACH + 1):
             state = evidence.states[place + step - SUIT_REACH & _PLACES - 1]
             low, high = _plus(low, high, weights.in_suit[step, state])
         low, high = max(low, 0), max(high, 0)
-        _keep(low, high, layers.first[place])
+        store_at(layers.first, card * HIDDEN, low)
+        store_at(layers.first, card * HIDDEN + WIDTH, high)
         pool_low, pool_high = pool_low + low, pool_high + high
+    for spare in range(2 * (_TOGETHER - 1)):
+        store_at(layers.first, count(cards) * HIDDEN + spare * WIDTH, 0)
     _keep(pool_low * (1 / 32), pool_high * (1 / 32), layers.deal[HIDDEN:])
+
+
+@inlined
+def _add_inputs(rows: Array, inputs: Array, start: int, sums: Struct) -> None:
+    """Few enough at a time that the compiler writes the loop out, which halves its instructions."""
+    for pair in range(HIDDEN // 8):
+        unit = start + 2 * pair
+        for card in range(_TOGETHER):
+            store(sums.even[card], load(sums.even[card]) + load(rows[unit]) * inputs[card, unit])
+            store(sums.odd[card], load(sums.odd[card]) + load(rows[unit + 1]) * inputs[card, unit + 1])
+
+
+@inlined
+def _second_layer(rows: Array, cards: int, layers: Struct) -> None:
+    """As `_layer`, for a few cards at a time."""
+    sums = _new_sums()
     for place in each_place(~cards):
         store_at(layers.second, place * WIDTH, 0)
-    for place in each_place(cards):
-        store_at(layers.second, place * WIDTH, max(_layer(layers.first[place], weights.card_layer), 0))
+    for group in range((count(cards) + _TOGETHER - 1) // _TOGETHER):
+        for card in range(_TOGETHER):
+            store(sums.even[card], load(rows[HIDDEN]))
+            store(sums.odd[card], 0)
+        _add_inputs(rows, layers.first[group], 0, sums)
+        _add_inputs(rows, layers.first[group], HIDDEN // 4, sums)
+        _add_inputs(rows, layers.first[group], HIDDEN // 2, sums)
+        _add_inputs(rows, layers.first[group], 3 * HIDDEN // 4, sums)
+        for card in range(_TOGETHER):
+            store_at(layers.second, trailing_zeros(cards) * WIDTH, max(load(sums.even[card]) + load(sums.odd[card]), 0))
+            cards = without_lowest(cards)
 
 
 @inlined
@@ -162,8 +203,9 @@ def answer(weights: Struct, evidence: Struct, cards: int, reading: Struct) -> No
     """The network's answers for the hand and for these cards. Other cards get next to no chance."""
     layers = _new_layers()
     _read_deal(weights, evidence, layers)
-    _read_cards(weights, evidence, cards, layers)
+    _first_layer(weights, evidence, cards, layers)
     store(reading.hand, max(_layer(layers.deal, weights.hand_layer), 0))
+    _second_layer(weights.card_layer, cards, layers)
     _answer_cards(weights, cards, layers, reading.cards)
     store(reading.hand, _to_chances(_layer(reading.hand, weights.hand_answers)))
 

@@ -46,7 +46,7 @@ def test_cards():
     rng, read = random.Random(0), 0
     for _ in range(2000):
         text = mutated(" ".join(rng.choices(slow_gin.CARDS, k=rng.randint(0, 6))), rng)
-        cards = [plain_card(word) for word in text.split()]
+        cards = [plain_card(part) for word in text.split() for part in re.split("(?<=[scdh])(?=.)", word)]
         valid = all(cards) and len(set(cards)) == len(cards)
         assert outcome(parse_cards, text) == ([slow_gin.NUMBER[card] for card in cards] if valid else None), text
         read += valid

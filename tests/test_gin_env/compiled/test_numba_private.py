@@ -14,13 +14,13 @@ from gin_env.compiled.simd import WIDTH, load, store, where
 
 
 def test_no_other_module_reaches_into_numba():
-    public, reaching = {"numba", "numba.extending"}, set()
+    public, reaching = ("numba.extending.", "numba.types.", "numba.core.event."), set()  # The documented modules.
     for file in (file for package in ("gin_env", "agents", "gin_app") for file in (REPO / package).rglob("*.py")):
         source = file.read_text(encoding="utf-8")
         for node in ast.walk(ast.parse(source)) if "numba" in source else ():
-            modules = [node.module or ""] if isinstance(node, ast.ImportFrom) else []
+            modules = [f"{node.module}.{each.name}" for each in node.names] if isinstance(node, ast.ImportFrom) else []
             modules += [each.name for each in node.names] if isinstance(node, ast.Import) else []
-            private = any(each.partition(".")[0] == "numba" and each not in public for each in modules)
+            private = any(each.startswith("numba.") and not f"{each}.".startswith(public) for each in modules)
             if private or (isinstance(node, ast.Attribute) and ast.unparse(node.value) in ("context", "numba.core")):
                 reaching.add(file.name)
     assert reaching == {"numba_private.py"}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import functools
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     from gin_app.web.roster import Roster
     from gin_env.records import record_text
 
-    _refuse_idle_flags(args)
+    _report_idle_flags(args)
     roster = Roster([] if args.agent is None else [args.agent], **loading_options(args))
     if args.browser:
         _serve(args, roster)
@@ -49,13 +50,14 @@ def run(args: argparse.Namespace) -> None:
         _verify(args.record, args.match, functools.partial(_with_opinion, roster, roster.label_of(args.agent)))
 
 
-def _refuse_idle_flags(args: argparse.Namespace) -> None:
+def _report_idle_flags(args: argparse.Namespace) -> None:
     if args.rules is not None and not args.browser:
         raise ValueError("--rules needs --browser, where it is for new matches; a record holds its own rules")
+    # Scripts written for the first release may pass these, so they get a warning and not a refusal.
     if (given := server_flags_given(args)) and not args.browser:
-        raise ValueError(f"{given[0]} needs --browser")
+        warnings.warn(f"{given[0]} needs --browser, and has no effect here", stacklevel=1)
     if args.check and args.agent is not None:
-        raise ValueError("--check shows no moves, so it cannot show those of --agent; leave one of them out")
+        warnings.warn("--check shows no moves, so --agent has no effect", stacklevel=1)
 
 
 def _verify(path: Path, only: int | None, as_text: Callable[[Record], str] | None = None) -> int:

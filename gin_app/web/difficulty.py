@@ -7,7 +7,6 @@ _OPPONENTS = {
     "expert": ("hard", "Avoids giving you cards, knocks early or else waits for gin."),
     "search": ("very hard", "Guesses your hand, and plays each move out many times."),
     "pretrained": ("very hard", "A trained network that reads your hand from your pickups and discards."),
-    "pretrained-v2": ("very hard", "A later trained network."),
     "guided": ("very hard", "The trained network, which also plays its close choices out."),
 }
 

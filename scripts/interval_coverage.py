@@ -7,6 +7,7 @@ draws its pairs of matches from those, with replacement, and goes through the co
 """
 
 import argparse
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def paired(one: Array, other: Array) -> PairedTally:
     return PairedTally((Tally(products_of(one, one)), Tally(products_of(other, other))), products_of(one, other))
 
 
-def figures(rules: str, one: Array, other: Array | None = None) -> dict:
+def figures(rules: str, one: Array, other: Array | None = None) -> dict[str, Any]:
     """What `evaluate` gives for one player's pairs, or `compare` for two players'."""
     if other is None:
         return report(Tally(products_of(one, one)), "", "", as_rules(rules), 0)

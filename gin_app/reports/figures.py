@@ -51,6 +51,7 @@ def comparison_table(results: dict[str, Any]) -> str:
     """What `gin-rummy compare` prints."""
     names = {"a": f"A ({printable(results['a'])})", "b": f"B ({printable(results['b'])})"}
     how = "head to head" if results["against"] is None else f"each against {printable(results['against'])}"
+    each = "" if results["against"] is None else " each"
     stopping = "; the intervals allow for stopping early" if results["stop_early"] else ""
     sides = [["", "match win rate", "points per deal"]]
     for name, figures in zip("AB", results["evaluations"], strict=False):
@@ -58,7 +59,7 @@ def comparison_table(results: dict[str, Any]) -> str:
     better = results["better"]
     lines = [
         f"{names['a']} and {names['b']}, {how}, under {results['rules']}",
-        f"{results['matches']:,} matches each, seed {results['seed']}{stopping}",
+        f"{results['matches']:,} matches{each}, seed {results['seed']}{stopping}",
         *cautions(results),
         "",
         *aligned(sides),

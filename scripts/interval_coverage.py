@@ -7,6 +7,7 @@ draws its pairs of matches from those, with replacement, and goes through the co
 """
 
 import argparse
+import itertools
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from agents.evaluation import intervals
 from agents.evaluation.arena import BLOCK, play_rounds, report
 from agents.evaluation.comparison import LOOK_EVERY, PairedTally
+from agents.evaluation.ratings import ratings, win_matrices
 from agents.evaluation.tally import Tally, products_of, quantities
 from agents.players.entrants import enter
 from gin_app.reports.results_folder import aligned
@@ -26,6 +28,7 @@ EVALUATIONS = (
     ("heuristic(knock_at=7)", "heuristic", "five_deals"),
     ("random", "simple", "five_deals"),
     ("simple", "random", "eaai"),
+    ("random", "simple(knock_at=0)", "five_deals(deals=1)"),
     ("random", "simple", "classic"),
     ("simple(knock_at=0)", "simple", "five_deals(deals=1)"),
     ("expert", "simple(knock_at=0)", "oklahoma"),
@@ -35,6 +38,7 @@ COMPARISONS = (
     ("heuristic(knock_at=7)", "heuristic", "simple", "five_deals"),
     ("heuristic", "simple", "random", "five_deals"),
 )
+TOURNAMENT = ("simple", "heuristic", "expert")
 
 
 def population(player: str, opponent: str, rules: str, pairs: int) -> Array:
@@ -79,10 +83,28 @@ def false_alarms(sides: list[Array], trials: int, rng: np.random.Generator, matc
     return f"{alarms} of {trials}"
 
 
+def rating_coverage(pairs: int, trials: int, rng: np.random.Generator) -> str:
+    """The share of a tournament's intervals that hold a player's true distance from the one that it rates 0."""
+    pairings = itertools.combinations(range(len(TOURNAMENT)), 2)
+    played = {(a, b): population(TOURNAMENT[a], TOURNAMENT[b], "five_deals", pairs) for a, b in pairings}
+
+    def rated(rows: Array) -> tuple[Array, Array]:
+        results = {pairing: figures("five_deals", each[rows]) for pairing, each in played.items()}
+        return ratings(*win_matrices(results, len(TOURNAMENT)), 2 * len(rows))
+
+    truth, shares = rated(np.arange(pairs))[0], []
+    for matches in SIZES:
+        covered: list[bool] = []
+        for found, margins in map(rated, rng.integers(pairs, size=(trials, matches // 2))):
+            covered += list((abs(found - truth + truth[margins.argmin()]) <= margins)[margins > 0])
+        shares.append(f"{100 * np.mean(covered):.1f}")
+    return " / ".join(shares)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=int, default=20_000, help="that are played for each pairing")
-    parser.add_argument("--trials", type=int, default=2000, help="at each size; a quarter as many with early stopping")
+    parser.add_argument("--trials", type=int, default=2000, help="at each size; a quarter for verdicts and ratings")
     args, rng = parser.parse_args(), np.random.default_rng(0)
     print(f"Coverage in per cent, at {' / '.join(map(str, SIZES))} matches\n")
 
@@ -99,7 +121,8 @@ def main() -> None:
         sides = [population(each, against, rules, args.pairs) for each in (a, b)]
         covered = coverage(rules, sides, keys, args.trials, rng)
         rows.append([a, b, against, *covered, false_alarms(sides, args.trials // 4, rng)])
-    print(*aligned(rows, left=3), sep="\n")
+    print(*aligned(rows, left=3), "", sep="\n")
+    print(f"ratings of {', '.join(TOURNAMENT)}: {rating_coverage(args.pairs, args.trials // 4, rng)}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Bradley-Terry ratings on the Elo scale."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +11,16 @@ from gin_env.compiled.jit import Array
 ELO = 400 / math.log(10)
 """Rating points for one unit of log-odds: a lead of 400 means odds of ten to one."""
 NORMAL_95 = 1.959964
+
+
+def win_matrices(pairings: Mapping[tuple[int, int], Mapping[str, Any]], size: int) -> tuple[Array, Array]:
+    """The win rates and margins that `ratings` takes, from the figures of each pairing of `size` players."""
+    win_rates, margins = np.full((size, size), 0.5), np.zeros((size, size))
+    for (first, second), figures in pairings.items():
+        rate, (low, high) = figures["win_rate"], figures["win_rate_ci"]
+        win_rates[first, second], win_rates[second, first] = rate, 1 - rate
+        margins[first, second] = margins[second, first] = max(high - rate, rate - low)
+    return win_rates, margins
 
 
 def ratings(win_rates: Array, margins: Array, matches: int) -> tuple[Array, Array]:

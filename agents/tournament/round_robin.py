@@ -21,7 +21,7 @@ from agents.evaluation.arena import (
     report,
     searches,
 )
-from agents.evaluation.ratings import ratings
+from agents.evaluation.ratings import ratings, win_matrices
 from agents.evaluation.tally import Tally
 from agents.players.entrants import PlayerLike, enter
 from gin_env.checks import MAX_SEED, brief, whole_number
@@ -165,11 +165,7 @@ class Tournament:
 
     def _results(self, tallies: dict[tuple[int, int], Tally]) -> dict[str, Any]:
         size, pairings = len(self.names), self._reports(tallies)
-        win_rates, margins = np.full((size, size), 0.5), np.zeros((size, size))
-        for (first, second), figures in pairings.items():
-            rate, (low, high) = figures["win_rate"], figures["win_rate_ci"]
-            win_rates[first, second], win_rates[second, first] = rate, 1 - rate
-            margins[first, second] = margins[second, first] = max(high - rate, rate - low)
+        win_rates, margins = win_matrices(pairings, size)
         # Rounding hides the last digits, in which linear algebra differs between machines.
         rated, spread = (np.round(values, 2) + 0.0 for values in ratings(win_rates, margins, self.matches))
         standings = [

@@ -11,12 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.players.entrants import Entrant
-from gin_env.compiled.jit import Array
-from gin_env.engine.state import TABLE
+from gin_env.compiled.jit import Array, struct
+from gin_env.engine.state import OUTCOMES
 from gin_env.game.results import DealResult, read_deal
 from gin_env.rules import Rules
 from gin_env.runtime.episodes import start_tables
 from gin_env.runtime.table_group import TableGroup
+
+_FINISHED = struct(
+    totals=("i4", 2),
+    board=struct(scores=("i4", 2), deal_index="i4"),
+    episode=struct(outcomes=("i4", (2, len(OUTCOMES)))),
+)
+"""As much of a table as a tally reads. Copying all of it would slow the compiled players down."""
 
 
 class Played(NamedTuple):
@@ -60,7 +67,7 @@ def play_pairs(
 
 def _play_round(halves: list[TableGroup], part: slice, keep_deals: bool) -> Played:
     size = part.stop - part.start
-    tables = np.empty((size, 2, TABLE.itemsize), np.uint8)  # As bytes, which NumPy copies many times faster.
+    tables = np.empty(2 * size, _FINISHED)
     deals: list[list[Array]] = [[] for _ in range(2 * size * keep_deals)]
     for first, half in enumerate(halves):
 
@@ -68,5 +75,8 @@ def _play_round(halves: list[TableGroup], part: slice, keep_deals: bool) -> Play
             deals[2 * (row - part.start) + first].append(table)
 
         half.run(half.rows[part], keep if keep_deals else None)
-        tables[:, first] = half.tables[part].view(np.uint8).reshape(size, -1)
-    return Played(np.ndarray(2 * size, TABLE, tables), deals)
+        ours, theirs = tables[first::2], half.tables[part]
+        ours["totals"], ours["episode"]["outcomes"] = theirs["totals"], theirs["episode"]["outcomes"]
+        for field in ("scores", "deal_index"):
+            ours["board"][field] = theirs["board"][field]
+    return Played(tables, deals)

@@ -55,7 +55,7 @@ def _take(rows: Array, part: Any) -> Any:
 
 def _checked(rows: Array, part: Any) -> Any:
     """A tensor is detached, or its graph would grow with every move."""
-    if not (isinstance(part, list) or getattr(part, "ndim", 0)) or len(part) != len(rows):
+    if not (isinstance(part, list) or getattr(part, "shape", None)) or len(part) != len(rows):
         raise ValueError(
             f"each array, tensor or list of a state has a row for each of the {len(rows)} tables, along its first "
             f"axis, not {brief(getattr(part, 'shape', part))}; several go in a tuple or a dict"

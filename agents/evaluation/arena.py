@@ -159,7 +159,7 @@ def evaluate(
         threads: Does not change the result.
         on_match: Given each match's deals, with `player` in seat 0.
         on_progress: Given each number of matches done.
-        sample: As for `agents.load`, like the four below. Each is refused if neither player can obey it.
+        sample: As for `agents.load`, like the four below. One that neither player can obey is refused or warned of.
         observation: The encoding of a stock Stable-Baselines3 zip.
         activation: The activation of such a zip.
         network: The class of a checkpoint's own network.

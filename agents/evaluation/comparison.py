@@ -97,7 +97,7 @@ def compare(
         threads: Does not change the result.
         stop_early: Stop once the win rates clearly differ. The intervals are wider, so that they stay valid.
         on_progress: Given each number of `matches` that has been played.
-        sample: As for `agents.load`, like the four below. Each is refused if no player can obey it.
+        sample: As for `agents.load`, like the four below. One that no player can obey is refused or warned of.
         observation: The encoding of a stock Stable-Baselines3 zip.
         activation: The activation of such a zip.
         network: The class of a checkpoint's own network.

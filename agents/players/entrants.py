@@ -2,6 +2,7 @@
 
 import functools
 import os
+import warnings
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -17,6 +18,8 @@ from gin_env.runtime.memory import warn_of_other_rules
 
 PlayerLike: TypeAlias = Player | str | os.PathLike[str]
 """A player, or whatever `agents.load` takes."""
+_HINTS = ("observation", "activation")
+"""These only describe a file, and scripts pass them whoever plays, so an idle one is no error."""
 
 
 class Entrant:
@@ -60,7 +63,10 @@ def require_obeyed(
     network: type | str | None = None,
     move_seconds: float | None = None,
 ) -> None:
-    """Refuse a keyword of `agents.load` that means nothing to any of `players`, which were loaded from `given`."""
+    """Refuse a keyword of `agents.load` that means nothing to any of `players`, which were loaded from `given`.
+
+    An idle `observation` or `activation` gets a warning instead.
+    """
     files = [Path(str(each)).expanduser() for each in given if names_file(each)]
     programs = [each for each in given if isinstance(each, str) and names_program(each)]
     samplers = [player for player in players if getattr(player, "sample", False) is True]
@@ -73,6 +79,7 @@ def require_obeyed(
     ):
         if is_set and not users:
             names = ", ".join(dict.fromkeys(map(player_name, players)))
-            raise ValueError(
-                f"{keyword} (--{keyword.replace('_', '-')}) needs {kind}, and there is none among: {names}"
-            )
+            idle = f"{keyword} (--{keyword.replace('_', '-')}) needs {kind}, and there is none among: {names}"
+            if keyword not in _HINTS:
+                raise ValueError(idle)
+            warnings.warn(idle, stacklevel=2)

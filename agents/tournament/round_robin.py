@@ -47,7 +47,7 @@ class Tournament:
         matches: For each pairing, both seats together.
         seed: Fixes the decks.
         threads: Does not change the result.
-        sample: As for `agents.load`, like the four below. Each is refused if no player can obey it.
+        sample: As for `agents.load`, like the four below. One that no player can obey is refused or warned of.
         observation: The encoding of a stock Stable-Baselines3 zip.
         activation: The activation of such a zip.
         network: The class of a checkpoint's own network.

@@ -221,14 +221,23 @@ def test_each_flag_changes_the_result_or_is_refused(command, capsys):
     def run(player, flags=""):
         status = main([command, player, "heuristic", "--matches", "6", "--json", *COMMANDS[command], *flags.split()])
         out, error = capsys.readouterr()
-        return {**json.loads(out), "seed": None, "rules": None} if status == 0 else error
+        return (
+            {**json.loads(out), "seed": None, "rules": None}
+            if status == 0 and "needs" not in error
+            else f"{status} {error}"
+        )
 
     plain = run("mine:Unsure")
     for flags in ("--rules five_deals(knock_limit=0)", "--matches 8", "--seed 1", "--sample"):
         assert isinstance(changed := run("mine:Unsure", flags), dict) and changed != plain
     assert run("mine:Unsure", "--threads 2") == run("mine:Unsure", "--m 6") == plain
-    for flags in ("--sample", "--observation planes", "--activation relu", "--network a:B", "--move-seconds 1"):
-        assert f"({flags.split()[0]}) needs" in run("mine:First", flags)
+    for status, idle in (
+        (2, ("--sample", "--network a:B", "--move-seconds 1")),
+        (0, ("--observation planes", "--activation relu")),
+    ):
+        for flags in idle:
+            said = run("mine:First", flags)
+            assert said.startswith(f"{status} gin-rummy: ") and f"({flags.split()[0]}) needs" in said
     assert "(--activation) needs" in run(str(RUN), "--activation relu --sample")
     assert "was made for the encoding" in run(str(RUN), "--observation history")
     assert "threads must be from 1" in run("simple", "--threads 0")

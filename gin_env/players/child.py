@@ -7,7 +7,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 MAX_LINE = 65_536
 """The most bytes in an answer."""
@@ -29,7 +29,7 @@ class Child:
             raise OSError(0, "programs as players need Linux, macOS or WSL")
         pipe = subprocess.PIPE
         # In a session of its own, Ctrl-C passes it by, and whatever it starts can be ended with it.
-        self._process: Any = subprocess.Popen(command, 0, None, pipe, pipe, pipe, start_new_session=True)
+        self._process = cast(Any, subprocess.Popen(command, 0, None, pipe, pipe, pipe, start_new_session=True))
         _RUNNING.add(self)
         self._unsent, self._unread, self._errors = bytearray(), bytearray(), bytearray()
         self._pipes = selectors.PollSelector()

@@ -1,5 +1,5 @@
 """Check `agents.move_values` on fresh positions: play two moves out on the true cards, and compare the real difference
-with the predicted one. docs/review.md explains the two tables that this prints."""
+with the predicted one. docs/review.md explains the tables that this prints."""
 
 import argparse
 import itertools
@@ -9,9 +9,9 @@ import numpy as np
 
 from agents.players.determinize import fill_in
 from agents.review.inputs import PRESET_ORDER, legal_moves
-from agents.review.matches import KINDS, MISTAKE
+from agents.review.matches import KINDS
 from agents.review.network import SHIPPED, ValueNet, read_network
-from agents.review.playouts import choice_kinds, play_out, sample_positions, take
+from agents.review.playouts import choice_kinds, faces_pretrained, play_out, sample_positions, take
 from gin_app.reports.results_folder import aligned
 from gin_env.cards import DECK_SIZE
 from gin_env.compiled.jit import Array
@@ -21,7 +21,9 @@ from gin_env.moves import ACTIONS, BIG_GIN, KNOCK, STOCK
 CHECKING = 2
 """Starts every seed here, and none in fitting."""
 SHARES = (0.15, 0.17, 0.45)
-COSTS = (0, 1, 2, MISTAKE, 2 * MISTAKE, np.inf)
+COSTS = (0, 1, 2, 4, 8, np.inf)
+CLOSE = 8
+"""The typical error is for moves that are predicted to differ by less than this."""
 Z_95 = 1.96
 
 _ANY = np.ones(ACTIONS, np.bool_)
@@ -98,8 +100,9 @@ def measure(network: ValueNet, preset: str, args: argparse.Namespace) -> dict[st
             "real": real_differences(preset, tables, pairs),
             "deal": tables["seed"],
         }
+        results[pairing]["strong"] = faces_pretrained(tables)
         if pairing in MAIN_PAIRINGS and args.close:
-            close = np.flatnonzero(predicted < 2 * MISTAKE)[: args.close // len(PRESET_ORDER)]
+            close = np.flatnonzero(predicted < CLOSE)[: args.close // len(PRESET_ORDER)]
             true, guessed = (
                 predicted[close] - mean_over_worlds(preset, take(tables, close), pairs[close], args.worlds, guess, rng)
                 for guess in (False, True)
@@ -109,10 +112,10 @@ def measure(network: ValueNet, preset: str, args: argparse.Namespace) -> dict[st
     return results
 
 
-def slope_text(result: dict[str, Array]) -> str:
-    return "{:.2f} ± {:.2f}".format(
-        *ratio(result["predicted"] * result["real"], result["predicted"] ** 2, result["deal"])
-    )
+def slope_text(result: dict[str, Array], among: Array | bool = True) -> str:
+    """Through the origin, since either move of a pair might have been named first."""
+    predicted = result["predicted"] * among
+    return "{:.2f} ± {:.2f}".format(*ratio(predicted * result["real"], predicted**2, result["deal"]))
 
 
 def error_text(squares: Array, deals: Array) -> str:
@@ -132,8 +135,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--weights", type=Path, default=SHIPPED)
     parser.add_argument("--positions", type=int, default=20_000, help="of each kind, over all presets")
-    parser.add_argument("--close", type=int, default=4000, help="of each kind, for the typical error")
-    parser.add_argument("--worlds", type=int, default=8, help="playouts of a move in each of the error's two means")
+    parser.add_argument("--close", type=int, default=3000, help="of each kind, for the typical error")
+    parser.add_argument("--worlds", type=int, default=6, help="playouts of a move in each of the error's two means")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     by_preset = {preset: measure(read_network(args.weights), preset, args) for preset in PRESET_ORDER}
@@ -142,21 +145,22 @@ def main() -> None:
         for pairing, fields in by_preset[PRESET_ORDER[0]].items()
     }
 
-    slopes = [["pairs", "positions", "slope", *PRESET_ORDER, "luck", "typical error"]]
+    bands = list(itertools.pairwise(COSTS))
+    slopes = [["pairs", "positions", "slope", "luck", "typical error"]]
+    parts = [["slope", *PRESET_ORDER, "facing pretrained", "facing others"]]
+    costs = [["mean predicted: mean real", *(f"{low:g} to {high:g}" for low, high in bands)]]
     for pairing, result in whole.items():
         luck = np.sqrt(np.mean((result["real"] - result["predicted"]) ** 2))
         error = error_text(result["squared_error"], result["close_deal"]) if "close_deal" in result else ""
+        slopes.append([pairing, f"{len(result['real']):,}", slope_text(result), f"{luck:.1f}", error])
         each = (slope_text(results[pairing]) for results in by_preset.values())
-        slopes.append([pairing, f"{len(result['real']):,}", slope_text(result), *each, f"{luck:.1f}", error])
+        parts.append([pairing, *each, slope_text(result, result["strong"]), slope_text(result, ~result["strong"])])
+        costs.append([pairing, *(cost_text(result, *band) for band in bands)])
     if args.close:
-        pooled = (
-            np.concatenate([whole[each][name] for each in MAIN_PAIRINGS]) for name in ("squared_error", "close_deal")
-        )
-        slopes.append(["all", *[""] * (len(slopes[0]) - 2), error_text(*pooled)])
-    bands = list(itertools.pairwise(COSTS))
-    costs = [["mean predicted: mean real", *(f"{low:g} to {high:g}" for low, high in bands)]]
-    costs += [[pairing, *(cost_text(result, *band) for band in bands)] for pairing, result in whole.items()]
-    print("\n".join([*aligned(slopes), "", *aligned(costs)]))
+        main = [whole[pairing] for pairing in MAIN_PAIRINGS]
+        pooled = (np.concatenate([result[name] for result in main]) for name in ("squared_error", "close_deal"))
+        slopes.append(["the first three together", "", "", "", error_text(*pooled)])
+    print("\n\n".join("\n".join(aligned(table)) for table in (slopes, parts, costs)))
 
 
 if __name__ == "__main__":

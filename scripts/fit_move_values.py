@@ -17,18 +17,15 @@ from agents.models.networks import stack
 from agents.review.inputs import INPUTS, PRESET_ORDER, Positions
 from agents.review.matches import KINDS
 from agents.review.network import ValueNet
-from agents.review.playouts import choice_kinds, play_out, sample_positions, take
+from agents.review.playouts import choice_kinds, faces_pretrained, play_out, sample_positions, take
 from agents.training.allocator import keep_freed_memory
 from gin_env.compiled.jit import Array
 from gin_env.engine.state import THROW
 from gin_env.files import write_atomically
 from gin_env.moves import KNOCK
 
-DEALS = 600
-"""In each file."""
-SHARES = (0.25, 0.25, 0.5)
-"""Of the draws, discards and chances to knock that are played out."""
-DISCARDS = 4
+GENERAL_FILES = 59
+"""The later files hold only chances to knock against `pretrained`, which are rare, noisy and quick to play out."""
 FITTING = 1
 """Starts every seed here, so that no check can meet these deals."""
 BATCH = 128
@@ -37,19 +34,31 @@ POINTS = 20.0
 """What an output of 1 is worth, while fitting."""
 
 
+class Recipe(NamedTuple):
+    """For one file: its deals, the shares of draws, discards and chances to knock kept, and the discards tried."""
+
+    deals: int
+    shares: tuple[float, float, float]
+    discards: int
+
+
+GENERAL, KNOCKS = Recipe(600, (0.25, 0.25, 0.5), 4), Recipe(3000, (0, 0, 1), 2)
+
+
 class Playouts(NamedTuple):
     """Each position has some playouts, and each playout some rows: its first move, then its seat's later discards."""
 
     kinds: Array
+    strong: Array
     playouts: Array
-    """By position: how many."""
+    """By position: the kind of choice, whether the opponent had been `pretrained`, and the number of playouts."""
     lengths: Array
     results: Array
     """By playout: its rows, and its net points before any doubling."""
     inputs: Array
 
 
-def moves_to_try(positions: Positions, rng: np.random.Generator) -> Array:
+def moves_to_try(positions: Positions, discards: int, rng: np.random.Generator) -> Array:
     """Both draws; every way out, which costs no playing; the favourite discard, and others that lean towards it."""
     legal = positions.masks[:, :KNOCK]
     behind = np.full(legal.shape, np.inf)
@@ -57,15 +66,18 @@ def moves_to_try(positions: Positions, rng: np.random.Generator) -> Array:
     ranks = np.argsort(np.argsort(behind + 1e-3 * rng.random(legal.shape), 1), 1)
     keys = np.where(legal, ranks * rng.random(legal.shape), np.inf)
     tried = positions.masks.copy()
-    tried[:, :KNOCK] &= keys <= np.sort(keys, 1)[:, DISCARDS - 1, None]
+    tried[:, :KNOCK] &= keys <= np.sort(keys, 1)[:, discards - 1, None]
     return tried
 
 
 def play(number: int) -> Playouts:
     preset, rng = PRESET_ORDER[number % len(PRESET_ORDER)], np.random.default_rng([FITTING, number])
-    found = sample_positions(preset, DEALS, SHARES, rng)
+    recipe = GENERAL if number < GENERAL_FILES else KNOCKS
+    found = sample_positions(preset, recipe.deals, recipe.shares, rng)
+    if recipe is KNOCKS:
+        found = take(found, np.flatnonzero(faces_pretrained(found)))
     start = Positions(preset, found, np.arange(len(found)))
-    tried = moves_to_try(start, rng)
+    tried = moves_to_try(start, recipe.discards, rng)
     places, actions = np.nonzero(tried)
     tables = take(found, places)
     board, movers = tables["board"], tables["board"]["to_move"].copy()
@@ -79,7 +91,8 @@ def play(number: int) -> Playouts:
     results = play_out(preset, tables, actions, True, note_discards) / board["multiplier"]
     owner = np.concatenate(owners)
     in_order = np.concatenate(inputs, dtype=np.float16)[np.argsort(owner, kind="stable")]
-    return Playouts(choice_kinds(start.masks), tried.sum(1), np.bincount(owner), results.astype(np.float32), in_order)
+    by_position = choice_kinds(start.masks), faces_pretrained(found), tried.sum(1)
+    return Playouts(*by_position, np.bincount(owner), results.astype(np.float32), in_order)
 
 
 def spans(starts: Array, lengths: Array) -> Array:
@@ -96,10 +109,11 @@ class Files:
         self._first_playout, self._first_row = (each.cumsum() - each for each in (self.all.playouts, self.all.lengths))
 
     def pick(self, positions: Array) -> Playouts:
-        kinds, playouts, lengths, results, inputs = self.all
+        kinds, strong, playouts, lengths, results, inputs = self.all
         chosen = spans(self._first_playout[positions], playouts[positions])
         rows = spans(self._first_row[chosen], lengths[chosen])
-        return Playouts(kinds[positions], playouts[positions], lengths[chosen], results[chosen], inputs[rows])
+        by_position = kinds[positions], strong[positions], playouts[positions]
+        return Playouts(*by_position, lengths[chosen], results[chosen], inputs[rows])
 
 
 def lambda_returns(values: Array, batch: Playouts, trace: float) -> Array:
@@ -126,6 +140,7 @@ def fit(files: Files, args: argparse.Namespace) -> ValueNet:
     centre, spread = sample.mean(0), sample.std(0).clamp(min=0.1)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=args.weight_decay, fused=True)
     order = np.concatenate([rng.permutation(files.size) for _ in range(args.epochs)])
+    order = order[files.all.strong[order] | (rng.random(len(order)) < args.others)]
     steps = len(order) // BATCH
     for step, positions in enumerate(np.array_split(order, steps)):
         optimizer.param_groups[0]["lr"] = args.learning_rate * min((step + 1) / 100, 1 - step / steps)
@@ -161,13 +176,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=("play", "fit"))
     parser.add_argument("folder", type=Path, help="of playouts")
-    parser.add_argument("--files", type=int, default=200, help=f"of {DEALS} deals each")
-    parser.add_argument("--held-out", type=int, default=10, help="the first files are not fitted to")
+    parser.add_argument("--files", type=int, default=79, help="of playouts")
+    parser.add_argument("--held-out", type=int, default=5, help="the first files are not fitted to")
     parser.add_argument("--out", type=Path, default=Path("move-values.safetensors"))
     parser.add_argument("--widths", type=int, nargs="+", default=[128, 64, 32])
-    parser.add_argument("--epochs", type=int, default=4)
+    parser.add_argument("--epochs", type=int, default=5)
     parser.add_argument("--trace", type=float, default=0.55, help="the lambda of the targets; 1 is the real result")
     parser.add_argument("--paired", type=float, default=4.0, help="the weight of differences within a position")
+    parser.add_argument("--others", type=float, default=0.15, help="the weight of other opponents than pretrained")
     parser.add_argument("--learning-rate", type=float, default=3e-3)
     parser.add_argument("--weight-decay", type=float, default=0.1)
     parser.add_argument("--seed", type=int, default=0)

@@ -14,10 +14,12 @@ from gin_env.game.view import View
 from gin_env.moves import BIG_GIN, KNOCK, MOVE_TEXTS, STOCK, parse_move
 from gin_env.records import Record
 
-MISTAKE = 4.0
-"""The cost, in points, from which a move is a mistake. It is twice as much in a doubled deal."""
+MISTAKE = 5.0
+"""The cost, in points, from which a draw or a discard is a mistake. It is twice as much in a doubled deal."""
+THRESHOLDS = {"draw": MISTAKE, "discard": MISTAKE, "knock": 2 * MISTAKE}
+"""By kind of move. The value of a knock hangs on the hidden hand, so its error is larger."""
 
-KINDS = ("draw", "discard", "knock")
+KINDS = tuple(THRESHOLDS)
 STAGES = {"early": 1, "middle": 4, "late": 8}
 """The turn of a seat's own with which each stage of a deal begins."""
 
@@ -34,7 +36,7 @@ class ReviewedMove(NamedTuple):
         played: The move, as text.
         best: The move with the highest value.
         cost: The best move's value less this one's.
-        mistake: Whether the cost reaches `MISTAKE`.
+        mistake: Whether the cost reaches `MISTAKE`, or twice that for a knock.
         value: The mover's expected net points in this deal, after the move played.
     """
 
@@ -93,7 +95,7 @@ def review_match(record: Record) -> MatchReview:
             cost, value = float(values[best] - values[action]), float(values[action])
             kind = "knock" if goes_out(action) or goes_out(best) else "discard" if action < KNOCK else "draw"
             stage = next(name for name, start in reversed(STAGES.items()) if turns[seat] >= start)
-            mistake = cost >= MISTAKE * view.multiplier
+            mistake = cost >= THRESHOLDS[kind] * view.multiplier
             moves.append(ReviewedMove(deal, number, seat, kind, stage, text, MOVE_TEXTS[best], cost, mistake, value))
             turns[seat] += action < KNOCK
     return MatchReview(record, tuple(moves), views)

@@ -44,6 +44,11 @@ def choice_kinds(masks: Array) -> Array:
     return np.where(masks.sum(1) > 1, kinds, NO_CHOICE)
 
 
+def faces_pretrained(tables: Array) -> Array:
+    """For tables from `sample_positions`, whether the mover's opponent has been `pretrained`."""
+    return tables["episode"]["players"][np.arange(len(tables)), 1 - tables["board"]["to_move"]] == 0
+
+
 def _unfinished(tables: Array, rows: Array) -> Array:
     return rows[tables["board"]["phase"][rows] != OVER]
 
@@ -55,13 +60,13 @@ def sample_positions(preset: str, deals: int, shares: tuple[float, float, float]
     tables["seed"], tables["episode"]["whole_match"] = rng.integers(1 << 62, size=deals), False
     start_tables(tables, rows, np.zeros(2, STYLE), 0, True)
     scripted = [Scripted.parse(name, int(rng.integers(1 << 31))).style(rules) for name in list(STYLES)[1:]]
-    styles = rng.choice(len(STYLES), (deals, 2), p=list(STYLES.values()))
+    styles = tables["episode"]["players"] = rng.choice(len(STYLES), (deals, 2), p=list(STYLES.values()))
     slips = SLIPS * (rng.random((deals, 2)) < SLIPPING)
     kept = []
     while len(rows := _unfinished(tables, rows)):
         seats, legal = tables["board"]["to_move"][rows], legal_moves(tables, rows)
         style = styles[rows, seats]
-        chances = np.append(shares, 0)[choice_kinds(legal)]
+        chances = np.append(shares, 0.0)[choice_kinds(legal)]
         chances[tables["board"]["turns"][rows] > _RARELY_PAST_TURN] *= 0.2
         kept.append(take(tables, rows[rng.random(len(rows)) < chances]).view(np.uint8))
 

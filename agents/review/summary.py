@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from agents.evaluation.intervals import student_t
-from agents.review.matches import KINDS, MISTAKE, STAGES, MatchReview, ReviewedMove, goes_out
+from agents.review.matches import KINDS, STAGES, THRESHOLDS, MatchReview, ReviewedMove, goes_out
 from gin_env.checks import whole_number
 from gin_env.game.results import DealResult
 from gin_env.game.view import View
@@ -141,6 +141,6 @@ class Summary:
             "rules": list(self._rules),
             "matches": self._rules.total(),
             "deals": self._deals,
-            "mistake_threshold": MISTAKE,
+            "mistake_thresholds": dict(THRESHOLDS),
             "players": dict(sorted(players, key=lambda player: player[1]["points_lost_per_deal"])),
         }

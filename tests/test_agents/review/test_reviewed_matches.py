@@ -37,7 +37,7 @@ def test_every_move_costs_the_best_value_less_its_own():
         assert move.value == pytest.approx(values[parse_move(text)], abs=1e-3)
         assert move.value + move.cost == pytest.approx(np.nanmax(values), abs=1e-3)
         assert values[parse_move(move.best)] == pytest.approx(np.nanmax(values), abs=1e-3)
-        assert move.mistake == (move.cost >= MISTAKE * view.multiplier)
+        assert move.mistake == (move.cost >= MISTAKE * view.multiplier * (2 if move.kind == "knock" else 1))
         turn = sum(
             each.seat == seat and each.played.startswith("discard")
             for each in review.moves

@@ -57,7 +57,7 @@ def test_matches_are_reviewed_only_when_asked_for():
 
 
 def test_declining_gin_and_throwing_the_card_that_gives_it_are_counted():
-    review = one_deal(GIN, "As 2s 3s 4d 5d 6d 7d Jh Qh 9c", "8s Kh", "stock", "discard Kh", "upcard", "knock 9c")
+    review = one_deal(GIN, "As 2s 3s 4d 5d 6d 7d Jc Qc Kd", "8s Kh", "stock", "discard Tc", "upcard", "knock Kd")
     declined = review.moves[1]
     assert (declined.kind, declined.best, declined.mistake) == ("knock", "knock Kh", True)
     assert [move.kind for move in review.moves] == ["draw", "knock", "draw", "knock"]
@@ -93,7 +93,10 @@ def test_the_splits_add_up_and_each_mistake_leads_to_its_position():
 
 
 def test_a_mirrored_match_against_itself_repeats_no_mistake_and_is_no_second_sample():
-    first, mirrored = (review_match(played_record(players=("a", "a"), first=seat)) for seat in (0, 1))
+    seed = next(
+        seed for seed in range(20) if any(move.mistake for move in review_match(played_record(seed=seed)).moves)
+    )
+    first, mirrored = (review_match(played_record(seed=seed, players=("a", "a"), first=seat)) for seat in (0, 1))
     once, twice = (figures_of(*each)["players"]["a"] for each in ([first], [first, mirrored]))
     assert once["deals"] == 10
     assert twice["points_lost_per_deal"] == pytest.approx(sum(first.points_lost) / 10)

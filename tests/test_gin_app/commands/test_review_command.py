@@ -73,6 +73,12 @@ def test_points_lost_order_the_ladder(review):
     assert lost == sorted(lost)
 
 
+@pytest.mark.parametrize(("flag", "value"), [("--observation", "planes"), ("--activation", "relu")])
+def test_a_hint_about_a_zip_that_no_player_needs_gets_a_warning(flag, value, capsys):
+    assert main(["review", "simple", "--against", "expert", *FEW, flag, value]) == 0
+    assert f"({flag}) needs" in capsys.readouterr().err
+
+
 def test_pictures(review, tmp_path):
     review("games.jsonl", "--picture", "new/review.PNG")
     with Image.open("new/review.PNG") as picture:
@@ -94,7 +100,7 @@ def test_pictures(review, tmp_path):
         ),
         *(
             (f"simple --against expert {flag}", f"({flag.split()[0]}) needs")
-            for flag in ("--sample", "--observation planes", "--activation relu", "--network a:B", "--move-seconds 1")
+            for flag in ("--sample", "--network a:B", "--move-seconds 1")
         ),
         ("simple --match 1", "--match is for a record"),
         ("simple --matches 3", "must be even"),

@@ -63,6 +63,7 @@ nav:
   - Measuring:
       - evaluation.md
       - exploit.md
+      - review.md
       - baselines.md
       - benchmarks.md
   - Reference:

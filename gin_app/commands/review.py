@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from agents.evaluation.arena import check_matches, evaluate_entrants
 from agents.players.entrants import enter
@@ -19,7 +20,7 @@ from gin_env import DealResult, as_rules
 from gin_env.files import write_atomically
 from gin_env.records import Record, RecordWriter, read_record, read_records
 
-_FOR_A_PLAYER = {
+_FOR_A_PLAYER: dict[str, tuple[Any, str, str]] = {
     "against": ("pretrained", "PLAYER", "the opponent"),
     "rules": ("five_deals", "RULES", RULES_FORMS),
     "matches": (200, "N", "both seats together"),

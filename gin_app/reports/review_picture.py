@@ -35,7 +35,8 @@ def _draw(figures: dict[str, Any]) -> Figure:
     busiest = sorted(everyone, key=lambda name: -everyone[name]["deals"])[:MOST_PLAYERS]
     players = {name: player for name, player in everyone.items() if name in busiest}
     figure = Figure((13, 0.5 + 3.9 * len(players)))
-    heading, *rows = figure.subfigures(1 + len(players), height_ratios=[0.5, *[3.9] * len(players)])
+    panels: Any = figure.subfigures(1 + len(players), height_ratios=[0.5, *[3.9] * len(players)])
+    heading, *rows = panels
     left_out = f"; {len(players)} of {len(everyone)} players" if len(players) < len(everyone) else ""
     heading.text(0.02, 0.4, f"Review of {caption(figures)[:110]}{left_out}", color=_FAINT, fontsize=11)
     widest = max(cost for player in players.values() for cost in player["by_kind"].values())

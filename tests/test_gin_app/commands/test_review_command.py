@@ -67,7 +67,7 @@ def test_a_checkpoint_is_a_player_and_may_sample(review):
 
 def test_points_lost_order_the_ladder(review):
     lost = [
-        review(name, "--matches", matches)["players"][name]["points_lost_per_deal"]
+        review(name, "--matches", matches, "--seed", "11")["players"][name]["points_lost_per_deal"]
         for name, matches in (("pretrained", "20"), ("expert", "200"), ("simple", "200"), ("random", "4"))
     ]
     assert lost == sorted(lost)

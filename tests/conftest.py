@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,9 @@ REFERENCE = Path(__file__).resolve().parent.parent.parent / "shared" / "referenc
 
 # Tests run side by side, and OpenMP crawls when its threads have to share cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# A shell's background job ignores Ctrl-C, and so would the runs that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 pytest.register_assert_rewrite("game_support")
 

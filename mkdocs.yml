@@ -62,6 +62,7 @@ nav:
       - migrating.md
   - Measuring:
       - evaluation.md
+      - review.md
       - exploit.md
       - review.md
       - baselines.md

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from gin_env.analysis.next_draw import CANDIDATES
-from gin_env.cards import DECK_SIZE, RANKS, SUITS
+from gin_env.cards import DECK_SIZE, RANKS, SUITS, VALUES
 from gin_env.compiled.jit import Array, kernel, stack_struct, struct
 from gin_env.encodings.planes import PLANES_V1
 
@@ -42,7 +43,23 @@ def row_size(planes: int) -> int:
     return (_WINDOW + 1) * planes + len(_FACTS)
 
 
-def surroundings(hand: Tensor, upcard: Tensor, planes: Tensor, melded: Tensor | None = None) -> Surroundings:
+def _without_runs(cards: Tensor) -> Tensor:
+    starts = pad(cards[:, :, :-2] * cards[:, :, 1:-1] * cards[:, :, 2:], (2, 2))
+    return cards * (starts[:, :, :-2] + starts[:, :, 1:-1] + starts[:, :, 2:] == 0)
+
+
+def _without_sets(cards: Tensor) -> Tensor:
+    return cards * (cards.sum(1, keepdim=True) < 3)
+
+
+def plain_melds(hand: Tensor) -> Tensor:
+    """A plane of melded cards, for an encoding that has none: runs first or sets first, whichever leaves less."""
+    cards, values = hand.detach().unflatten(1, (_SUITS, _RANKS)), hand.new_tensor(VALUES)
+    one, other = _without_sets(_without_runs(cards)).flatten(1), _without_runs(_without_sets(cards)).flatten(1)
+    return hand - torch.where(((one - other) * values).sum(1, keepdim=True) <= 0, one, other)
+
+
+def surroundings(hand: Tensor, upcard: Tensor, planes: Tensor, melded: Tensor) -> Surroundings:
     """The candidates are `hand` and `upcard`, which is blank once the seat has drawn. They make the first plane."""
     size, values, candidates = hand.shape[0], planes.shape[1] + 1, hand + upcard
     numbers = candidates.topk(CANDIDATES, 1, sorted=False).indices
@@ -58,9 +75,9 @@ def surroundings(hand: Tensor, upcard: Tensor, planes: Tensor, melded: Tensor | 
     far_under, under, held, over, far_over = in_suit.detach()[:, :, ::values].movedim(2, 0).contiguous()
     in_run = (under * (far_under + over) + over * far_over).clamp(max=1)
     in_set = (in_rank.detach()[:, :, 0] >= 3).to(held.dtype)
-    loose = held * (1 - torch.maximum(in_run, in_set))
-    if melded is not None:  # It settles a card that both a run and a set claim, but it leaves the upcard out.
-        loose = torch.where(upcard.sum(1, keepdim=True) > 0, loose, held - melded.gather(1, numbers))
+    # `melded` settles a card that both a run and a set claim, but it leaves the upcard out.
+    in_meld = torch.where(upcard.sum(1, keepdim=True) > 0, torch.maximum(in_run, in_set), melded.gather(1, numbers))
+    loose = held * (1 - in_meld)
     points = (rank + 1).clamp(max=10) * loose
     all_loose, all_points = loose.sum(1, keepdim=True), points.sum(1, keepdim=True)
     facts = [(rank + 1).to(held.dtype) * 0.1, points * 0.1, loose, in_run, in_set]

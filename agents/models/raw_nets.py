@@ -11,7 +11,15 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from agents.models.candidates import CandidateNet, Scored
-from agents.models.card_grid import LOOSE_LEFT, PLANES, Surroundings, compiled_surroundings, row_size, surroundings
+from agents.models.card_grid import (
+    LOOSE_LEFT,
+    PLANES,
+    Surroundings,
+    compiled_surroundings,
+    plain_melds,
+    row_size,
+    surroundings,
+)
 from agents.models.layers import check_widths
 from gin_env.analysis.next_draw import CANDIDATES
 from gin_env.cards import DECK_SIZE
@@ -102,4 +110,6 @@ class HistoryNet(_GridNet):
         top = torch.where(cards[:, :1] > 0, cards[:, :1], turned.long())
         upcard = blank.scatter(1, top, _before_draw(hand))[:, 1:] * (1 - hand)
         planes = torch.cat([upcard[None], marked[:, :, 1:]]).movedim(0, 1)
-        return self.score_cards(observations, surroundings(hand, upcard, planes), marked.sum(2).T * 0.1)
+        return self.score_cards(
+            observations, surroundings(hand, upcard, planes, plain_melds(hand)), marked.sum(2).T * 0.1
+        )

@@ -59,7 +59,7 @@ export class Review {
     drawCurve({ ...scene, result, seats: this.seats.filter((seat) => open.includes(seat)) }, show);
     drawMoves({ ...scene, open, seats: this.seats, frames: deal.frames.filter((frame) => frame.played) }, show);
     const least = plural(this.mistake * (deal.frames[0].doubled ? 2 : 1), "point");
-    put($("review-note"), this.note ?? `Figures are points lost against the best move. A mistake loses ${least} or more.`);
+    put($("review-note"), this.note ?? `Figures are points lost against the best move. A mistake loses ${least} or more, and twice that at a knock.`);
     $("next-mistake").disabled = !this.nextMistake;
   }
 }

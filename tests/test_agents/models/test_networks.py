@@ -9,6 +9,7 @@ from own_nets import Linear, Misshapen
 import gin_env
 from agents.models import card_grid
 from agents.models.networks import build_network, cards_network
+from gin_env.cards import parse_cards
 
 
 @pytest.fixture(scope="module")
@@ -104,3 +105,18 @@ def test_settings_alone_import_nothing():
 def test_a_network_that_does_not_fit_is_refused_with_the_cause(network, options, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         build_network(own(options), network)(torch.zeros(2, gin_env.encoding("planes").size))
+
+
+@pytest.mark.parametrize(
+    ("hand", "melded"),
+    [
+        ("7h 8h 9h 9s 9c Kd", "9h 9s 9c"),
+        ("2h 3h 4h 2s 2c Qs Ks Ac", "2h 3h 4h"),
+        ("7h 8h 9h 9s 9c 9d", "7h 8h 9h 9s 9c 9d"),
+    ],
+)
+def test_plain_melds_give_a_card_to_one_meld_only(hand, melded):
+    planes = torch.zeros(2, 52)
+    for plane, cards in zip(planes, (hand, melded), strict=True):
+        plane[parse_cards(cards)] = 1
+    assert torch.equal(card_grid.plain_melds(planes[:1]), planes[1:])

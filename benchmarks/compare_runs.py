@@ -23,8 +23,10 @@ def cell(player: str, opponent: str, rules: str, matches: int) -> str:
 def draw_curves(runs: list[Path], picture: Path) -> None:
     """One panel for each config, where the folders are named CONFIG-SEED."""
     configs = list(dict.fromkeys(run.name.rpartition("-")[0] for run in runs))
-    figure = Figure(figsize=(4.2 * len(configs), 3.2), layout="constrained")
-    for config, axes in zip(configs, figure.subplots(1, len(configs), squeeze=False)[0], strict=True):
+    columns, lines = min(len(configs), 3), -(-len(configs) // 3)
+    figure = Figure(figsize=(4.2 * columns, 3.2 * lines), layout="constrained")
+    for place, config in enumerate(configs, 1):
+        axes = figure.add_subplot(lines, columns, place)
         for run in (run for run in runs if run.name.rpartition("-")[0] == config):
             rows = list(csv.DictReader((run / "metrics.csv").read_text().splitlines()))
             steps, rates = [int(row["steps"]) / 1e6 for row in rows], [100 * float(row["win_rate"]) for row in rows]

@@ -1,4 +1,5 @@
 import csv
+import importlib.metadata
 import json
 import re
 
@@ -23,7 +24,7 @@ def finished(tmp_path_factory):
 def test_a_run_folder_holds_settings_weights_metrics_curve_and_evaluation(finished):
     out, figures = finished
     stored = json.loads((out / "config.json").read_text())
-    assert (stored["config"]["seed"], stored["versions"]["torch"]) == (3, torch.__version__)
+    assert (stored["config"]["seed"], stored["versions"]["torch"]) == (3, importlib.metadata.version("torch"))
     rows = list(csv.DictReader((out / "metrics.csv").read_text().splitlines()))
     assert [int(row["steps"]) for row in rows] == [STAGE, 2 * STAGE, 3 * STAGE]
     events = EventAccumulator(str(out / "tensorboard")).Reload().Scalars("win_rate")

@@ -20,7 +20,7 @@ import numpy as np
 
 from gin_env.cards import DECK, DECK_SIZE, HAND_SIZE, SPADES, bit, points
 from gin_env.checks import MAX_SEED, whole_number
-from gin_env.compiled.jit import Array, Struct, count, kernel, stack_struct, struct, trailing_zeros
+from gin_env.compiled.jit import Array, Struct, count, kernel, stack_struct, struct, trailing_zeros, without_lowest
 from gin_env.compiled.rng import below, mix
 from gin_env.compiled.threads import MAX_THREADS
 from gin_env.engine.legality import write_mask
@@ -96,7 +96,7 @@ def _any_action(words: Array, key: int) -> int:
         ones = words[word]
         if choice < count(ones):
             for _ in range(choice):
-                ones &= ones - 1
+                ones = without_lowest(ones)
             return 8 * word + (trailing_zeros(ones) >> 3)
         choice -= count(ones)
     return -1

@@ -125,7 +125,7 @@ class TwoSeatEnv(OwnsArrays):
         self.rules, self.episode, self.encoding = chosen.rules, chosen.episode, chosen.encoding
         self.num_envs = whole_number("the number of tables", num_envs, 1, MAX_TABLES)
         self.threads = whole_number("threads", threads, 1, MAX_THREADS)
-        self.single_action_space = spaces.Discrete(ACTIONS)
+        self.single_action_space: spaces.Space[Any] = spaces.Discrete(ACTIONS)
         self.tables, self._pay = new_tables(self.rules, self.num_envs), chosen.pay()
         self.tables["episode"]["whole_match"] = self.episode == "match"
         self._rows, self._started = np.arange(self.num_envs), False

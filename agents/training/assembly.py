@@ -54,7 +54,7 @@ def _policy_keywords(config: Config) -> dict[str, Any]:
     return shared | {"widths": config.widths, "attention": config.attention}
 
 
-def make_model(config: Config, env: VecEnv, rate: Schedule, device: torch.device) -> BaseAlgorithm:
+def make_model(config: Config, env: VecEnv, rate: Schedule, device: torch.device) -> Any:
     shared: dict[str, Any] = {"learning_rate": rate, "batch_size": config.batch, "gamma": config.gamma}
     shared |= {"policy_kwargs": _policy_keywords(config), "stats_window_size": 10_000}
     shared |= {"seed": config.seed, "device": device}

@@ -119,7 +119,8 @@ def _rules_from(values: tuple[int, ...]) -> Rules:
     for (name, default), value in zip(Rules().to_dict().items(), values, strict=True):
         unset = "upcard" if name == "knock_limit" else None
         fields[name] = bool(value) if isinstance(default, bool) else unset if value == UNSET else value
-    return Rules(**fields | {"opening": OPENINGS[fields["opening"]]})
+    fields["opening"] = OPENINGS[fields["opening"]]
+    return Rules(**fields)
 
 
 def rules_of(tables: Array) -> Rules:

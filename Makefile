@@ -12,8 +12,9 @@ train: $(VENV)/.installed
 play: $(VENV)/.installed
 	$(BIN)/gin-rummy play $(ARGS)
 
+# In the order of the folders, so that the few slow tests on Ray do not come last.
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -16,6 +16,17 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 pytest.register_assert_rewrite("game_support")
 
 
+@pytest.fixture(scope="module", autouse=True)
+def encodings_stay_in_their_file():
+    """The pages and the examples register encodings, and the order of the files must not matter."""
+    from gin_env.encodings import ENCODINGS
+
+    before = dict(ENCODINGS)
+    yield
+    ENCODINGS.clear()
+    ENCODINGS.update(before)
+
+
 @pytest.fixture(scope="session")
 def reference():
     """Read a file of outputs from the EAAI-2021 framework. They are kept outside the repository."""

@@ -141,7 +141,7 @@ def test_a_seed_of_up_to_128_bits_deals_as_its_lowest_63(kind):
         start(kind(), 2**128)
 
 
-@pytest.mark.parametrize(("masked", "privileged"), itertools.product((False, True), repeat=2))
+@pytest.mark.parametrize(("masked", "privileged"), list(itertools.product((False, True), repeat=2)))
 def test_fixed_info_has_the_same_keys_and_shapes_throughout_and_one_mask(kind, masked, privileged):
     told = story(kind(fixed_info=True, mask_in_observation=masked, privileged=privileged))[0]
     sb3s_own = {"TimeLimit.truncated", "terminal_observation"}

@@ -69,9 +69,9 @@ class CandidateNet(Network):
         match = self.encoding.slices["match"]
         weights[:, match.start - first_input : match.stop - first_input] = 0
 
-    def two_scores(self, hidden: Tensor) -> Tensor:
+    def two_scores(self, hidden: Tensor, cards: int = CANDIDATES) -> Tensor:
         # With the two outputs as rows, this product and its gradient are several times quicker.
-        return torch.addmm(self.head.bias[:, None], self.head.weight, hidden.T).float().unflatten(1, (-1, CANDIDATES))
+        return torch.addmm(self.head.bias[:, None], self.head.weight, hidden.T).float().unflatten(1, (-1, cards))
 
     def score(self, observations: Tensor, for_critic: bool) -> Scored:
         raise NotImplementedError

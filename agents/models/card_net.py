@@ -57,7 +57,7 @@ class CardNet(CandidateNet):
         hidden = self.attention(hidden).flatten(0, 1)
         for layer in self.hidden:
             hidden = layer(hidden).relu_()
-        return self.two_scores(hidden)
+        return self.two_scores(hidden, cards.shape[1])
 
     def choices(self, observations: Tensor, cards: Tensor, scores: Tensor, masks: Tensor) -> Choices:
         return choose_among(self._scored(observations, cards, scores), masks)

@@ -5,7 +5,7 @@ It is a second implementation of that network, and test_compiled_cards.py holds 
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -165,8 +165,11 @@ def compile_cards(settings: Any, weights: Mapping[str, Array]) -> CompiledCards 
             encoding = visible_encoding(name)
         case _:
             return None
-    if rest or encoding not in _ENCODINGS:
-        return None
+    return None if rest or encoding not in _ENCODINGS else compile_weights(encoding, widths, weights)
+
+
+def compile_weights(encoding: Encoding, widths: Sequence[int], weights: Mapping[str, Array]) -> CompiledCards | None:
+    """As `compile_cards`, for a layout that is known to suit the kernel."""
     columns, shared = encoding.fields["cards"].columns, encoding.slices["cards"].start - encoding.slices["table"].start
     shapes = {
         "table.0": (_TABLE_UNITS, shared),

@@ -45,11 +45,40 @@ def chance_table(rules: Rules, counts: Array) -> Array:
     return np.array(rows)
 
 
+class Chances:
+    """Seat 0's chance of winning each match, from the deals played so far against each place in the roster."""
+
+    def __init__(self, rules: Rules, players: int) -> None:
+        self._rules, self.counts = rules, np.zeros((players, 2 * _SPAN + 1))
+        self.renew()
+
+    def renew(self, fade: float = 0.5) -> None:
+        """Bring the chances up to date with the counts, and let older deals fade."""
+        even = np.exp(-np.abs(np.arange(-_SPAN, _SPAN + 1)) / 25)
+        self._chances = np.array([chance_table(self._rules, row + even) for row in self.counts])
+        self.counts *= fade
+
+    def count(self, tables: Array, ended: Array, opponents: Array) -> None:
+        """Note the last deal of the tables at which one has `ended`."""
+        own, other = tables["result"]["points"][ended].T
+        np.add.at(self.counts, (opponents[ended], (own - other).clip(-_SPAN, _SPAN) + _SPAN), 1)
+
+    def of(self, tables: Array) -> Array:
+        """The chance at each table as its deal began, or the result where the match is over."""
+        board, opponent = tables["board"], tables["episode"]["players"][:, 1]
+        own, other = board["scores"].T
+        if self._rules.target is None:
+            chances = self._chances[opponent, board["deal_index"], (own - other).clip(-_LEADS, _LEADS) + _LEADS]
+        else:
+            last = self._rules.target - 1
+            chances = self._chances[opponent, own.clip(max=last), other.clip(max=last)]
+        return np.where(tables["finished"], (np.sign(np.subtract(*tables["totals"].T)) + 1) / 2, chances)
+
+
 class WinningChance(VecEnvWrapper):
     """Wraps whole matches with the `win` reward, and tells the learner that each deal is an episode.
 
-    The chances come from the deals played so far against each opponent. Over a match the rewards add up to
-    its true result less the chance at the start.
+    Over a match the rewards add up to its true result less the chance at the start.
     """
 
     def __init__(self, venv: GinVecEnv | LeanVecEnv) -> None:
@@ -58,32 +87,25 @@ class WinningChance(VecEnvWrapper):
             self._tables, players = venv.tables, venv.players
         else:
             self._tables, players = venv.batch.room.tables, len(venv.batch.room.players)
-        self._rules = venv.rules
-        self._even = np.exp(-np.abs(np.arange(-_SPAN, _SPAN + 1)) / 25)
-        self.counts = np.zeros((players, 2 * _SPAN + 1))
+        self._chances = Chances(venv.rules, players)
+        self.counts = self._chances.counts
 
     def reset(self) -> Array:
-        """Also brings the chances up to date, and lets older deals fade."""
-        self._chances = np.array([chance_table(self._rules, row + self._even) for row in self.counts])
-        self.counts /= 2
+        """Also renews the chances."""
+        self._chances.renew()
         observations = self.venv.reset()
         self._deal, self._opponent, self._chance = self._standing()
         return observations  # type: ignore[return-value]
 
     def _standing(self) -> tuple[Array, Array, Array]:
-        board, opponent = self._tables["board"], self._tables["episode"]["players"][:, 1].copy()
-        deal, (own, other) = board["deal_index"].copy(), board["scores"].T
-        if self._rules.target is None:
-            return deal, opponent, self._chances[opponent, deal, (own - other).clip(-_LEADS, _LEADS) + _LEADS]
-        last = self._rules.target - 1
-        return deal, opponent, self._chances[opponent, own.clip(max=last), other.clip(max=last)]
+        tables = self._tables
+        return tables["board"]["deal_index"].copy(), tables["episode"]["players"][:, 1].copy(), self._chances.of(tables)
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, wins, ended, infos = self.venv.step_wait()
         deal, opponent, chance = self._standing()
         rewards = (np.where(ended, (wins + 1) / 2, chance) - self._chance) * _SCALE
         deal_ended = ended | (deal != self._deal)
-        own, other = self._tables["result"]["points"][deal_ended].T
-        np.add.at(self.counts, (self._opponent[deal_ended], (own - other).clip(-_SPAN, _SPAN) + _SPAN), 1)
+        self._chances.count(self._tables, deal_ended, self._opponent)
         self._deal, self._opponent, self._chance = deal, opponent, chance
         return observations, rewards.astype(np.float32), deal_ended, infos

@@ -92,12 +92,19 @@ class GinRummyEnv(OwnsArrays, gym.Env[Any, Any]):
         self.action_space = gym.spaces.Discrete(ACTIONS)
 
         self._room = TableGroup(self.rules, 1, None, as_pool(opponent), self.episode == "match")
-        self._tables, self._roster, self._pay = self._room.tables, self._room.roster, chosen.pay()
+        self._pay = chosen.pay()
+        self._make_shortcuts()
         self._tables["episode"]["keep_deals"] = self.episode == "match"
         self._mask = np.zeros(ACTIONS, np.int8)
         self._finished_deals: list[Array] = []
         self._bare = not (chosen.mask_in_observation or chosen.privileged)
         self._started = self._playing = False
+
+    def _make_shortcuts(self) -> None:
+        """What every step needs, with a row to encode into: copying that is quicker than making a batch of one."""
+        self._tables, self._roster = self._room.tables, self._room.roster
+        self._batch = np.zeros((1, self.encoding.size), np.float32)
+        self._row = self._batch[0]
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """Start an episode, and return its first observation and info.
@@ -148,14 +155,13 @@ class GinRummyEnv(OwnsArrays, gym.Env[Any, Any]):
         return _step(self._tables, self._roster, self._pay, self._mask, after, 0)
 
     def _observe(self) -> Any:
-        observation = np.empty((1, self.encoding.size), np.float32)
-        self.encoding.write(self._tables, ONLY_ROW, LEARNER, observation)
+        self.encoding.write(self._tables, ONLY_ROW, LEARNER, self._batch)
         if self.render_mode == "human":
             self.render()
         if self._bare:
-            return observation[0]
+            return self._row.copy()
         hidden = PRIVILEGED_V1.batch(self._tables, ONLY_ROW, LEARNER)[0] if self._options.privileged else None
-        return self._options.bundle(observation[0], self._mask, hidden)
+        return self._options.bundle(self._row.copy(), self._mask, hidden)
 
     def action_masks(self) -> Array:
         """The legal actions, as 108 bools."""
@@ -191,7 +197,7 @@ class GinRummyEnv(OwnsArrays, gym.Env[Any, Any]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self._tables, self._roster = self._room.tables, self._room.roster
+        self._make_shortcuts()
 
     def __repr__(self) -> str:
         position = f": {self.view()!r}" if self._started else ""

@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from agents.models.dense import BLOCK, MAX_UNITS, ROWS, apply_layer, copy_row, padded, tiles
+from agents.models.dense import BLOCK, INPUTS, MAX_UNITS, ROWS, aligned, apply_packed, copy_row, pack
 from gin_env.analysis.next_draw import CANDIDATES
 from gin_env.compiled.jit import Array, Struct, count, inlined, kernel, stack_struct
-from gin_env.compiled.simd import WIDTH
 from gin_env.encodings import Encoding, visible_encoding
 from gin_env.encodings.features_v1 import FEATURES_V1
 from gin_env.encodings.features_v2_v3 import FEATURES_V2, FEATURES_V3
@@ -30,19 +29,10 @@ _TABLE_UNITS = 48
 _NOT_TAKEN = 30
 """Taken from the upcard's own score, so that it has no part in the score for taking it."""
 
-# `plan` has a row for each layer: its number of inputs, and where its tiles and its bias start.
-_INPUTS, _TILES, _BIAS = range(3)
 _TABLE_IN, _TABLE_OUT, _CARD = range(3)
 # `places` has these columns of an observation, and of a candidate's row in it.
 _IDS, _SHARED, _MATCH, _MATCH_END, _CARDS, _NEW, _GIN = range(7)
 _new_block = stack_struct(BLOCK)
-
-
-@inlined
-def _layer(net: Any, index: int, inputs: Struct, relu: bool, outputs: Struct) -> None:
-    weights, biases, plan, _ = net
-    own = weights[plan[index, _TILES] : plan[index + 1, _TILES]]
-    apply_layer(own, biases[plan[index, _BIAS] :], inputs, plan[index, _INPUTS], relu, outputs)
 
 
 @inlined
@@ -51,25 +41,25 @@ def _read_tables(net: Any, observations: Array, sees_score: bool, spare: Struct,
     _, _, plan, places = net
     for row in range(ROWS):
         seen = observations[min(row, len(observations) - 1)]
-        copy_row(seen[places[_SHARED] :], plan[_TABLE_IN, _INPUTS], out.values[row])
+        copy_row(seen[places[_SHARED] :], plan[_TABLE_IN, INPUTS], out.values[row])
         if not sees_score:
             for place in range(places[_MATCH], places[_MATCH_END]):
                 out.values[row, place - places[_SHARED]] = 0
-    _layer(net, _TABLE_IN, out, True, spare)
-    _layer(net, _TABLE_OUT, spare, False, out)
+    apply_packed(net, _TABLE_IN, out, True, spare)
+    apply_packed(net, _TABLE_OUT, spare, False, out)
 
 
 @inlined
 def _score(net: Any, seen: Array, table: Array, one: Struct, other: Struct) -> Struct:
     """One of the two blocks, with each candidate's discard logit and what a knock adds to it."""
-    weights, _, plan, places = net
-    columns = plan[_CARD, _INPUTS]
+    _, _, plan, places = net
+    columns = plan[_CARD, INPUTS]
     for card in range(CANDIDATES):
         copy_row(seen[places[_CARDS] + card * columns :], columns, one.values[card])
-    apply_layer(weights[plan[_CARD, _TILES] : plan[_CARD + 1, _TILES]], table, one, columns, True, other)
+    apply_packed(net, _CARD, one, True, other, table)
     last = len(plan) - 2
     for index in range(_CARD + 1, last + 1):
-        _layer(net, index, other, index < last, one)
+        apply_packed(net, index, other, index < last, one)
         one, other = other, one
     return other
 
@@ -83,7 +73,7 @@ def _allowed(net: Any, seen: Array, mask: Array, actions: Array) -> int:
         number = seen[places[_IDS] + card]
         action = int(number) if 0 <= number < KNOCK else 0
         actions[card], actions[CANDIDATES + card] = action, KNOCK + action
-        gin |= (seen[places[_CARDS] + card * plan[_CARD, _INPUTS] + places[_GIN]] > 0) << CANDIDATES + card
+        gin |= (seen[places[_CARDS] + card * plan[_CARD, INPUTS] + places[_GIN]] > 0) << CANDIDATES + card
     for place, call in enumerate(_CALLS):
         actions[_FIRST_CALL + place] = call
     for choice in range(_CHOICES):
@@ -94,7 +84,7 @@ def _allowed(net: Any, seen: Array, mask: Array, actions: Array) -> int:
 @inlined
 def _write_logits(net: Any, seen: Array, scores: Array, allowed: int, logits: Array) -> None:
     _, _, plan, places = net
-    new = seen[places[_CARDS] + places[_NEW] :: plan[_CARD, _INPUTS]]
+    new = seen[places[_CARDS] + places[_NEW] :: plan[_CARD, INPUTS]]
     decline, most, total = 0.0, -np.inf, 0.0
     for card in range(CANDIDATES):
         logits[card], logits[CANDIDATES + card] = scores[card, 0], scores[card, 0] + scores[card, 1]
@@ -128,10 +118,7 @@ class CompiledCards:
 
     def __init__(self, encoding: Encoding, layers: list[tuple[Array, Array]]) -> None:
         self.encoding = encoding
-        weights, biases = [tiles(weight) for weight, _ in layers], [padded(bias) for _, bias in layers]
-        self._weights, self._biases = _aligned(np.concatenate(weights)), np.concatenate(biases)
-        starts = (np.cumsum([0, *map(len, each)]) for each in (weights, biases))
-        self._plan = np.column_stack([[*(weight.shape[1] for weight, _ in layers), 0], *starts])
+        self._weights, self._biases, self._plan = pack(layers)
         field, columns = encoding.slices, encoding.fields["cards"].columns
         edges = field["candidates"].start, field["table"].start, field["match"].start, field["match"].stop
         self._places = np.array([*edges, field["cards"].start, columns.index("new"), columns.index("gin")])
@@ -139,7 +126,7 @@ class CompiledCards:
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Ray unpickles arrays as read-only, which to Numba is another type to compile for."""
         vars(self).update(
-            {name: _aligned(each) if isinstance(each, np.ndarray) else each for name, each in state.items()}
+            {name: aligned(each) if isinstance(each, np.ndarray) else each for name, each in state.items()}
         )
 
     def choices(self, observations: Array, masks: Array, sees_score: bool) -> tuple[Array, Array]:
@@ -148,14 +135,6 @@ class CompiledCards:
         net = self._weights, self._biases, self._plan, self._places
         _choose(net, observations, masks, sees_score, actions, logits)
         return actions, logits
-
-
-def _aligned(values: Array) -> Array:
-    """A copy that starts a line of the cache, so that no `WIDTH` floats straddle two."""
-    room = np.empty(values.size + WIDTH, values.dtype)
-    copy = room[-room.ctypes.data // values.itemsize % WIDTH :][: values.size].reshape(values.shape)
-    copy[:] = values
-    return copy
 
 
 def compile_cards(settings: Any, weights: Mapping[str, Array]) -> CompiledCards | None:

@@ -1,5 +1,6 @@
-"""A linear layer for kernels, on eleven rows at a time: each weight is read once for all of them."""
+"""Linear layers for kernels, on eleven rows at a time: each weight is read once for all of them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,9 @@ ROWS = CANDIDATES
 MAX_UNITS = 512
 BLOCK = struct(values=("f4", (ROWS, MAX_UNITS + WIDTH)))
 """A layer's inputs or outputs. The spare columns keep the rows from competing for one set of the cache."""
+
+INPUTS, TILES, BIAS = range(3)
+"""The columns of a plan: a layer's number of inputs, and where its tiles and its bias start."""
 
 _new_sums = stack_struct(struct(rows=("f4", (ROWS, WIDTH))))
 _new_live = stack_struct(struct(inputs=("u4", MAX_UNITS)))
@@ -37,7 +41,7 @@ def _larger(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 _at_least = _intrinsic(lambda _, lanes, floor: (lanes(lanes, floor), _larger))
-_multiply_add = _intrinsic(lambda _, a, b, c: (c(a, b, c), _fused))
+multiply_add = _intrinsic(lambda _, a, b, c: (c(a, b, c), _fused))
 _nonzero_lanes = _intrinsic(lambda _, lanes: (types.int64(lanes), _not_zero))
 
 
@@ -49,6 +53,22 @@ def padded(values: Array) -> Array:
 def tiles(weight: Array) -> Array:
     """A Torch layer's weights as rows of `WIDTH` outputs: one row for each input, and then the next outputs."""
     return padded(weight).reshape(-1, WIDTH, weight.shape[1]).transpose(0, 2, 1).reshape(-1, WIDTH)
+
+
+def aligned(values: Array) -> Array:
+    """A copy that starts a line of the cache, so that no `WIDTH` floats straddle two."""
+    room = np.empty(values.size + WIDTH, values.dtype)
+    copy = room[-room.ctypes.data // values.itemsize % WIDTH :][: values.size].reshape(values.shape)
+    copy[:] = values
+    return copy
+
+
+def pack(layers: Sequence[tuple[Array, Array]]) -> tuple[Array, Array, Array]:
+    """Layers, each a weight and a bias, as a kernel takes them: all the tiles, all the biases, and the plan."""
+    weights, biases = [tiles(weight) for weight, _ in layers], [padded(bias) for _, bias in layers]
+    starts = (np.cumsum([0, *map(len, each)]) for each in (weights, biases))
+    plan = np.column_stack([[*(weight.shape[1] for weight, _ in layers), 0], *starts])
+    return aligned(np.concatenate(weights)), np.concatenate(biases), plan
 
 
 @inlined
@@ -86,7 +106,17 @@ def apply_layer(weights: Array, bias: Array, inputs: Struct, size: int, relu: bo
             column = load(weights[first + unit])
             for row in range(ROWS):
                 value = where(0, 0, inputs.values[row, unit])
-                store(sums.rows[row], _multiply_add(value, column, load(sums.rows[row])))
+                store(sums.rows[row], multiply_add(value, column, load(sums.rows[row])))
         added = load(bias[start:])
         for row in range(ROWS):
             store(outputs.values[row][start:], _at_least(load(sums.rows[row]) + added, floor))
+
+
+@inlined
+def apply_packed(
+    layers: Any, index: int, inputs: Struct, relu: bool, outputs: Struct, bias: Array | None = None
+) -> None:
+    """`apply_layer` for one of the `layers` from `pack`, with its own bias unless another is given."""
+    weights, biases, plan = layers[:3]
+    own, added = weights[plan[index, TILES] : plan[index + 1, TILES]], biases[plan[index, BIAS] :]
+    apply_layer(own, added if bias is None else bias, inputs, plan[index, INPUTS], relu, outputs)

@@ -10,7 +10,9 @@ from stable_baselines3.common.callbacks import ConvertCallback
 
 from agents.models.candidates import CandidateNet
 from agents.models.checkpoints import Checkpoint, prefixed, read_checkpoint
-from agents.models.networks import MlpNet, Network
+from agents.models.compiled_cards import CompiledCards
+from agents.models.networks import CardNet, MlpNet, Network
+from agents.models.running import Follower
 from agents.players.learned import Learned
 from agents.training import saved_state
 from agents.training.allocator import collector_paused
@@ -46,6 +48,8 @@ class Learner:
             stock.layers = torch.nn.Sequential(*policy.mlp_extractor.policy_net, policy.action_net)
         else:
             self.network = policy.actor
+        if isinstance(self.network, CardNet):
+            self.network.fused = device.type == "cpu" and isinstance(Follower().runner(self.network), CompiledCards)
         self._critic = saved_state.critic_of(policy, self.network)
         self.league.fill(self.network)
 

@@ -62,7 +62,6 @@ nav:
       - migrating.md
   - Measuring:
       - evaluation.md
-      - review.md
       - exploit.md
       - review.md
       - baselines.md

@@ -34,7 +34,7 @@ def to_onnx(network: Network, sees_score: bool = True) -> bytes:
         sees_score: That player's `sees_score`. Without it, the model clears the score from its observations.
     """
     if importlib.util.find_spec("onnxscript") is None:
-        raise ValueError('exporting needs ONNX: pip install "gin-env[onnx]"')
+        raise ValueError('exporting needs ONNX: in a clone of gin-env, pip install ".[onnx]"')
     model = _Probabilities(copy.deepcopy(network).cpu().float(), sees_score).eval()
     example = torch.zeros(3, network.encoding.size, dtype=torch.float32), torch.ones(3, ACTIONS, dtype=torch.bool)
     with torch.no_grad():

@@ -201,7 +201,8 @@ class GinRummyVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
 
     def close_extras(self, **kwargs: Any) -> None:
         """End the opponents' programs, and let go of those with memory."""
-        self._batch.room.close()
+        if "_batch" in vars(self):  # Gymnasium also closes an environment whose options were refused.
+            self._batch.room.close()
 
     def __repr__(self) -> str:
         return f"<GinRummyVectorEnv {self.rules}, {self.num_envs} tables, {self.encoding.name}>"

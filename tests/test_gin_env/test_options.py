@@ -1,5 +1,6 @@
 """Every option of every environment is obeyed or refused, alone and beside those that it can conflict with."""
 
+import gc
 import inspect
 import itertools
 
@@ -162,3 +163,10 @@ def test_the_state_is_both_seats_observations(observation):
     check_state_space(env), check_state(env, 2)
     env.reset(seed=0)
     assert same(np.split(env.state(), 2), [env.observe(agent)["observation"] for agent in env.agents])
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_refused_vector_environment_is_collected_without_a_second_error():
+    with pytest.raises(ValueError, match="unknown"):
+        GinRummyVectorEnv(2, rules="no such rules")
+    gc.collect()

@@ -4,7 +4,7 @@ VENV ?= .venv
 TORCH ?= torch==2.13.0
 BIN := $(VENV)/bin
 
-.PHONY: train play test lint docs benchmark pretrained
+.PHONY: train play test lint docs benchmark pretrained pretrained-v1
 
 train: $(VENV)/.installed
 	$(BIN)/python train.py $(ARGS)
@@ -29,8 +29,11 @@ docs: $(VENV)/.installed-dev
 benchmark: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/speed.py
 
-# Trains the shipped agents again, and replaces agents/weights. A stage that is finished is not repeated.
+# Each trains a shipped agent again, and replaces its files in agents/weights. Finished work is not repeated.
 pretrained: $(VENV)/.installed
+	$(BIN)/python scripts/train_pretrained_v2.py $(ARGS)
+
+pretrained-v1: $(VENV)/.installed
 	for stage in base league matches reading eaai five_deals classic standard oklahoma; do \
 		$(BIN)/python train.py --config configs/pretrained/$$stage.toml --out runs/$$stage --resume || exit; \
 	done

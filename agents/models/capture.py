@@ -21,6 +21,7 @@ from gin_env.checks import brief
 from gin_env.encodings import ENCODINGS, Encoding, encode
 from gin_env.game.referee import Deal
 from gin_env.moves import ACTIONS
+from gin_env.runtime.memory import has_memory
 
 _UNKNOWN = Training(sees_score=False, rules=None)
 
@@ -29,6 +30,8 @@ def capture(model: Any, observation: str | None, options: Mapping[str, Any] | No
     """The network that acts, and what is known of its training. `agents.save` explains the arguments."""
     model, training = getattr(model, "_orig_mod", model), _UNKNOWN  # Inside `torch.compile`'s wrapper.
     if not isinstance(model, nn.Module) and hasattr(model, "sees_score"):
+        if has_memory(model):
+            raise ValueError(f"{model.name} has a memory, which a checkpoint cannot hold; its network can be saved")
         model, training = model.network, Training(model.sees_score, model.trained_rules)
     try:
         if isinstance(model, BaseAlgorithm):

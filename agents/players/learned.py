@@ -123,13 +123,19 @@ class Learned:
 
     def act_batch(self, observations: Array, masks: Array) -> Array:
         """An action for each row of `observations` (n, size) and `masks` (n, 108)."""
-        observations, masks = np.ascontiguousarray(observations, np.float32), np.ascontiguousarray(masks, np.bool_)
         runner = self._runner()
-        if observations.shape != (len(masks), runner.encoding.size) or masks.shape[1:] != (ACTIONS,):
+        return self._moves(runner, *self._checked(observations, masks, runner.encoding.size))
+
+    def _checked(self, observations: Array, masks: Array, size: int) -> tuple[Array, Array]:
+        observations, masks = np.ascontiguousarray(observations, np.float32), np.ascontiguousarray(masks, np.bool_)
+        if observations.shape != (len(masks), size) or masks.shape[1:] != (ACTIONS,):
             raise ValueError(
-                f"{self.name} takes batches of {self.observation} ({runner.encoding.size} values) and of masks "
+                f"{self.name} takes batches of {self.observation} ({size} values) and of masks "
                 f"({ACTIONS}), not the shapes {observations.shape} and {masks.shape}"
             )
+        return observations, masks
+
+    def _moves(self, runner: Runner, observations: Array, masks: Array) -> Array:
         moves = np.empty(len(masks), np.int64)
         for start in range(0, len(masks), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)

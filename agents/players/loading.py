@@ -22,7 +22,7 @@ from gin_env.players.style import NAMES
 from gin_env.rules import RulesLike, as_rules
 from gin_env.runtime.memory import MatchPlayer
 
-PLAYER_NAMES = (*NAMES, "search", "pretrained", "guided")
+PLAYER_NAMES = (*NAMES, "search", "pretrained", "guided", "pretrained-v2")
 _IMPORT = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 _EAAI = re.compile(r"eaai:\s*([\w.$]+)\s*@\s*(.+)", re.IGNORECASE)
 _SEARCH = re.compile(r"(search|guided)(?:\s*\(\s*rollouts\s*=\s*(\d{1,12})\s*\))?")
@@ -67,7 +67,7 @@ def load(
     Args:
         name: A built-in player, a run folder or checkpoint, `module:attribute`, `run:COMMAND` or
             `eaai:CLASS@CLASSPATH`.
-        rules: The rules that it is to play, by which `pretrained` picks its weights.
+        rules: The rules that it is to play, by which a shipped agent picks its weights.
         seed: The seed of its own random choices.
         sample: A player with probabilities draws its moves from them, instead of taking the likeliest.
         observation: The encoding of a stock Stable-Baselines3 zip, where its size leaves a doubt.
@@ -94,10 +94,10 @@ def load(
             from agents.players.pretrained import Pretrained
 
             return Guided(Pretrained(rules, seed), rollouts, seed)
-        if text == "pretrained":
-            from agents.players.pretrained import Pretrained
+        if text in ("pretrained", "pretrained-v2"):
+            from agents.players.pretrained import SHIPPED
 
-            return Pretrained(rules, seed, sample)
+            return SHIPPED[text](rules, seed, sample)
         if names_import(name):
             player = _imported(name.strip())
             return sampling(player, seed) if sample and can_sample(player) else player

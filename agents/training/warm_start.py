@@ -8,7 +8,7 @@ import torch
 
 from agents.models.checkpoints import Checkpoint, checkpoint_file
 from agents.models.networks import Network, check_widths
-from agents.players.pretrained import weights_for
+from agents.players.pretrained import SHIPPED, weights_for
 from agents.training.config import Config
 from gin_env.checks import brief, one_of
 from gin_env.rules import PRESETS
@@ -17,8 +17,8 @@ from gin_env.rules import PRESETS
 def start_file(config: Config) -> Path:
     """The checkpoint that `warm_start` names."""
     source, _, preset = config.warm_start.partition("/")
-    if source == "pretrained":
-        return weights_for(one_of("preset", preset or config.rules.nearest_preset, PRESETS))
+    if source in SHIPPED:
+        return weights_for(one_of("preset", preset or config.rules.nearest_preset, PRESETS), source)
     return checkpoint_file(Path(config.warm_start).expanduser())
 
 

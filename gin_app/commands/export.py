@@ -6,6 +6,7 @@ from pathlib import Path
 import agents
 from gin_env.files import write_atomically
 from gin_env.players import player_name
+from gin_env.runtime.memory import has_memory
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
     player = agents.load(
         args.player, args.rules, observation=args.observation, activation=args.activation, network=args.network
     )
-    if not isinstance(player, Learned):
+    if not isinstance(player, Learned) or has_memory(player):
         raise ValueError(
             f"{player_name(player)} does not play by a network alone, so it cannot be exported; "
             "another program can play against it through gin-rummy bot"

@@ -8,6 +8,7 @@ _OPPONENTS = {
     "search": ("very hard", "Guesses your hand, and plays each move out many times."),
     "pretrained": ("very hard", "A trained network that reads your hand from your pickups and discards."),
     "guided": ("very hard", "The trained network, which also plays its close choices out."),
+    "pretrained-v2": ("hardest", "A stronger network, which also learns your habits from each deal's showdown."),
 }
 
 DIFFICULTY = {name: {"level": level, "style": style} for name, (level, style) in _OPPONENTS.items()}

@@ -29,7 +29,7 @@ def as_player(player: object) -> Player:
         try:
             return Scripted.parse(player)
         except ValueError as error:
-            if player in ("pretrained", "search", "guided"):
+            if player in ("pretrained", "pretrained-v2", "search", "guided"):
                 raise ValueError(f"pass agents.load({player!r}) to play against {player}") from error
             raise
     if not is_player(player):

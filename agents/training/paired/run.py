@@ -1,8 +1,9 @@
 """One stage of the recipe: its opponents, its loop, and its checkpoint."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -22,22 +23,25 @@ from gin_env.players import Player, player_name
 from gin_env.rules import PRESETS, Rules
 
 _WIDTHS = (160, 64)
-_DEPTH, _REACH = 4, 8.0
+_REACH = 8.0
 _CRITIC, _CRITIC_RATE = "paired_critic.", 1.5e-3
-_HASTY = "pretrained, knocking at once"
-OPPONENTS = {
-    "pretrained": 0.4,
-    "expert": 0.18,
-    "simple": 0.15,
-    "heuristic": 0.1,
-    _HASTY: 0.08,
-    "expert(knock_turns=50)": 0.05,
-    "expert(knock_turns=8, knock_at=5)": 0.04,
-}
+HASTY = "pretrained, knocking at once"
+
+
+class Stage(NamedTuple):
+    """What to train on, and for how long. The rates fall in a straight line, to the share `end` of their start."""
+
+    preset: str
+    opponents: Mapping[str, float]
+    """Players' names, or `HASTY`, with shares that add up to 1. The critic tells them apart by their order."""
+    pairs: int
+    depth: int
+    rate: float
+    end: float = 0.0
 
 
 def _opponent(name: str, rules: Rules) -> Player:
-    if name != _HASTY:
+    if name != HASTY:
         return load(name, rules)
     network = load("pretrained", rules).network  # type: ignore[attr-defined]
     network.head.bias[1] += 1000
@@ -66,38 +70,37 @@ def _save(file: Path, learner: PairedLearner, rules: Rules, done: int) -> None:
 
 
 def train_stage(
-    preset: str,
+    stage: Stage,
     start: Path,
     file: Path,
-    pairs: int,
-    rate: float,
     *,
     tables: int = 2048,
     save_every: int = 1_000_000,
     report: Callable[[str], None] = print,
 ) -> None:
-    """Learn from so many pairs of moves, beginning with the checkpoint `start`, and keep the result in `file`.
+    """Learn from pairs of moves, beginning with the checkpoint `start`, and keep the result in `file`.
 
-    A stage whose file exists goes on from it, with an empty replay. The rates fall to 0 in a straight line.
+    A stage whose file exists goes on from it, with an empty replay.
     """
+    preset, opponents, pairs, depth, rate, end = stage
     rules, done = PRESETS[preset], read_checkpoint(file).about["pairs"] if file.exists() else 0
     seed = np.random.SeedSequence([list(PRESETS).index(preset), done]).generate_state(1).item()
     torch.manual_seed(seed)
     keep_freed_memory()
     learner = _start(file if file.exists() else start)
-    pool = [(_opponent(name, rules), share) for name, share in OPPONENTS.items()]
-    lines, began = Lines(rules, tables, pool, seed, _DEPTH, _REACH), time.monotonic()
+    pool = [(_opponent(name, rules), share) for name, share in opponents.items()]
+    lines, began = Lines(rules, tables, pool, seed, depth, _REACH), time.monotonic()
     while done < pairs:
         goal = min(done + save_every, pairs)
         with denormals_flushed():
             while done < goal:
                 weights = {name: each.numpy() for name, each in learner.actor.state_dict().items()}
-                batch, left = lines.play(compile_with_memory(_WIDTHS, weights)), 1 - done / pairs
+                batch, left = lines.play(compile_with_memory(_WIDTHS, weights)), 1 - (1 - end) * done / pairs
                 learner.learn(batch, rate * left, _CRITIC_RATE * left)
                 done += len(batch.moves)
         _save(file, learner, rules, done)
         wins = ", ".join(f"{player_name(p)} {won:.1%}" for (p, _), won in zip(pool, lines.take_wins(), strict=True))
-        report(f"{preset}: {done:,} pairs after {time.monotonic() - began:.0f} s. Wins in training: {wins}")
+        report(f"{file.stem}: {done:,} pairs after {time.monotonic() - began:.0f} s. Wins in training: {wins}")
 
 
 def ship(file: Path, target: Path) -> None:

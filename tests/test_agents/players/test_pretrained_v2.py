@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+import zlib
 
 import numpy as np
 import pytest
@@ -129,3 +130,23 @@ def test_its_memory_is_never_silently_left_out_of_a_file(tmp_path, capsys):
 
 def test_a_run_can_start_from_it():
     assert start_file(Config.from_dict({"warm_start": f"{NAME}/classic"})) == weights_for("classic", NAME)
+
+
+def moves_checksum(preset):
+    deals = [deal for opponent in ("simple", "expert") for deal in played_match(opponent, 5, preset)[0]]
+    return zlib.crc32(" ".join(move for deal in deals for move in deal.moves).encode())
+
+
+@pytest.mark.parametrize(
+    ("preset", "checksum"),
+    [
+        ("five_deals", 2811636238),
+        ("classic", 3485705827),
+        ("standard", 1541433235),
+        ("oklahoma", 921044744),
+        ("eaai", 677878353),
+    ],
+)
+def test_it_keeps_its_moves(preset, checksum):
+    """A named player never changes. A failure here is a broken promise."""
+    assert moves_checksum(preset) == checksum

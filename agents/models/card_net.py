@@ -8,7 +8,8 @@ from torch import Tensor, nn
 
 from agents.models.candidates import CandidateNet, Scored, choose_among
 from agents.models.fused_cards import FusedCards
-from agents.models.interface import Choices
+from agents.models.fused_layers import parameters_of
+from agents.models.interface import Choices, Judgement
 from agents.models.layers import check_widths, stack
 from gin_env.analysis.next_draw import CANDIDATES
 from gin_env.checks import flag
@@ -32,7 +33,7 @@ class CardNet(CandidateNet):
     """Scores each candidate card from its own row of features, and from the state of the table."""
 
     fused = False
-    """The trainer sets this to run the candidates' layers in kernels, which give first derivatives only."""
+    """The trainer sets this to run the network in kernels, which give first derivatives only."""
 
     def __init__(self, observation: Encoding | str, widths: Sequence[int] = (48, 24), attention: bool = False) -> None:
         super().__init__(observation)
@@ -70,12 +71,14 @@ class CardNet(CandidateNet):
         numbers = observations[:, self.encoding.slices["candidates"]].long().clamp_(min=0)
         return Scored(numbers, cards[:, :, self.new], cards[:, :, self._gin], scores, observations)
 
+    def judge(self, observations: Tensor, masks: Tensor, for_critic: bool = False) -> Judgement:
+        if not (self.fused and for_critic):
+            return super().judge(observations, masks, for_critic)
+        layers = parameters_of(*self.table, self.card, *self.hidden, self.head)
+        actions, logits, hands = FusedCards.apply(self.encoding, observations, masks, self.patient, *layers)
+        return Judgement(Choices(actions, logits.log_softmax(1)), hands)
+
     def score(self, observations: Tensor, for_critic: bool) -> Scored:
-        if self.fused and for_critic:
-            cards, table = self.encoding.get(observations, "cards"), self.table(observations[:, self.shared])
-            layers = [weights for layer in (self.card, *self.hidden, self.head) for weights in layer.parameters()]
-            scores, hands = FusedCards.apply(observations, self.shared.stop, self.new, table.float(), *layers)
-            return self._scored(observations, cards, scores)._replace(summary=hands)
         cards = self.cards(observations)
         scored = self._scored(observations, cards, self.scores(observations, cards))
         if not for_critic:

@@ -1,7 +1,8 @@
 """Linear layers for kernels, on eleven rows at a time: each weight is read once for all of them."""
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -10,18 +11,25 @@ from numba.extending import intrinsic
 
 from gin_env.analysis.next_draw import CANDIDATES
 from gin_env.compiled.jit import Array, Struct, each_place, inlined, kernel, stack_struct, struct
-from gin_env.compiled.simd import WIDTH, load, store, where
+from gin_env.compiled.simd import WIDTH, floats, load, load_at, store, store_at
 
 ROWS = CANDIDATES
-MAX_UNITS = 512
+MAX_UNITS, MAX_LAYERS = 512, 9
 BLOCK = struct(values=("f4", (ROWS, MAX_UNITS + WIDTH)))
 """A layer's inputs or outputs. The spare columns keep the rows from competing for one set of the cache."""
+
+new_blocks = stack_struct(struct(each=(BLOCK, MAX_LAYERS + 1)))
+"""Room for the inputs of some `Layers`, and then for the outputs of each."""
 
 INPUTS, TILES, BIAS = range(3)
 """The columns of a plan: a layer's number of inputs, and where its tiles and its bias start."""
 
-_new_sums = stack_struct(struct(rows=("f4", (ROWS, WIDTH))))
-_new_live = stack_struct(struct(inputs=("u4", MAX_UNITS)))
+PAIR = 2
+"""Tiles are taken two at a time where there are two left, so that each input is read half as often."""
+new_pair = stack_struct(struct(rows=("f4", (PAIR, ROWS, WIDTH))))
+new_live = stack_struct(struct(inputs=("u4", MAX_UNITS), offsets=("u4", MAX_UNITS), found="i8"))
+"""Some inputs, and where their rows are in a tile. If the inner loop works that out, LLVM runs out of registers."""
+_WORD = 64
 _intrinsic: Any = intrinsic  # Numba's annotation describes the typing function, not the call.
 
 
@@ -45,14 +53,27 @@ multiply_add = _intrinsic(lambda _, a, b, c: (c(a, b, c), _fused))
 _nonzero_lanes = _intrinsic(lambda _, lanes: (types.int64(lanes), _not_zero))
 
 
-def padded(values: Array) -> Array:
+class Layers(NamedTuple):
+    """Linear layers with ReLU between them, as a kernel takes them.
+
+    A layer's weights are tiles of `WIDTH` outputs. A tile has a row for each input.
+    """
+
+    weights: Array
+    biases: Array
+    plan: Array
+
+
+def fits(shapes: Sequence[tuple[int, ...]]) -> bool:
+    """Whether the kernels can take layers whose weights have these shapes."""
+    sizes = [size for shape in shapes for size in shape]
+    return len(shapes) <= MAX_LAYERS and shapes[0][1] >= WIDTH and min(sizes) > 0 and max(sizes) <= MAX_UNITS
+
+
+def _padded(values: Array) -> Array:
     """With rows of zeros added, up to a multiple of `WIDTH`."""
-    return np.concatenate([values, np.zeros((-len(values) % WIDTH, *values.shape[1:]), values.dtype)])
-
-
-def tiles(weight: Array) -> Array:
-    """A Torch layer's weights as rows of `WIDTH` outputs: one row for each input, and then the next outputs."""
-    return padded(weight).reshape(-1, WIDTH, weight.shape[1]).transpose(0, 2, 1).reshape(-1, WIDTH)
+    spare = -len(values) % WIDTH
+    return np.concatenate([values, np.zeros((spare, *values.shape[1:]), values.dtype)]) if spare else values
 
 
 def aligned(values: Array) -> Array:
@@ -63,60 +84,96 @@ def aligned(values: Array) -> Array:
     return copy
 
 
-def pack(layers: Sequence[tuple[Array, Array]]) -> tuple[Array, Array, Array]:
-    """Layers, each a weight and a bias, as a kernel takes them: all the tiles, all the biases, and the plan."""
-    weights, biases = [tiles(weight) for weight, _ in layers], [padded(bias) for _, bias in layers]
-    starts = (np.cumsum([0, *map(len, each)]) for each in (weights, biases))
-    plan = np.column_stack([[*(weight.shape[1] for weight, _ in layers), 0], *starts])
-    return aligned(np.concatenate(weights)), np.concatenate(biases), plan
+def pack(layers: Sequence[tuple[Array, Array]]) -> Layers:
+    """From each layer's weight and bias, as Torch has them. The first bias may be empty, if the caller will give it."""
+    tiles = [_padded(weight).reshape(-1, WIDTH, weight.shape[1]).swapaxes(1, 2).ravel() for weight, _ in layers]
+    biases = [_padded(bias) for _, bias in layers]
+    starts = (accumulate(map(len, each), initial=0) for each in (tiles, biases))
+    plan = np.array(list(zip([*(weight.shape[1] for weight, _ in layers), 0], *starts, strict=True)))
+    return Layers(aligned(np.concatenate(tiles)), np.concatenate(biases), plan)
+
+
+def unpack(layers: Layers, outputs: Sequence[int]) -> list[tuple[Array, Array]]:
+    """The inverse of `pack`, for layers with so many outputs each."""
+    pairs = []
+    for size, (start, end) in zip(outputs, pairwise(layers.plan.tolist()), strict=True):
+        tiles = layers.weights[start[TILES] : end[TILES]].reshape(-1, start[INPUTS], WIDTH)
+        weight = np.ascontiguousarray(tiles.swapaxes(1, 2)).reshape(-1, start[INPUTS])
+        pairs.append((weight[:size], layers.biases[start[BIAS] : end[BIAS]][:size]))
+    return pairs
 
 
 @inlined
-def copy_row(source: Array, size: int, target: Array) -> None:
+def copy_row(source: Array, first: int, size: int, target: Array) -> None:
     """Copy at least `WIDTH` floats. The last piece overlaps the one before, so nothing past the end is read."""
     for start in range(0, size, WIDTH):
-        place = np.uint64(min(start, size - WIDTH))
-        store(target[place:], load(source[place:]))
+        place = min(start, size - WIDTH)
+        store_at(target, place, load_at(source, first + place))
 
 
 @inlined
-def _list_live(block: Struct, size: int, live: Struct) -> int:
+def copy_rows(source: Array, first: int, size: int, block: Struct) -> None:
+    """Fill a block from the same columns of the first `ROWS` rows. If there are fewer, the last is repeated."""
+    for row in range(ROWS):
+        copy_row(source[min(row, len(source) - 1)], first, size, block.values[row])
+
+
+@inlined
+def list_live(block: Struct, size: int, live: Struct) -> None:
     """List the inputs that are not zero in every row. In a trained network, about half are."""
     found = 0
-    for start in range(0, size, WIDTH):
-        bits = 0
+    for first in range(0, size, _WORD):
+        bits, length = 0, min(size - first, _WORD)
+        for start in range(0, length, WIDTH):
+            for row in range(ROWS):
+                bits |= _nonzero_lanes(load_at(block.values[row], first + start)) << start
+        for place in each_place(bits & ~(-2 << length - 1)):
+            live.inputs[np.uint64(found)], live.offsets[np.uint64(found)] = first + place, (first + place) * WIDTH
+            found += 1
+    live.found = found
+
+
+@inlined
+def _apply_tiles(starts: tuple[int, ...], layer: Any, inputs: Struct, live: Struct, outputs: Struct) -> None:
+    """Fill the tiles that start at these outputs. A tuple's length is known when compiling, so the loops unroll."""
+    (weights, bias, size, floor), sums = layer, new_pair().rows
+    for tile in range(len(starts)):
         for row in range(ROWS):
-            bits |= _nonzero_lanes(load(block.values[row][np.uint64(start) :]))
-        for lane in each_place(bits & (1 << min(size - start, WIDTH)) - 1):
-            live.inputs[np.uint64(found)], found = start + lane, found + 1
-    return found
+            store(sums[tile, row], 0)
+    for place in range(live.found):
+        unit, offset = live.inputs[place], live.offsets[place]
+        for row in range(ROWS):
+            value = floats(inputs.values[row, unit])
+            for tile in range(len(starts)):
+                column = load_at(weights, starts[tile] * size + offset)
+                store(sums[tile, row], multiply_add(value, column, load(sums[tile, row])))
+    for tile in range(len(starts)):
+        added = load_at(bias, starts[tile])
+        for row in range(ROWS):
+            store_at(outputs.values[row], starts[tile], _at_least(load(sums[tile, row]) + added, floats(floor)))
 
 
 @kernel
-def apply_layer(weights: Array, bias: Array, inputs: Struct, size: int, relu: bool, outputs: Struct) -> None:
-    """Fill `outputs` from `size` inputs. The weights are `tiles`, and the bias is as long as their outputs."""
-    live, sums = _new_live(), _new_sums()
-    found, floor = _list_live(inputs, size, live), where(0, 0, 0 if relu else -np.inf)
-    for tile in range(len(weights) // size):
-        first, start = np.uint64(tile * size), np.uint64(tile * WIDTH)
-        for row in range(ROWS):
-            store(sums.rows[row], 0)
-        for place in range(found):
-            unit = np.uint64(live.inputs[place])
-            column = load(weights[first + unit])
-            for row in range(ROWS):
-                value = where(0, 0, inputs.values[row, unit])
-                store(sums.rows[row], multiply_add(value, column, load(sums.rows[row])))
-        added = load(bias[start:])
-        for row in range(ROWS):
-            store(outputs.values[row][start:], _at_least(load(sums.rows[row]) + added, floor))
+def apply_layer(layers: Layers, index: int, bias: Array, relu: bool, inputs: Struct, outputs: Struct) -> None:
+    """Fill `outputs` with one of the layers, and this bias."""
+    size, live = layers.plan[index, INPUTS], new_live()
+    weights = layers.weights[layers.plan[index, TILES] : layers.plan[index + 1, TILES]]
+    layer, units = (weights, bias, size, 0.0 if relu else -np.inf), len(weights) // size
+    list_live(inputs, size, live)
+    for start in range(0, units - WIDTH, PAIR * WIDTH):
+        _apply_tiles((start, start + WIDTH), layer, inputs, live, outputs)
+    if units % (PAIR * WIDTH):
+        _apply_tiles((units - WIDTH,), layer, inputs, live, outputs)
+
+
+@kernel
+def run_layers(layers: Layers, depth: int, first_bias: Array, blocks: Array) -> None:
+    """From the inputs in the first block, fill the next with the outputs of so many layers."""
+    for index in range(depth):
+        bias = layers.biases[layers.plan[index, BIAS] :] if index else first_bias
+        apply_layer(layers, index, bias, index < depth_of(layers) - 1, blocks[index], blocks[index + 1])
 
 
 @inlined
-def apply_packed(
-    layers: Any, index: int, inputs: Struct, relu: bool, outputs: Struct, bias: Array | None = None
-) -> None:
-    """`apply_layer` for one of the `layers` from `pack`, with its own bias unless another is given."""
-    weights, biases, plan = layers[:3]
-    own, added = weights[plan[index, TILES] : plan[index + 1, TILES]], biases[plan[index, BIAS] :]
-    apply_layer(own, added if bias is None else bias, inputs, plan[index, INPUTS], relu, outputs)
+def depth_of(layers: Layers) -> int:
+    return len(layers.plan) - 1

@@ -12,6 +12,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
+from agents.models.fused_layers import fused_values
 from agents.models.interface import Choices, Judgement, class_name
 from agents.models.networks import build_network, network_class, stack
 from agents.training.sb3_private import PolicyHooks
@@ -156,8 +157,11 @@ class CardPolicy(PolicyHooks):
         seen = _seen(obs)
         masks = torch.ones(len(seen), ACTIONS) if masks is None else torch.as_tensor(masks).reshape(-1, ACTIONS)
         judged = self.actor.judge(seen, masks.to(seen.device, torch.bool), True)
-        values = 0 if self.critic is None else self.critic(self._critic_inputs(obs, judged)).float()
-        return judged.choices, values if judged.values is None else values + judged.values  # type: ignore[return-value]
+        if self.critic is None:
+            return judged.choices, judged.values  # type: ignore[return-value]
+        inputs = self._critic_inputs(obs, judged)
+        values = fused_values(self.critic, inputs) if getattr(self.actor, "fused", False) else self.critic(inputs)
+        return judged.choices, values.float() if judged.values is None else values.float() + judged.values
 
     def judge_to_play(self, obs: Any, masks: Any) -> tuple[Choices, Tensor]:
         """`judge`, refusing to play on from nonsense."""

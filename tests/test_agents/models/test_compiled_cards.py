@@ -12,10 +12,8 @@ import torch
 from model_support import played_chances, shown, torch_chances, views
 
 import agents
-import gin_env
 from agents.models.dense import MAX_UNITS
 from agents.models.networks import CardNet
-from agents.models.running import torch_threads
 from agents.players.learned import Learned
 from gin_env import PRESETS
 
@@ -131,24 +129,3 @@ def test_pretrained_plays_without_torch():
     play = "import sys, agents; agents.evaluate('pretrained', 'simple', matches=2); print('torch' in sys.modules)"
     done = subprocess.run([sys.executable, "-c", play], capture_output=True, text=True, check=False)
     assert done.stdout == "False\n", done.stderr
-
-
-@pytest.mark.parametrize("threads", [1, 2])
-@pytest.mark.parametrize(
-    ("observation", "widths"),
-    [("features-v1", (48, 24)), ("features-v2", (7,)), ("features-v4", (100, 33, 16)), ("features-v3", (5,) * 8)],
-)
-def test_the_training_kernels_give_torchs_scores_and_gradients(observation, widths, threads):
-    torch.manual_seed(0)
-    network, envs = CardNet(observation, widths), gin_env.TwoSeatEnv(600, observation=observation)
-    step = envs.reset(seed=0)
-    for _ in range(3):
-        step = envs.step(step.action_mask.argmax(1))
-    seen, weights, results = torch.from_numpy(step.observation), torch.randn(2, 600, 11), []
-    for network.fused in (False, True):
-        with torch_threads(threads):
-            scored = network.score(seen, True)
-            gradients = torch.autograd.grad((scored.scores * weights).sum(), list(network.parameters()))
-        results.append([*scored, *gradients])
-    assert "FusedCards" in scored.scores.grad_fn.name()
-    torch.testing.assert_close(results[1], results[0], rtol=1e-4, atol=1e-3)

@@ -1,0 +1,176 @@
+"""The gradients of `dense` layers as kernels, and a stack of such layers as one of Torch's functions.
+
+Torch writes each layer's outputs for the whole batch to memory. Here eleven rows stay in the cache, and the backward
+pass computes them again. There are first derivatives only. test_fused.py holds all this to Torch.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from agents.models.dense import (
+    BIAS,
+    BLOCK,
+    INPUTS,
+    PAIR,
+    ROWS,
+    TILES,
+    Layers,
+    aligned,
+    apply_layer,
+    copy_rows,
+    depth_of,
+    fits,
+    list_live,
+    multiply_add,
+    new_blocks,
+    new_live,
+    new_pair,
+    pack,
+    run_layers,
+    unpack,
+)
+from gin_env.compiled.jit import Array, Struct, inlined, kernel, stack_struct
+from gin_env.compiled.simd import WIDTH, floats, load, load_at, store, store_at, where
+from gin_env.compiled.threads import in_slices
+
+Pairs = Sequence[tuple[Array, Array]]
+"""Each layer's weight and bias."""
+new_block = stack_struct(BLOCK)
+
+
+@inlined
+def _add_tiles(starts: tuple[int, ...], layer: Any, inputs: Struct, live: Struct, errors: Struct) -> None:
+    """Add to the gradients of a layer's tiles that start at these outputs, and to those of their bias."""
+    (weights, bias, size), own, sums = layer, new_pair().rows, new_pair().rows[0]
+    for tile in range(len(starts)):
+        total = load_at(bias, starts[tile])
+        for row in range(ROWS):
+            store(own[tile, row], load_at(errors.values[row], starts[tile]))
+            total += load(own[tile, row])
+        store_at(bias, starts[tile], total)
+    for place in range(live.found):
+        unit, offset = live.inputs[place], live.offsets[place]
+        for tile in range(len(starts)):
+            store(sums[tile], load_at(weights, starts[tile] * size + offset))
+        for row in range(ROWS):
+            value = floats(inputs.values[row, unit])
+            for tile in range(len(starts)):
+                store(sums[tile], multiply_add(value, load(own[tile, row]), load(sums[tile])))
+        for tile in range(len(starts)):
+            store_at(weights, starts[tile] * size + offset, load(sums[tile]))
+
+
+@kernel
+def add_gradients(turned: Layers, blocks: Array, errors: Struct, found: Layers, first_bias: Array) -> None:
+    """Go back from the `errors` in the last outputs, which are used up, and add to the gradients in `found`.
+
+    `blocks` has each layer's inputs, and `turned` is from `turn`. `first_bias` takes the first bias's gradient.
+    """
+    earlier, live, plan = new_block(), new_live(), found.plan
+    for index in range(depth_of(found) - 1, -1, -1):
+        size, weights = plan[index, INPUTS], found.weights[plan[index, TILES] : plan[index + 1, TILES]]
+        layer, units = (weights, found.biases[plan[index, BIAS] :] if index else first_bias, size), len(weights) // size
+        list_live(blocks[index], size, live)
+        for start in range(0, units - WIDTH, PAIR * WIDTH):
+            _add_tiles((start, start + WIDTH), layer, blocks[index], live, errors)
+        if units % (PAIR * WIDTH):
+            _add_tiles((units - WIDTH,), layer, blocks[index], live, errors)
+        if index:
+            apply_layer(turned, index - 1, turned.biases[turned.plan[index - 1, BIAS] :], False, errors, earlier)
+            for unit in range(0, size, WIDTH):
+                for row in range(ROWS):
+                    active = load_at(blocks[index].values[row], unit) > 0
+                    store_at(errors.values[row], unit, where(active, load_at(earlier.values[row], unit), 0))
+
+
+def turn(layers: Pairs) -> Layers:
+    """What takes errors back through these layers: all but the first, transposed and without a bias."""
+    return pack([(weight.T, np.zeros_like(weight[0])) for weight, _ in layers[1:]])
+
+
+def sum_gradients(stacks: Sequence[Layers], size: int, add: Callable[..., None]) -> list[Layers]:
+    """Have `add(rows, *found)` add up the gradients of each slice of a batch, on Torch's number of threads."""
+    shares: dict[int, list[Layers]] = {}
+
+    def add_share(part: slice) -> None:
+        shares[part.start] = [Layers(aligned(np.zeros_like(w)), np.zeros_like(b), plan) for w, b, plan in stacks]
+        add(part, *shares[part.start])
+
+    in_slices(add_share, size, torch.get_num_threads())
+    totals, *others = (shares[start] for start in sorted(shares))  # In one order, whichever thread finished first.
+    for share in others:
+        for total, found in zip(totals, share, strict=True):
+            total.weights[:] += found.weights
+            total.biases[:] += found.biases
+    return totals
+
+
+def as_pairs(parameters: Sequence[Tensor | None]) -> Pairs:
+    """From each layer's weight and then its bias, which may be None."""
+    arrays = [np.zeros(0, np.float32) if each is None else each.detach().numpy() for each in parameters]
+    return list(zip(arrays[::2], arrays[1::2], strict=True))
+
+
+def as_gradients(found: Layers, layers: Pairs) -> list[Tensor | None]:
+    """In the order that `as_pairs` takes."""
+    pairs = unpack(found, [len(weight) for weight, _ in layers])
+    return [torch.from_numpy(each) if each.size else None for pair in pairs for each in pair]
+
+
+def parameters_of(*layers: nn.Module) -> list[Any]:
+    """What `as_pairs` takes, from those of these layers that are linear."""
+    return [each for layer in layers if isinstance(layer, nn.Linear) for each in (layer.weight, layer.bias)]
+
+
+@kernel
+def _forward(layers: Layers, inputs: Array, values: Array) -> None:
+    blocks = new_blocks().each
+    for first in range(0, len(inputs), ROWS):
+        copy_rows(inputs[first:], 0, inputs.shape[1], blocks[0])
+        run_layers(layers, depth_of(layers), layers.biases, blocks)
+        for row in range(min(ROWS, len(inputs) - first)):
+            values[first + row] = blocks[depth_of(layers)].values[row, 0]
+
+
+@kernel
+def _backward(layers: Layers, turned: Layers, inputs: Array, given: Array, found: Layers) -> None:
+    blocks, errors = new_blocks().each, new_block()
+    for first in range(0, len(inputs), ROWS):
+        copy_rows(inputs[first:], 0, inputs.shape[1], blocks[0])
+        run_layers(layers, depth_of(layers) - 1, layers.biases, blocks)
+        for row in range(ROWS):
+            store(errors.values[row], where(1, given[first + row] if first + row < len(inputs) else 0, 0))
+        add_gradients(turned, blocks, errors, found, found.biases)
+
+
+class _FusedValues(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, *parameters: Tensor) -> Tensor:
+        pairs, rows = as_pairs(parameters), inputs.contiguous().numpy()
+        layers, values = pack(pairs), np.empty(len(rows), np.float32)
+        in_slices(lambda part: _forward(layers, rows[part], values[part]), len(rows), torch.get_num_threads())
+        context.kept = pairs, layers, rows
+        return torch.from_numpy(values[:, None])
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        pairs, layers, rows = context.kept
+        turned, given = turn(pairs), gradient.numpy().flatten()
+        (found,) = sum_gradients(
+            [layers], len(rows), lambda part, found: _backward(layers, turned, rows[part], given[part], found)
+        )
+        return None, *as_gradients(found, pairs)
+
+
+def fused_values(stack: nn.Sequential, inputs: Tensor) -> Tensor:
+    """`stack(inputs)` for a ReLU stack on the CPU with one output, in kernels where they compute the same."""
+    parameters = parameters_of(*stack)
+    plain = not (inputs.requires_grad or torch.is_autocast_enabled("cpu")) and len(stack) > 1
+    if plain and fits([weight.shape for weight in parameters[::2]]):
+        return _FusedValues.apply(inputs, *parameters)
+    return stack(inputs)

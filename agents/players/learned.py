@@ -30,13 +30,11 @@ _ROWS_AT_ONCE = 512
 @kernel
 def _likeliest(logits: Array) -> int:
     """The first of the largest, or -1 where the logits make no distribution."""
-    best = 0
+    best, most, broken = 0, logits[0], False
     for place in range(len(logits)):
-        if math.isnan(logits[place]):
-            return -1
-        if logits[place] > logits[best]:
-            best = place
-    return best if math.isfinite(logits[best]) else -1
+        best, most = place if logits[place] > most else best, max(most, logits[place])
+        broken |= math.isnan(logits[place])
+    return -1 if broken or not math.isfinite(most) else best
 
 
 @inlined

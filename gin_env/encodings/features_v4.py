@@ -1,5 +1,6 @@
 """`features-v4`: version 3 with `gin_env.hand_models.network` as its model, and more of what that reads."""
 
+from gin_env.analysis.discard_risk import near
 from gin_env.analysis.next_draw import lanes_of, new_outlook
 from gin_env.cards import top_value
 from gin_env.compiled.jit import Array, Struct, each_place, inlined, kernel
@@ -97,7 +98,7 @@ def _write_readings(board: Struct, hand: int, outlook: Struct, reading: Struct, 
 @kernel
 def _write(board: Struct, me: Struct, out: Array, models: Array) -> None:
     outlook, reading, cards, hand = new_outlook(), new_reading(), out[_CARDS:], candidates(board, me)[0]
-    read_hand(models[0], board, me, hand, reading)
+    read_hand(models[0], board, me, hand, reading, near(hand))  # No column reads the chances of any other card.
     for place in range(_CARDS - _OPPONENT):
         out[_OPPONENT + place] = reading.hand[place]
     if write_features(board, me, outlook, _WIDTH, out, cards):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gin_env.cards import DECK_SIZE, RANKS, SUIT_BITS
+from gin_env.cards import DECK, DECK_SIZE, RANKS, SUIT_BITS
 from gin_env.compiled.jit import (
     Array,
     Struct,
@@ -133,10 +133,10 @@ def _read_deal(weights: Struct, evidence: Struct, layers: Struct) -> None:
 
 
 @inlined
-def _first_layer(weights: Struct, evidence: Struct, cards: int, layers: Struct) -> None:
-    """Fill `layers.first` for these cards, and the second half of `layers.deal` from them all."""
-    pool_low = pool_high = floats(0)
-    for card, place in enumerate(each_place(cards)):
+def _first_layer(weights: Struct, evidence: Struct, cards: int, asked: int, layers: Struct) -> None:
+    """Fill the second half of `layers.deal` from these cards, and `layers.first` for those of them that are `asked`."""
+    pool_low, pool_high, card = floats(0), floats(0), 0
+    for place in each_place(cards):
         shared = layers.ranks[place & SUIT_BITS - 1]
         low, high = load(shared), load_at(shared, WIDTH)
         for step in range(2 * SUIT_REACH + 1):
@@ -145,9 +145,9 @@ def _first_layer(weights: Struct, evidence: Struct, cards: int, layers: Struct) 
         low, high = max(low, 0), max(high, 0)
         store_at(layers.first, card * HIDDEN, low)
         store_at(layers.first, card * HIDDEN + WIDTH, high)
-        pool_low, pool_high = pool_low + low, pool_high + high
+        pool_low, pool_high, card = pool_low + low, pool_high + high, card + (asked >> place & 1)
     for spare in range(2 * (_TOGETHER - 1)):
-        store_at(layers.first, count(cards) * HIDDEN + spare * WIDTH, 0)
+        store_at(layers.first, card * HIDDEN + spare * WIDTH, 0)
     _keep(pool_low * (1 / 32), pool_high * (1 / 32), layers.deal[HIDDEN:])
 
 
@@ -199,23 +199,23 @@ def _answer_cards(weights: Struct, cards: int, layers: Struct, chances: Array) -
 
 
 @kernel
-def answer(weights: Struct, evidence: Struct, cards: int, reading: Struct) -> None:
-    """The network's answers for the hand and for these cards. Other cards get next to no chance."""
-    layers = _new_layers()
+def answer(weights: Struct, evidence: Struct, cards: int, reading: Struct, needed: int = DECK) -> None:
+    """The network's answers for the hand, and for the `needed` ones of these cards. Others get next to no chance."""
+    layers, asked = _new_layers(), cards & needed
     _read_deal(weights, evidence, layers)
-    _first_layer(weights, evidence, cards, layers)
+    _first_layer(weights, evidence, cards, asked, layers)
     store(reading.hand, max(_layer(layers.deal, weights.hand_layer), 0))
-    _second_layer(weights.card_layer, cards, layers)
-    _answer_cards(weights, cards, layers, reading.cards)
+    _second_layer(weights.card_layer, asked, layers)
+    _answer_cards(weights, asked, layers, reading.cards)
     store(reading.hand, _to_chances(_layer(reading.hand, weights.hand_answers)))
 
 
 @kernel
-def read_hand(weights: Struct, board: Struct, me: Struct, candidates: int, reading: Struct) -> None:
-    """Fill `reading` for the unseen cards and the candidates. Only an unseen card counts as held."""
+def read_hand(weights: Struct, board: Struct, me: Struct, candidates: int, reading: Struct, needed: int = DECK) -> None:
+    """Fill `reading` for the unseen cards and the candidates, where `needed`. Only an unseen card counts as held."""
     evidence, hidden, chances = new_evidence(), unseen(board, me), reading.cards
     gather_evidence(board, me, evidence)
-    answer(weights, evidence, hidden | candidates, reading)
+    answer(weights, evidence, hidden | candidates, reading, needed)
     for ace in range(0, _PLACES, SUIT_BITS):
         held = load_at(chances[HELD], ace)
         store_at(chances[HELD], ace, where(hidden >> ace, held, 0))

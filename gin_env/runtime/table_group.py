@@ -24,7 +24,7 @@ from gin_env.runtime.episodes import LEARNER, REMEMBERING, move_tables, run_tabl
 from gin_env.runtime.memory import Sitting, has_memory, warn_of_other_rules
 
 MAX_TABLES = 262_144
-_ROWS_IN_CACHE = 256
+_ROWS_IN_CACHE = 128
 """Few enough that their observations stay in the processor's cache until a network has read them."""
 
 

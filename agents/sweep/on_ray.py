@@ -1,10 +1,10 @@
 """A sweep's trials on Ray Tune.
 
-Tune's own checkpoints need storage that every node can reach. So a trial instead reports its whole run folder,
-which this process writes down, and a trial whose worker died takes the latest copy back from a `Shelf`.
+Tune's own checkpoints need storage that every node can reach. So a trial instead leaves its whole run folder on a
+`Shelf`, from which this process writes it down, and a trial whose worker died takes the latest copy back from there.
+The folder is not put in the report: a large report stays on its node, and Tune crashes if that node is then lost.
 """
 
-import dataclasses
 import os
 import tempfile
 import warnings
@@ -29,34 +29,35 @@ _TUNE_SETTINGS = {
 }
 
 
-@dataclasses.dataclass(repr=False)
-class _Parcel:
-    """Emptied on arrival, because Tune keeps each trial's last report, and saves it again and again."""
-
-    files: Files
+def _sent(name: str) -> str:
+    """The place on the shelf for a trial's folder that has not been written down yet."""
+    return f"{name}, sent"
 
 
 def _train(point: dict[str, int], trials: Sequence[Trial], inputs: Inputs, shelf: Any) -> None:
     trial = trials[point["index"]]
     earlier = ray.get(shelf.get.remote(trial.name)) or {}
     within = Path(tune.get_context().get_trial_dir())  # What a killed worker leaves is then among Ray's own files.
+
+    def send(files: Files) -> None:
+        ray.get(shelf.put.remote(_sent(trial.name), files))
+        tune.report({"sent": True})
+
     try:
-        run_trial(trial.config, inputs, earlier, within, lambda files: tune.report({"parcel": _Parcel(files)}))
+        run_trial(trial.config, inputs, earlier, within, send)
     except (ValueError, TypeError, OSError) as error:  # Trying again would only repeat it.
         tune.report({"refusal": str(error)})
 
 
 class _Receiver(tune.Callback):
-    def __init__(self, receive: Callable[[int, Files], None]) -> None:
-        self.receive: Callable[[int, Files], None] | None = receive
+    def __init__(self, receive: Callable[[int], None]) -> None:
+        self.receive: Callable[[int], None] | None = receive
         self.failure: OSError | None = None
 
     def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any) -> None:
-        parcel = result.get("parcel")
-        if parcel is not None and parcel.files and self.receive is not None:
-            files, parcel.files = parcel.files, {}
+        if result.get("sent") and self.receive is not None:
             try:
-                self.receive(trial.config["index"], files)
+                self.receive(trial.config["index"])
             except OSError as error:
                 self.failure = error
                 raise
@@ -87,8 +88,12 @@ def run_trials(
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     shelf: Any = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1, scheduling_strategy=here)(Shelf).remote()  # type: ignore
 
-    def receive(index: int, files: Files) -> None:
+    def receive(index: int) -> None:
         name, config = trials[index].name, trials[index].config
+        files = ray.get(shelf.get.remote(_sent(name)))
+        if files is None:  # Tune repeats a trial's last report when it ends.
+            return
+        ray.get(shelf.put.remote(_sent(name), None))
         bring_home(out / name, files, config)
         ray.get(shelf.put.remote(name, None if EVALUATION in files else files))
         if on_checkpoint is not None:

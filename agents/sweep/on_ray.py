@@ -91,7 +91,7 @@ def run_trials(
     def receive(index: int) -> None:
         name, config = trials[index].name, trials[index].config
         files = ray.get(shelf.get.remote(_sent(name)))
-        if files is None:  # Tune repeats a trial's last report when it ends.
+        if files is None:  # The shelf has been restarted, and has lost what it held.
             return
         ray.get(shelf.put.remote(_sent(name), None))
         bring_home(out / name, files, config)

@@ -30,7 +30,7 @@ def test_the_network_gives_torchs_choices_and_gradients(observation, widths, thr
             loss = (log_chances.clamp(min=-100) * weights).sum()
             results.append([actions, log_chances, summary, *torch.autograd.grad(loss, list(network.parameters()))])
     assert "FusedCards" in log_chances.grad_fn.next_functions[0][0].name()
-    torch.testing.assert_close(results[1], results[0], rtol=1e-3, atol=1e-3)
+    torch.testing.assert_close(results[1], results[0], rtol=1e-4, atol=1e-3)
     assert bool(results[1][-1][1] == 0) is patient
 
 

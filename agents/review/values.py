@@ -14,7 +14,7 @@ from agents.review.results import BIN_MEANS, MOST_BONUS, POINTS, result_probabil
 from agents.review.standing import Standing, chances_after, why_not_covered
 from gin_env.checks import one_of
 from gin_env.compiled.jit import Array
-from gin_env.engine.state import TABLE
+from gin_env.engine.state import join_tables
 from gin_env.game.view import View, kernel_input, require_turn
 from gin_env.moves import ACTIONS
 from gin_env.rules import Rules, RulesLike, as_rules
@@ -58,7 +58,7 @@ def points_and_chances(views: Iterable[View], with_chances: bool) -> Array:
             places_by_rules[view.rules].append(place)
         values = np.empty((2, len(part), ACTIONS))
         for rules, places in places_by_rules.items():
-            tables = np.concatenate([kernel_input(part[place])[0].view(np.uint8) for place in places]).view(TABLE)
+            tables = join_tables(kernel_input(part[place])[0] for place in places)
             standings = [Standing.of(part[place]) for place in places] if with_chances else None
             values[:, places] = table_values(read_network(), rules, tables, standings)
         parts.append(values)

@@ -5,7 +5,7 @@ are handed only those two, so the deck and the other hand are out of their reach
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -173,9 +173,23 @@ def rules_of(tables: Array) -> Rules:
     return _rules_from(tables[0]["board"]["rules"].item())
 
 
+def as_bytes(tables: Array) -> Array:
+    """A row of bytes for each table. NumPy copies a nested record field by field, and bytes many times faster."""
+    return tables.view(np.uint8).reshape(len(tables), TABLE.itemsize)
+
+
 def copy_tables(tables: Array) -> Array:
-    """Copy as bytes: NumPy copies a nested record field by field, many times slower."""
     return np.ndarray(len(tables), TABLE, tables.view(np.uint8).copy())
+
+
+def take_tables(tables: Array, rows: Array) -> Array:
+    """Copies of the tables in these rows."""
+    return as_bytes(tables)[rows].view(TABLE).ravel()
+
+
+def join_tables(parts: Iterable[Array]) -> Array:
+    """One array of all these tables, which may have different rules."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(TABLE)
 
 
 def new_tables(rules: Rules, size: int = 1) -> Array:

@@ -18,9 +18,9 @@ from agents.review.standing import Standing, chances_after
 from agents.review.values import table_values
 from gin_env import DealResult, Rules, as_rules, score_match
 from gin_env.compiled.jit import Array
-from gin_env.engine.state import TABLE
+from gin_env.engine.state import TABLE, join_tables, take_tables
 from gin_env.moves import ACTIONS, BIG_GIN, KNOCK, STOCK
-from recipes.move_values.playouts import choice_kinds, joined, play_out, sample_positions, take
+from recipes.move_values.playouts import choice_kinds, play_out, sample_positions
 
 CHECKING = 2
 """Starts every seed here, and none in fitting."""
@@ -51,10 +51,10 @@ def fresh_positions(rules: Rules, count: int, rng: np.random.Generator) -> dict[
     """`count` tables for each kind of choice."""
     found, kinds = np.empty(0, TABLE), np.empty(0, np.int64)
     while np.bincount(kinds, minlength=len(KINDS)).min() < count:
-        found = joined([found, sample_positions(rules, min(count, 1000), _SHARES, rng)])
+        found = join_tables([found, sample_positions(rules, min(count, 1000), _SHARES, rng)])
         kinds = choice_kinds(legal_moves(found, np.arange(len(found))))
     chosen = (rng.choice(np.flatnonzero(kinds == kind), count, replace=False) for kind in range(len(KINDS)))
-    return {name: take(found, rows) for name, rows in zip(KINDS, chosen, strict=True)}
+    return {name: take_tables(found, rows) for name, rows in zip(KINDS, chosen, strict=True)}
 
 
 def two_moves(values: Array, kind: str, rng: np.random.Generator) -> Array:
@@ -91,7 +91,7 @@ def measure(rules: Rules, positions: int, matches: int, seed: int) -> list[Cases
         standings = [scores[each] for each in rng.integers(len(scores), size=len(tables))]
         values = table_values(read_network(), rules, tables, standings)
         pairs = two_moves(values[0], kind, rng)
-        nets = play_out(take(tables, np.arange(len(tables)).repeat(2)), pairs.ravel(), True).reshape(-1, 2)
+        nets = play_out(take_tables(tables, np.arange(len(tables)).repeat(2)), pairs.ravel(), True).reshape(-1, 2)
         chances = np.array([chances_after(rules, *each) for each in zip(standings, nets, strict=True)])
         for cases, predicted, real in zip((for_points, for_match), values, (nets, chances), strict=True):
             gaps = np.diff(np.take_along_axis(predicted, pairs, 1))[:, 0]

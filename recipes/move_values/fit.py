@@ -19,11 +19,11 @@ from agents.review.matches import KINDS
 from agents.review.network import Network
 from agents.training.allocator import keep_freed_memory
 from gin_env.compiled.jit import Array
-from gin_env.engine.state import THROW
+from gin_env.engine.state import THROW, join_tables, take_tables
 from gin_env.files import write_atomically
 from gin_env.moves import KNOCK
 from recipes.house_rules import training_rules
-from recipes.move_values.playouts import choice_kinds, faces_the_agent, joined, play_out, sample_positions, take
+from recipes.move_values.playouts import choice_kinds, faces_the_agent, play_out, sample_positions
 
 KNOCKS_EVERY = 4
 """One file in so many holds only chances to knock against the agent, which are rare, noisy and quick to play out."""
@@ -75,15 +75,15 @@ def moves_to_try(positions: Positions, discards: int, rng: np.random.Generator) 
 def play(number: int) -> Playouts:
     rng = np.random.default_rng([FITTING, number])
     recipe = KNOCKS if number % KNOCKS_EVERY == KNOCKS_EVERY - 1 else GENERAL
-    found = joined(
+    found = join_tables(
         sample_positions(training_rules(rng), recipe.deals, recipe.shares, rng) for _ in range(RULES_IN_A_FILE)
     )
     if recipe is KNOCKS:
-        found = take(found, np.flatnonzero(faces_the_agent(found)))
+        found = take_tables(found, np.flatnonzero(faces_the_agent(found)))
     start = Positions(found, np.arange(len(found)))
     tried = moves_to_try(start, recipe.discards, rng)
     places, actions = np.nonzero(tried)
-    tables = take(found, places)
+    tables = take_tables(found, places)
     board, movers = tables["board"], tables["board"]["to_move"].copy()
     owners, inputs = [np.arange(len(tables))], [start.inputs(places, actions)]
 

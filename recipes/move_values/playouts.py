@@ -1,14 +1,14 @@
 """Positions from many styles of play, and moves played out on their true cards: what values are fitted to and
 checked against. The referee here holds the hidden cards, but each player still moves from its own view."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 
 from agents.review.inputs import Positions, legal_moves
 from gin_env.cards import DECK_SIZE
 from gin_env.compiled.jit import Array
-from gin_env.engine.state import OVER, TABLE, new_tables
+from gin_env.engine.state import OVER, join_tables, new_tables, take_tables
 from gin_env.moves import BIG_GIN, KNOCK, STOCK, UPCARD
 from gin_env.players import Scripted
 from gin_env.players.choose import choose_one
@@ -30,16 +30,6 @@ _RARELY_PAST_TURN = 32
 """Deals that last longer are between players who get nowhere, and would crowd out the rest."""
 
 NO_CHOICE = -1
-
-
-def take(tables: Array, rows: Array) -> Array:
-    """Copies of some tables. As bytes, since NumPy copies a nested record field by field."""
-    return tables.view(np.uint8).reshape(len(tables), -1)[rows].reshape(-1).view(TABLE)
-
-
-def joined(parts: Iterable[Array]) -> Array:
-    """One array of all these tables, which may have different rules."""
-    return np.concatenate([part.view(np.uint8) for part in parts]).view(TABLE)
 
 
 def choice_kinds(masks: Array) -> Array:
@@ -77,7 +67,7 @@ def sample_positions(rules: Rules, deals: int, shares: tuple[float, float, float
         style = styles[rows, seats]
         chances = np.append(shares, 0.0)[choice_kinds(legal)]
         chances[tables["board"]["turns"][rows] > _RARELY_PAST_TURN] *= 0.2
-        kept.append(take(tables, rows[rng.random(len(rows)) < chances]))
+        kept.append(take_tables(tables, rows[rng.random(len(rows)) < chances]))
 
         actions = (legal * (1 + rng.random(legal.shape, np.float32))).argmax(1)
         meant = rng.random(len(rows)) >= slips[rows, seats]
@@ -86,7 +76,7 @@ def sample_positions(rules: Rules, deals: int, shares: tuple[float, float, float
         for place in np.flatnonzero(meant & (style > 0)).tolist():
             actions[place] = choose_one(tables[rows[place] :], int(seats[place]), scripted[style[place] - 1])
         move_tables(tables, rows, actions)
-    return joined(kept)
+    return join_tables(kept)
 
 
 def play_out(

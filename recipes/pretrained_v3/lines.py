@@ -13,7 +13,7 @@ from gin_env.analysis.next_draw import CANDIDATES
 from gin_env.compiled.jit import Array
 from gin_env.encodings import PRIVILEGED_V1
 from gin_env.encodings.features_v5 import FEATURES_V5
-from gin_env.engine.state import OVER
+from gin_env.engine.state import OVER, as_bytes
 from gin_env.moves import KNOCK
 from gin_env.players import Player
 from gin_env.rules import Rules
@@ -70,11 +70,6 @@ class _Forks(NamedTuple):
     tables: Array
     habits: Array
     decisions: Decisions
-
-
-def _as_bytes(tables: Array) -> Array:
-    """NumPy copies a nested record field by field, many times slower."""
-    return tables.view(np.uint8).reshape(len(tables), -1)
 
 
 def _best_of_other_kind(logits: Array, best: Array) -> Array:
@@ -187,7 +182,7 @@ class Lines:
             forked = rows[close]
             places = np.column_stack([best, second])[close]
             moves = np.take_along_axis(actions[close], places, 1)
-            forks.append((forked, _as_bytes(array)[forked], main.habits[forked], seen[close], places, moves))
+            forks.append((forked, as_bytes(array)[forked], main.habits[forked], seen[close], places, moves))
             return best
 
         turn = main.turn(actor, main.tables.rows, choose)
@@ -213,7 +208,7 @@ class Lines:
 
         forks = self._recent[0][1]
         size = len(forks.rows)
-        _as_bytes(self._side.tables.array)[:size] = forks.tables
+        as_bytes(self._side.tables.array)[:size] = forks.tables
         self._side.habits[:size] = forks.habits
         second_moves = [forks.decisions.places[:, 1]]
 

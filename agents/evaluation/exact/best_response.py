@@ -21,7 +21,7 @@ from gin_env import stopping
 from gin_env.cards import BITS
 from gin_env.compiled.jit import Array
 from gin_env.engine.play import begin
-from gin_env.engine.state import OVER, TABLE, THROW, new_tables, place_deck
+from gin_env.engine.state import OVER, THROW, new_tables, place_deck, take_tables
 from gin_env.game.seen import mask_at
 from gin_env.moves import DISCARD, STOCK, UPCARD
 from gin_env.rules import Rules, RulesLike
@@ -59,14 +59,9 @@ def exact_exploitability(player: PlayerLike, rules: RulesLike | None = None) -> 
     return {"exploitability": sum(by_seat) / 2, "by_seat": by_seat, "information_states": information_states(rules)}
 
 
-def _take(nodes: Array, indices: Array) -> Array:
-    """Copy as bytes: NumPy copies a nested record field by field, many times slower."""
-    return nodes.view(np.uint8).reshape(len(nodes), -1)[indices].view(TABLE).ravel()
-
-
 def _after(nodes: Array, parents: Array, actions: Array | int) -> Array:
     """The nodes that these actions lead to."""
-    children, rows = _take(nodes, parents), np.arange(len(parents))
+    children, rows = take_tables(nodes, parents), np.arange(len(parents))
     move_tables(children, rows, np.full(len(rows), actions, np.int64))
     return children
 
@@ -104,7 +99,7 @@ class _BestResponse:
             for part in filter(len, np.array_split(reached, 2 if too_large else 1)):
                 index, rows = rows_at(starts, part)
                 its_reach = dataclasses.replace(reach.take(rows), node=index)
-                values[rows_at(hands.starts, part)[1]] = self._values(_take(nodes, part), its_reach)[1]
+                values[rows_at(hands.starts, part)[1]] = self._values(take_tables(nodes, part), its_reach)[1]
             return hands, values
         board = nodes[0]["board"]
         if board["to_move"] == self.responder:

@@ -15,7 +15,8 @@ from agents.review.inputs import Positions, legal_moves
 from agents.review.network import RESULTS, VALUES, read_network
 from agents.review.values import table_values
 from gin_env import Deal, View, as_rules, parse_move
-from recipes.move_values.playouts import play_out, sample_positions, take
+from gin_env.engine.state import take_tables
+from recipes.move_values.playouts import play_out, sample_positions
 
 RULES = ("five_deals", "standard", "oklahoma", "seven_card", "classic(hand_size=9, gin_bonus=0, knock_limit=4)")
 JUNK = "As 3s 5s 7s 9s Js Ad 3d 5d Kd"
@@ -129,7 +130,7 @@ def test_a_playout_is_what_the_agent_would_do_at_a_real_table():
     for seed in range(6):
         deal = played(Deal("eaai(big_gin_bonus=31)", seed=seed), *["pass"] * (seed % 2))
         seat, action = deal.to_move, np.array([parse_move("upcard")])
-        (net,) = play_out(take(deal._tables, np.arange(1)), action)
+        (net,) = play_out(take_tables(deal._tables, np.arange(1)), action)
         deal.play("upcard")
         while deal.result is None:
             deal.play(player.act(deal.view(deal.to_move)))
@@ -145,6 +146,6 @@ def test_predicted_differences_come_true(rules):
     rows = np.arange(len(tables))
     pairs = np.argsort(-rng.random((len(rows), 108)) * legal_moves(tables, rows), 1)[:, :2]
     predicted = np.diff(np.take_along_axis(table_values(read_network(), as_rules(rules), tables)[0], pairs, 1))[:, 0]
-    real = np.diff(play_out(take(tables, rows.repeat(2)), pairs.ravel(), True).reshape(-1, 2))[:, 0]
+    real = np.diff(play_out(take_tables(tables, rows.repeat(2)), pairs.ravel(), True).reshape(-1, 2))[:, 0]
     assert 0.8 < predicted @ real / (predicted @ predicted) < 1.2
     assert Positions(tables, rows).masks.sum(1).min() > 1

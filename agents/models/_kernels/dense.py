@@ -1,6 +1,7 @@
 """Linear layers for kernels, on eleven rows at a time: each weight is read once for all of them."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -35,9 +36,9 @@ def pass_shape(lanes_in_registers: int) -> tuple[int, int]:
 
 
 PASS_ROWS, PASS_TILES = pass_shape(LANES_IN_REGISTERS)
-LAST_ROWS = ROWS % PASS_ROWS
+_LAST_ROWS = ROWS % PASS_ROWS
 new_pair = stack_struct(struct(rows=("f4", (2, ROWS, WIDTH))))
-_new_live = stack_struct(struct(inputs=("u4", MAX_UNITS), offsets=("u4", MAX_UNITS), found="i8"))
+new_live = stack_struct(struct(inputs=("u4", MAX_UNITS + ROWS), offsets=("u4", MAX_UNITS + ROWS), found="i8"))
 """Some inputs, and where their rows are in a tile. If the inner loop works that out, LLVM runs out of registers."""
 _WORD = 64
 _intrinsic: Any = intrinsic  # Numba's annotation describes the typing function, not the call.
@@ -79,6 +80,15 @@ class Layers(NamedTuple):
     weights: Array
     biases: Array
     plan: Array
+
+
+class _Layer(NamedTuple):
+    weights: Array
+    bias: Array
+    size: int
+    """The number of inputs."""
+    floor: float
+    """The least output."""
 
 
 def fits(shapes: Sequence[tuple[int, ...]]) -> bool:
@@ -136,7 +146,7 @@ def copy_rows(source: Array, first: int, size: int, block: Struct) -> None:
 
 
 @inlined
-def _list_live(block: Struct, first_row: int, rows: int, size: int, live: Struct) -> None:
+def list_live(block: Struct, first_row: int, rows: int, size: int, live: Struct) -> None:
     """List the inputs that are not zero in every one of these rows. In a trained network, about half are."""
     found = 0
     for first in range(0, size, _WORD):
@@ -153,60 +163,45 @@ def _list_live(block: Struct, first_row: int, rows: int, size: int, live: Struct
     live.found = found
 
 
-def in_passes(work: Callable[..., None]) -> Callable[[Any, Struct, Struct], None]:
-    """Make a kernel that covers a layer with calls of `work`, each on as many rows and tiles as the registers hold.
-
-    A layer is a tuple that starts with its weights, its bias and its number of inputs.
-    """
-
-    @inlined
-    def some_rows(layer: Any, first: int, rows: int, inputs: Struct, outputs: Struct) -> None:
-        weights, size = layer[0], layer[2]
-        units, live = len(weights) // size, _new_live()
-        _list_live(inputs, first, rows, size, live)
-        for start in range(0, units - (PASS_TILES - 1) * WIDTH, PASS_TILES * WIDTH):
-            work(layer, start, PASS_TILES, rows, inputs.values[first:], live, outputs.values[first:])
-        if PASS_TILES > 1 and units % (PASS_TILES * WIDTH):
-            work(layer, units - WIDTH, 1, rows, inputs.values[first:], live, outputs.values[first:])
-
-    @inlined
-    def all_rows(layer: Any, inputs: Struct, outputs: Struct) -> None:
-        for first in range(0, ROWS - LAST_ROWS, PASS_ROWS):
-            some_rows(layer, first, PASS_ROWS, inputs, outputs)
-        if LAST_ROWS:
-            some_rows(layer, ROWS - LAST_ROWS, LAST_ROWS, inputs, outputs)
-
-    return all_rows
-
-
 @inlined
-def _apply_tiles(layer: Any, start: int, tiles: int, rows: int, inputs: Array, live: Struct, outputs: Array) -> None:
+def _apply_tiles(layer: _Layer, start: int, tiles: int, rows: int, inputs: Array, live: Struct, outputs: Array) -> None:
     """Fill some tiles, from the output `start`, of the first few rows. The counts are constants, so loops unroll."""
-    weights, bias, size, floor = layer
     sums = new_pair().rows
     for tile in range(tiles):
         for row in range(rows):
-            store(sums[tile, row], load_at(bias, start + tile * WIDTH))
+            store(sums[tile, row], load_at(layer.bias, start + tile * WIDTH))
     for place in range(live.found):
         unit, offset = live.inputs[place], live.offsets[place]
         for row in range(rows):
             value = floats(inputs[row, unit])
             for tile in range(tiles):
-                column = load_at(weights, (start + tile * WIDTH) * size + offset)
+                column = load_at(layer.weights, (start + tile * WIDTH) * layer.size + offset)
                 store(sums[tile, row], multiply_add(value, column, load(sums[tile, row])))
     for tile in range(tiles):
         for row in range(rows):
-            store_at(outputs[row], start + tile * WIDTH, _at_least(load(sums[tile, row]), floats(floor)))
+            store_at(outputs[row], start + tile * WIDTH, _at_least(load(sums[tile, row]), floats(layer.floor)))
 
 
-_apply = in_passes(_apply_tiles)
+@inlined
+def _apply_rows(layer: _Layer, first: int, rows: int, inputs: Struct, outputs: Struct) -> None:
+    """Fill all the outputs of a few rows, with as many tiles at once as the registers hold."""
+    units, live = len(layer.weights) // layer.size, new_live()
+    list_live(inputs, first, rows, layer.size, live)
+    for start in range(0, units - (PASS_TILES - 1) * WIDTH, PASS_TILES * WIDTH):
+        _apply_tiles(layer, start, PASS_TILES, rows, inputs.values[first:], live, outputs.values[first:])
+    if PASS_TILES > 1 and units % (PASS_TILES * WIDTH):
+        _apply_tiles(layer, units - WIDTH, 1, rows, inputs.values[first:], live, outputs.values[first:])
 
 
 @kernel
 def apply_layer(layers: Layers, index: int, bias: Array, relu: bool, inputs: Struct, outputs: Struct) -> None:
     """Fill `outputs` with one of the layers, and this bias."""
     weights = layers.weights[layers.plan[index, TILES] : layers.plan[index + 1, TILES]]
-    _apply((weights, bias, layers.plan[index, INPUTS], 0.0 if relu else -np.inf), inputs, outputs)
+    layer = _Layer(weights, bias, layers.plan[index, INPUTS], 0.0 if relu else -np.inf)
+    for first in range(0, ROWS - _LAST_ROWS, PASS_ROWS):
+        _apply_rows(layer, first, PASS_ROWS, inputs, outputs)
+    if _LAST_ROWS:
+        _apply_rows(layer, ROWS - _LAST_ROWS, _LAST_ROWS, inputs, outputs)
 
 
 @kernel
@@ -233,7 +228,8 @@ def copy_outputs(layers: Layers, blocks: Array, kept: Array, to_blocks: bool) ->
 
 def outputs_size(layers: Layers) -> int:
     """The number of floats that `copy_outputs` copies. The last layer may have at most `WIDTH` outputs."""
-    return ROWS * sum(-(-size // WIDTH) * WIDTH or WIDTH for size in layers.plan[1:, INPUTS].tolist())
+    hidden_tiles = sum(math.ceil(size / WIDTH) for size in layers.plan[1:-1, INPUTS].tolist())
+    return (hidden_tiles + 1) * WIDTH * ROWS
 
 
 @inlined

@@ -15,6 +15,7 @@ from agents.models._kernels.dense import (
     BIAS,
     BLOCK,
     INPUTS,
+    PASS_ROWS,
     ROWS,
     TILES,
     Layers,
@@ -23,9 +24,10 @@ from agents.models._kernels.dense import (
     copy_rows,
     depth_of,
     fits,
-    in_passes,
+    list_live,
     multiply_add,
     new_blocks,
+    new_live,
     new_pair,
     pack,
     run_layers,
@@ -38,32 +40,40 @@ from gin_env.compiled.threads import in_slices
 Pairs = Sequence[tuple[Array, Array]]
 """Each layer's weight and bias."""
 new_block = stack_struct(BLOCK)
+_INPUTS_AT_ONCE = min(PASS_ROWS, 8)
+"""Each has a running sum in a vector register, and its place in another register."""
 
 
 @inlined
-def _add_tiles(layer: Any, start: int, tiles: int, rows: int, inputs: Array, live: Struct, errors: Array) -> None:
-    """Add what the first few rows give to the gradients of some tiles, from the output `start`, and of their bias."""
-    weights, bias, size = layer
-    own, sums = new_pair().rows, new_pair().rows[0]
-    for tile in range(tiles):
-        total = load_at(bias, start + tile * WIDTH)
-        for row in range(rows):
-            store(own[tile, row], load_at(errors[row], start + tile * WIDTH))
-            total += load(own[tile, row])
-        store_at(bias, start + tile * WIDTH, total)
-    for place in range(live.found):
-        unit, offset = live.inputs[place], live.offsets[place]
-        for tile in range(tiles):
-            store(sums[tile], load_at(weights, (start + tile * WIDTH) * size + offset))
-        for row in range(rows):
-            value = floats(inputs[row, unit])
-            for tile in range(tiles):
-                store(sums[tile], multiply_add(value, load(own[tile, row]), load(sums[tile])))
-        for tile in range(tiles):
-            store_at(weights, (start + tile * WIDTH) * size + offset, load(sums[tile]))
+def _add_to_tile(tile: Array, start: int, inputs: Struct, live: Struct, errors: Struct) -> None:
+    """Add to the gradients of the tile that begins at the output `start`, for a few live inputs at a time."""
+    sums = new_pair().rows[0]
+    for first in range(0, live.found, _INPUTS_AT_ONCE):
+        for each in range(_INPUTS_AT_ONCE):
+            store(sums[each], load_at(tile, live.offsets[np.uint64(first + each)]))
+        for row in range(ROWS):
+            error = load_at(errors.values[row], start)
+            for each in range(_INPUTS_AT_ONCE):
+                value = floats(inputs.values[row, live.inputs[np.uint64(first + each)]])
+                store(sums[each], multiply_add(value, error, load(sums[each])))
+        for each in range(_INPUTS_AT_ONCE):
+            store_at(tile, live.offsets[np.uint64(first + each)], load(sums[each]))
 
 
-_add = in_passes(_add_tiles)
+@inlined
+def _add_to_layer(weights: Array, bias: Array, size: int, inputs: Struct, errors: Struct) -> None:
+    """Add what a block gives to the gradients of a layer with so many inputs."""
+    live = new_live()
+    list_live(inputs, 0, ROWS, size, live)
+    for spare in range(live.found, live.found + _INPUTS_AT_ONCE - 1 if live.found else 0):
+        # The last group is filled with repeats of an input, which all store the same sums.
+        live.inputs[spare], live.offsets[spare] = live.inputs[spare - 1], live.offsets[spare - 1]
+    for start in range(0, len(weights) // size, WIDTH):
+        total = load_at(bias, start)
+        for row in range(ROWS):
+            total += load_at(errors.values[row], start)
+        store_at(bias, start, total)
+        _add_to_tile(weights[start * size :], start, inputs, live, errors)
 
 
 @kernel
@@ -76,7 +86,7 @@ def add_gradients(turned: Layers, blocks: Array, errors: Struct, found: Layers, 
     for index in range(depth_of(found) - 1, -1, -1):
         size, weights = plan[index, INPUTS], found.weights[plan[index, TILES] : plan[index + 1, TILES]]
         bias = found.biases[plan[index, BIAS] :] if index else first_bias
-        _add((weights, bias, size), blocks[index], errors)
+        _add_to_layer(weights, bias, size, blocks[index], errors)
         if index:
             apply_layer(turned, index - 1, turned.biases[turned.plan[index - 1, BIAS] :], False, errors, earlier)
             for unit in range(0, size, WIDTH):

@@ -33,6 +33,11 @@ def checkpoint_header(about: dict[str, Any]) -> dict[str, Any]:
     return about | {"format": 2, "sample": False} if about["format"] == 1 else about
 
 
+def highest_win_rate(about: Mapping[str, Any]) -> float:
+    """The highest of a run, from its best checkpoint's header. In version 0.1.0, that was the checkpoint's own."""
+    return float(about.get("highest_win_rate", about["selection_win_rate"]))
+
+
 def zip_saw_score(squared_gradients: Array | None, encoding: Encoding) -> bool:
     """Whether a model whose spaces have no label was trained on whole matches.
 

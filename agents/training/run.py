@@ -13,6 +13,7 @@ from typing import Any
 from numba.core.event import install_timer
 from tqdm import tqdm
 
+from agents import upgrade
 from agents.evaluation.arena import evaluate
 from agents.evaluation.exact import exact_exploitability
 from agents.models.checkpoints import BEST, LAST, prefixed, read_checkpoint, save_checkpoint
@@ -80,8 +81,7 @@ class _Run:
         self.files.write(self.rows)
         resuming.set_damage_aside(self.out)
         if (self.out / BEST).exists():
-            about = read_checkpoint(self.out / BEST).about
-            self.highest = float(about.get("highest_win_rate", about["selection_win_rate"]))
+            self.highest = upgrade.highest_win_rate(read_checkpoint(self.out / BEST).about)
             if self.fingerprints is None:  # The first release also judged against opponents of no weight.
                 self.highest = self._play_judges(self._best_player())["win_rate"]
         elif self.rows and not self._checkpoint_due:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import agents
 from agents.models.checkpoints import LAST
-from agents.training import Config, train
+from agents.training import Config, load_config, train
 from gin_env.rules import Rules
 from recipes.house_rules import HELD_OUT
 
@@ -17,21 +17,9 @@ _SEED = 7
 
 
 def self_play(rules: Rules, steps: int) -> Config:
-    """The settings of configs/seven_card.toml, with a longer patient start for the longer run."""
-    return Config(
-        rules,
-        opponent={"self": 1},
-        observation="features-v5",
-        judges=("expert",),
-        steps=steps,
-        rollout=8,
-        gae_lambda=0.8,
-        entropy=0.03,
-        patient_steps=steps // 10,
-        knock_exploration=0.3,
-        selection_matches=100,
-        final_matches=100,
-    )
+    """A longer run than the config's gets a longer patient start."""
+    changes = {"rules": rules, "steps": steps, "patient_steps": steps // 10}
+    return load_config("configs/seven_card.toml").changed(changes | {"selection_matches": 100, "final_matches": 100})
 
 
 def main() -> None:

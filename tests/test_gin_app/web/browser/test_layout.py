@@ -36,9 +36,10 @@ def out_of_sight(page, *selectors):
     return [selector for selector in selectors if measure(page, selector, IN_SIGHT)[-1:] != [True]]
 
 
-def test_badges_can_be_read_and_leave_the_melds_labels_clear(visit):
+@pytest.mark.parametrize("hint", ["pretrained-v3", "random"])
+def test_badges_can_be_read_and_leave_the_melds_labels_clear(visit, hint):
     deck = stacked("7h 8h 9h Tc Td Ts As 2s 3s 4s", LOOSE, "Js 5s")
-    visit.serve("five_deals(deals=1)", [deck], hint="pretrained-v3")
+    visit.serve("five_deals(deals=1)", [deck], hint=hint)
     page = visit.browse()
     click_move(page, "stock")
     page.click("#hint")

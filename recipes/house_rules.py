@@ -5,16 +5,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gin_env.rules import FULL_SIZE_PRESETS, OPENINGS, PRESETS, Rules
+from gin_env.rules import FULL_SIZE_PRESETS, OPENINGS, PRESETS, Rules, as_rules
 
 _Value = TypeVar("_Value")
-_PRESET_SHARES = {
-    "eaai": 0.18,
-    "five_deals": 0.05,
-    "oklahoma": 0.04,
+_NAMED_SHARES = {
+    "eaai": 0.22,
+    "five_deals": 0.03,
+    "oklahoma": 0.03,
     "standard": 0.02,
-    "classic": 0.02,
-    "seven_card": 0.07,
+    "classic": 0.04,
+    "seven_card": 0.02,
+    "eaai(gin_bonus=20, undercut_bonus=10)": 0.07,
+    "eaai(gin_bonus=10, undercut_bonus=0)": 0.07,
 }
 _BONUSES = (0, 5, 10, 10, 15, 20, 20, 25, 25, 30, 40, 50)
 _HELD_OUT_SEED = 2021
@@ -74,10 +76,10 @@ HELD_OUT = _held_out()
 
 
 def training_rules(rng: np.random.Generator) -> Rules:
-    """A preset, or house rules that are not held out."""
-    shares = list(_PRESET_SHARES.values())
+    """One of the named sets of rules, or random ones that are not held out."""
+    shares = list(_NAMED_SHARES.values())
     if rng.random() < sum(shares):
-        return PRESETS[rng.choice(list(_PRESET_SHARES), p=np.divide(shares, sum(shares)))]
+        return as_rules(str(rng.choice(list(_NAMED_SHARES), p=np.divide(shares, sum(shares)))))
     while (rules := house_rules(rng)) in HELD_OUT:
         pass
     return rules

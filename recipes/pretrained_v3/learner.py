@@ -13,15 +13,17 @@ from recipes.pretrained_v3.replay import Replay, gaps, rows_of
 _LOGITS_PER_MATCH = 3000
 """A move that loses one match in a hundred is 30 logits behind. `pretrained-v2` has this scale."""
 _CRITIC_SCALE = 5
-_LAMBDA = 0.65
+_LAMBDA = 0.55
 _CLOSE = 10
 """Gaps of many times this count for little: their size does not change the play."""
 _KNOCK_WEIGHT = 0.25
 """A knock shares no luck with a discard, so such a pair is noisy."""
-_REPLAY, _LEAST_REPLAY, _REUSE, _BATCH = 1_500_000, 150_000, 4, 4096
+_LEAST_REPLAY, _REUSE, _BATCH = 1_000_000, 2, 4096
+_RATE, _CRITIC_RATE = 5e-4, 8e-4
+_SETTLING_EPOCHS, _SETTLING_RATE = 2, 1e-3
 _RULES_SCALE = 8
 """The weights on the rules start at 0 and have far to go, so their steps are this much longer."""
-_TAUGHT_SHARE = 0.2
+_TAUGHT_SHARE = 0.12
 """The part of each minibatch whose targets are the gaps of `pretrained-v2`."""
 
 
@@ -69,13 +71,13 @@ class _ActorSoap(Soap):
 class PairedLearner:
     """The actor learns from the pairs that are measured, and from those that it is `taught`."""
 
-    def __init__(self, actor: CardNet, critic: nn.Module, taught: Replay) -> None:
+    def __init__(self, actor: CardNet, critic: nn.Module, taught: Replay, measured: Replay) -> None:
         self.actor, self.critic = actor, critic
         self._actor_steps, self._critic_steps = _ActorSoap(actor), Soap(critic.parameters())
-        self._taught, self._measured = taught, Replay(_REPLAY)
+        self._taught, self._measured = taught, measured
         self._owed = 0
 
-    def fit_critic(self, turns: Turn, rate: float) -> Tensor:
+    def fit_critic(self, turns: Turn) -> Tensor:
         """Take one step, and return by how many logits each first line was better than the second."""
         states = torch.from_numpy(turns.states)
         first = self.critic(states[0])[..., 0]
@@ -85,22 +87,28 @@ class PairedLearner:
         errors = (first - returns(turns, values, 1) * _CRITIC_SCALE) * both
         # The two lines share most of their luck, so the error in their difference is the sharper lesson.
         contrast = (errors[0] - errors[1]) * both.all(0)
-        _step(self._critic_steps, errors.square().mean() + contrast.square().mean(), rate)
+        _step(self._critic_steps, errors.square().mean() + contrast.square().mean(), _CRITIC_RATE)
         played, other = returns(turns, values, 0)
         return (played - other) * _LOGITS_PER_MATCH
 
-    def learn(self, pairs: Pairs, rate: float, critic_rate: float) -> None:
+    def learn(self, pairs: Pairs) -> None:
         """Teach the critic from these pairs, keep them, and teach the actor from all that are kept."""
-        gains = self.fit_critic(pairs.turns, critic_rate)
+        gains = self.fit_critic(pairs.turns)
         self._measured.add(rows_of(self.actor, pairs.decisions), gains)
         self._owed += len(gains) * _REUSE * (len(self._measured) >= _LEAST_REPLAY)
         while self._owed >= _BATCH:
             self._owed -= _BATCH
-            self._fit_actor(rate)
+            self._fit_actor(self._measured.sample(_BATCH), _RATE)
 
-    def _fit_actor(self, rate: float) -> None:
-        taught = round(_BATCH * _TAUGHT_SHARE)
-        parts = zip(self._taught.sample(taught), self._measured.sample(_BATCH - taught), strict=True)
+    def settle(self) -> None:
+        """Go through all the measured pairs again, with steps that shrink to nothing."""
+        order = torch.cat([torch.randperm(len(self._measured)) for _ in range(_SETTLING_EPOCHS)])
+        batches = order.split(_BATCH)
+        for step, places in enumerate(batches):
+            self._fit_actor(self._measured.take(places), _SETTLING_RATE * (1 - step / len(batches)))
+
+    def _fit_actor(self, measured: list[Tensor], rate: float) -> None:
+        parts = zip(self._taught.sample(round(_BATCH * _TAUGHT_SHARE)), measured, strict=True)
         table, cards, knocks, gains = map(torch.cat, parts)
         found = gaps(self.actor, table, cards, knocks)
         knock_or_not = knocks[:, 0] != knocks[:, 1]

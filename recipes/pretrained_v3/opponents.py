@@ -38,7 +38,7 @@ def _hasty(actor: StoredActor) -> StoredActor:
 def opponents(rules: Rules, copies: Sequence[StoredActor], rng: np.random.Generator) -> list[tuple[Player, float]]:
     """A random pool, given the learner's copies from first to latest. The critic knows each kind by its place."""
     strong, earlier = copies[-1], pick(rng, copies)
-    if rules.full_size and rng.random() < 0.6:
+    if rules.full_size and rng.random() < 0.7:
         strong = _shipped("pretrained-v2", rules.nearest_preset)
     if rules.full_size and rng.random() < 0.3:
         earlier = _shipped("pretrained", rules.nearest_preset)
@@ -50,14 +50,14 @@ def opponents(rules: Rules, copies: Sequence[StoredActor], rng: np.random.Genera
         danger=rng.uniform(0, 1.5),
     )
     return [
-        (Learned(strong, "strong"), 0.4),
-        (Learned(earlier, "earlier"), 0.1),
-        (Learned(_hasty(strong), "hasty"), 0.06),
-        (Scripted("expert"), 0.16),
-        (any_expert, 0.1),
-        (Scripted("simple", knock_at=pick(rng, (10, 10, 10, 7, 4))), 0.09),
+        (Learned(strong, "strong"), 0.6),
+        (Learned(earlier, "earlier"), 0.06),
+        (Learned(_hasty(strong), "hasty"), 0.05),
+        (Scripted("expert"), 0.1),
+        (any_expert, 0.07),
+        (Scripted("simple", knock_at=pick(rng, (10, 10, 10, 7, 4))), 0.06),
         (
             Scripted("heuristic", knock_at=rng.uniform(3, 11), out_worth=rng.uniform(0.5, 4), hold=rng.uniform(0, 5)),
-            0.09,
+            0.06,
         ),
     ]

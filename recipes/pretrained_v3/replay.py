@@ -1,5 +1,7 @@
 """Pairs of moves as the actor learns from them: each move is only the row of the card that it gives up."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor
 
@@ -36,24 +38,35 @@ def gaps(actor: CardNet, table: Tensor, cards: Tensor, knocks: Tensor) -> Tensor
 
 
 class Replay:
-    """The latest so many pairs, each with the gap that its logits should have."""
+    """Up to so many pairs, each with the gap that its logits should have."""
 
     def __init__(self, size: int) -> None:
-        shapes = (_TABLE,), (2, WITH_MEMORY.fields["cards"].shape[1]), (2,), ()
-        self._columns = [torch.empty(size, *shape, dtype=torch.float16) for shape in shapes]
+        shapes = {"table": (_TABLE,), "cards": (2, WITH_MEMORY.fields["cards"].shape[1]), "knocks": (2,), "gains": ()}
+        self._columns = {name: torch.empty(size, *shape, dtype=torch.float16) for name, shape in shapes.items()}
         self._size = size
-        self._added = 0
+        self._kept = 0
 
     def __len__(self) -> int:
-        return min(self._added, self._size)
+        return self._kept
 
     def add(self, rows: Rows, gains: Tensor) -> None:
-        places = (self._added + torch.arange(len(gains))) % self._size
-        for column, part in zip(self._columns, (*rows, gains), strict=True):
-            column[places] = part.half()
-        self._added += len(gains)
+        """Keep as many of these as there is room for."""
+        count = min(len(gains), self._size - self._kept)
+        for column, part in zip(self._columns.values(), (*rows, gains), strict=True):
+            column[self._kept : self._kept + count] = part[:count]
+        self._kept += count
+
+    def take(self, places: Tensor) -> list[Tensor]:
+        """These pairs' `Rows`, followed by their gains."""
+        return [column.index_select(0, places).float() for column in self._columns.values()]
 
     def sample(self, size: int) -> list[Tensor]:
-        """Random pairs' `Rows`, followed by their gains."""
-        places = torch.randint(len(self), (size,))
-        return [column.index_select(0, places).float() for column in self._columns]
+        return self.take(torch.randint(len(self), (size,)))
+
+    def since(self, start: int) -> dict[str, Tensor]:
+        """The pairs from this place on, by column."""
+        return {name: column[start : self._kept] for name, column in self._columns.items()}
+
+    def add_columns(self, columns: Mapping[str, Tensor]) -> None:
+        """Keep what `since` gave."""
+        self.add((columns["table"], columns["cards"], columns["knocks"]), columns["gains"])

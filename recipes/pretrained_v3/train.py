@@ -1,4 +1,4 @@
-"""Train `pretrained-v3`. Run the same command again to resume, with an empty replay."""
+"""Train `pretrained-v3`. Run the same command again to resume."""
 
 import argparse
 import time
@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from agents.models.card_net import CardNet
-from agents.models.checkpoints import ACTOR, prefixed, read_checkpoint, save_checkpoint, unprefixed
+from agents.models.checkpoints import ACTOR, Checkpoint, prefixed, read_checkpoint, save_checkpoint, unprefixed
 from agents.models.stored import StoredActor
 from agents.training.allocator import keep_freed_memory
 from agents.training.devices import denormals_flushed
@@ -22,9 +22,9 @@ from recipes.pretrained_v3.opponents import opponents, snapshot
 from recipes.pretrained_v3.replay import Replay, gaps, rows_of
 
 _DEPTH, _REACH = 3, 8.0
-_RATE, _CRITIC_RATE = 2.5e-3, 1.5e-3
-_CRITIC = "paired_critic."
-_RULES_AT_ONCE, _RULES_IN_A_BATCH, _TURNS_UNDER_RULES = 8, 2, 88
+_CRITIC, _MEASURED = "paired_critic.", "measured."
+_ABOUT = {"episode": "match"}
+_RULES_AT_ONCE, _RULES_IN_A_BATCH, _TURNS_UNDER_RULES = 16, 4, 88
 _TAUGHT_SHARES = {"eaai": 0.36, "five_deals": 0.2, "oklahoma": 0.2, "classic": 0.12, "standard": 0.12}
 
 
@@ -60,43 +60,56 @@ def batches(actor: CardNet, copies: list[StoredActor], tables: int, rng: np.rand
         yield Pairs(Decisions(*map(np.concatenate, decisions)), Turn(*(np.concatenate(each, 2) for each in turns)))
 
 
-def train(folder: Path, pairs: int, taught: int = 400_000, tables: int = 1024, save_every: int = 500_000) -> None:
+def _actor_in(checkpoint: Checkpoint) -> CardNet:
+    return trainable(unprefixed(ACTOR, checkpoint.arrays))
+
+
+def train(
+    folder: Path,
+    pairs: int,
+    first: Path | None = None,
+    taught: int = 400_000,
+    tables: int = 512,
+    save_every: int = 500_000,
+) -> None:
     """Keep a checkpoint in `folder` after each `save_every` pairs, and the result there as `pretrained-v3`."""
     folder.mkdir(parents=True, exist_ok=True)
-    earlier = [read_checkpoint(file) for file in sorted(folder.glob("pairs-*.safetensors"))]
-    actor, critic, done = teacher("eaai"), new_critic(), 0
-    if earlier:
-        actor, done = trainable(unprefixed(ACTOR, earlier[-1].arrays)), earlier[-1].about["pairs"]
-        critic.load_state_dict(earlier[-1].under(_CRITIC))
-    copies = [snapshot(trainable(unprefixed(ACTOR, each.arrays))) for each in earlier]
-    rng, began = np.random.default_rng(done), time.process_time()
-    torch.manual_seed(done)
-    learner, played = PairedLearner(actor, critic, lessons(taught, tables, rng)), batches(actor, copies, tables, rng)
-
-    for _ in range(0 if earlier else taught // tables):  # A new critic's gains would teach the actor nothing.
-        learner.fit_critic(next(played).turns, _CRITIC_RATE)
-    while done < pairs:
-        goal = min(done + save_every, pairs)
-        while done < goal:
-            batch, left = next(played), 1 - done / pairs
-            learner.learn(batch, _RATE * left, _CRITIC_RATE * left)
-            done += len(batch.decisions.moves)
-        about, weights = {"episode": "match", "pairs": done}, prefixed(_CRITIC, critic.state_dict())
-        save_checkpoint(folder / f"pairs-{done:010}.safetensors", as_habit_net(actor), about, weights)
+    actor = _actor_in(read_checkpoint(first)) if first else teacher("eaai")
+    critic, measured, copies = new_critic(), Replay(pairs), []
+    for file in sorted(folder.glob("pairs-*.safetensors")):
+        checkpoint = read_checkpoint(file)
+        actor = _actor_in(checkpoint)
+        critic.load_state_dict(checkpoint.under(_CRITIC))
+        measured.add_columns(checkpoint.under(_MEASURED))
         copies.append(snapshot(actor))
-        print(f"{done:,} pairs after {time.process_time() - began:.0f} s", flush=True)
-    save_checkpoint(folder / "pretrained-v3.safetensors", as_habit_net(actor), {"episode": "match", "pairs": done})
+    rng, began = np.random.default_rng(len(measured)), time.process_time()
+    torch.manual_seed(len(measured))
+    learner = PairedLearner(actor, critic, lessons(taught, tables, rng), measured)
+    played = batches(actor, copies, tables, rng)
+
+    for _ in range(0 if copies else taught // tables):  # A new critic's gains would teach the actor nothing.
+        learner.fit_critic(next(played).turns)
+    while (start := len(measured)) < pairs:
+        while len(measured) < min(start + save_every, pairs):
+            learner.learn(next(played))
+        arrays = prefixed(_CRITIC, critic.state_dict()) | prefixed(_MEASURED, measured.since(start))
+        save_checkpoint(folder / f"pairs-{len(measured):010}.safetensors", as_habit_net(actor), _ABOUT, arrays)
+        copies.append(snapshot(actor))
+        print(f"{len(measured):,} pairs after {time.process_time() - began:.0f} s", flush=True)
+    learner.settle()
+    save_checkpoint(folder / "pretrained-v3.safetensors", as_habit_net(actor), _ABOUT | {"pairs": pairs})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("runs/pretrained-v3"), help="the folder for the checkpoints")
     parser.add_argument("--pairs", type=int, default=21_500_000, help="how many pairs of moves to learn from")
+    parser.add_argument("--first", type=Path, help="an earlier run's result, to start from in place of pretrained-v2")
     args = parser.parse_args()
     torch.set_num_threads(1)
     keep_freed_memory()
     with denormals_flushed():
-        train(args.out, args.pairs)
+        train(args.out, args.pairs, args.first)
 
 
 if __name__ == "__main__":

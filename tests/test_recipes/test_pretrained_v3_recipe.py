@@ -27,7 +27,7 @@ def test_a_return_ends_with_its_deal():
     ended = np.array([[0, 0, 1], [0, 1, 0], [0, 0, 1]], bool)
     rewards = np.array([[0, 0, 0.5], [0, -0.25, 0], [0, 0, 9]])
     values = torch.tensor([[1.0] * 3, [2.0] * 3, [3.0] * 3])
-    turns, share = Turn(None, threw, ended, rewards), 0.65
+    turns, share = Turn(None, threw, ended, rewards), 0.55
     later = [(1 - share) * 2 + share * 3, (1 - share) * 2 - share * 0.25, 0.5]
     assert learner.returns(turns, values, 1).tolist() == pytest.approx(later)
     whole = [(1 - share) + share * later[0], (1 - share) + share * later[1], 0.5]
@@ -78,12 +78,11 @@ def test_training_draws_every_size_and_none_of_the_held_out_rules():
 
 
 @pytest.mark.slow
-def test_training_resumes_and_leaves_a_player(tmp_path, monkeypatch):
+def test_training_resumes_with_its_pairs_and_leaves_a_player(tmp_path, monkeypatch):
     monkeypatch.setattr(learner, "_LEAST_REPLAY", 100)
     monkeypatch.setattr(learner, "_BATCH", 256)
-    for pairs in (500, 1000):
+    for pairs in (500, 1200):
         train.train(tmp_path, pairs, taught=200, tables=32, save_every=1000)
-    assert len(list(tmp_path.glob("pairs-*"))) == 2
-    result = read_checkpoint(tmp_path / "pretrained-v3.safetensors")
-    assert 1000 <= result.about["pairs"] < 1200
-    assert agents.evaluate(result.path, "simple", "classic", 100)["win_rate"] > 0.7
+    kept = [len(read_checkpoint(file).arrays["measured.gains"]) for file in sorted(tmp_path.glob("pairs-*"))]
+    assert kept == [500, 700]
+    assert agents.evaluate(tmp_path / "pretrained-v3.safetensors", "simple", "classic", 100)["win_rate"] > 0.7

@@ -157,11 +157,6 @@ class PretrainedV3(Recurrent):
         rules.require_full_size(type(self).name, FEATURES_V5.least_hand)
 
 
-def strongest(rules: Rules) -> str:
-    """The name of the default shipped agent under these rules. Under `classic`, the earlier one wins more."""
-    return PretrainedV2.name if rules == PRESETS["classic"] else PretrainedV3.name
-
-
 class _FollowingSeat(BatchSeat):
     """It takes the weights for the rules at its tables."""
 

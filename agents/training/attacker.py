@@ -11,7 +11,7 @@ from agents.models.habits import has_memory
 from agents.models.interface import Network
 from agents.models.own_classes import NetworkClasses
 from agents.players.learned import Learned, Recurrent
-from agents.players.pretrained import Pretrained, PretrainedV3, strongest
+from agents.players.pretrained import Pretrained, PretrainedV3
 from agents.training.config import KEYS, Config
 from agents.training.layers import Inherited
 from agents.training.warm_start import start_file, without_habits
@@ -56,7 +56,7 @@ def start_for(target: Player, file: Path | None, chosen: str | None, rules: Rule
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
             return Start(CardNet(defaults.observation, defaults.widths), {}, {})
-    checkpoint = read_checkpoint(start_file(Config(rules, warm_start=chosen or strongest(rules))))
+    checkpoint = read_checkpoint(start_file(Config(rules, warm_start=chosen or PretrainedV3.name)))
     about = {"episode": "deal"} | {key: each for key, each in checkpoint.about.items() if key in ("episode", "config")}
     return Start(without_habits(checkpoint.network(classes)), about, prefixed("critic.", checkpoint.under("critic.")))
 

@@ -11,8 +11,7 @@ from agents.evaluation.arena import play_evaluation
 from agents.evaluation.names import name_apart
 from agents.evaluation.plan import Plan
 from agents.evaluation.running import keeping_figures
-from agents.players.loading import Contestant, load_all
-from agents.players.pretrained import strongest
+from agents.players.loading import load_all
 from agents.review import Summary, review_match
 from agents.review.values import require_values
 from gin_app.arena_flags import ON_ILLEGAL_HELP, PLAYER_KINDS, TRAINED_RULES, add_loading_arguments, loading_options
@@ -20,7 +19,7 @@ from gin_app.long_runs import Figures, long_run, reporting
 from gin_app.reports.review_text import review_text
 from gin_env import DealResult, outputs, stopping
 from gin_env.records import Record, read_record, read_records
-from gin_env.seats.registry import Loading, names_file
+from gin_env.seats.registry import names_file
 
 _DEFAULTS: dict[str, Any] = {"against": "pretrained-v3", "matches": 200, "seed": 0, "on_illegal": "stop"}
 """Of the flags for a player. The parser leaves them None, so that they can be refused for a record."""
@@ -34,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--picture", type=Path, metavar="FILE", help=f"draw it too, in a new {'/'.join(_PICTURES)}")
     parser.add_argument("--match", type=int, metavar="N", help="only this match of a file, counted from 1")
     playing = parser.add_argument_group("for a player")
-    playing.add_argument("--against", metavar="PLAYER", help="the opponent (default: the strongest shipped agent)")
+    playing.add_argument("--against", metavar="PLAYER", help=f"the opponent (default: {_DEFAULTS['against']})")
     playing.add_argument("--rules", help=TRAINED_RULES)
     playing.add_argument("--matches", type=int, help=f"both seats together (default: {_DEFAULTS['matches']})")
     playing.add_argument("--seed", type=int, help=f"fixes the decks (default: {_DEFAULTS['seed']})")
@@ -100,8 +99,6 @@ def _play(args: argparse.Namespace, summary: Summary) -> None:
     given = args.source, options.pop("against")
     with long_run(options["matches"], quiet=args.json) as advance:
         rules, (player, opponent) = load_all(given, (0, 1), args.rules, **loading_options(args))
-        if args.against is None and strongest(rules) != opponent.name:
-            opponent = Contestant(strongest(rules), Loading(rules, seed=1, sample=bool(args.sample)))
         name_apart(given, (player, opponent))
         plan = Plan(rules, **options)
         require_values(rules)  # Rules without values are refused before any match is played.

@@ -20,11 +20,11 @@ _KNOCK_WEIGHT = 0.25
 """A knock shares no luck with a discard, so such a pair is noisy."""
 _LEAST_REPLAY, _REUSE, _BATCH = 1_000_000, 2, 4096
 _RATE, _CRITIC_RATE = 5e-4, 8e-4
-_SETTLING_EPOCHS, _SETTLING_RATE = 2, 1e-3
+_SETTLING_EPOCHS, _SETTLING_RATE = 4, 2.5e-3
 _RULES_SCALE = 8
 """The weights on the rules start at 0 and have far to go, so their steps are this much longer."""
-_TAUGHT_SHARE = 0.12
-"""The part of each minibatch whose targets are the gaps of `pretrained-v2`."""
+_TAUGHT, _SETTLING_TAUGHT = 0.12, 0.04
+"""For each measured pair in a minibatch, how many have the gaps of `pretrained-v2` as their targets."""
 
 
 def new_critic() -> nn.Module:
@@ -98,17 +98,17 @@ class PairedLearner:
         self._owed += len(gains) * _REUSE * (len(self._measured) >= _LEAST_REPLAY)
         while self._owed >= _BATCH:
             self._owed -= _BATCH
-            self._fit_actor(self._measured.sample(_BATCH), _RATE)
+            self._fit_actor(self._measured.sample(_BATCH), _TAUGHT, _RATE)
 
     def settle(self) -> None:
         """Go through all the measured pairs again, with steps that shrink to nothing."""
         order = torch.cat([torch.randperm(len(self._measured)) for _ in range(_SETTLING_EPOCHS)])
         batches = order.split(_BATCH)
         for step, places in enumerate(batches):
-            self._fit_actor(self._measured.take(places), _SETTLING_RATE * (1 - step / len(batches)))
+            self._fit_actor(self._measured.take(places), _SETTLING_TAUGHT, _SETTLING_RATE * (1 - step / len(batches)))
 
-    def _fit_actor(self, measured: list[Tensor], rate: float) -> None:
-        parts = zip(self._taught.sample(round(_BATCH * _TAUGHT_SHARE)), measured, strict=True)
+    def _fit_actor(self, measured: list[Tensor], taught: float, rate: float) -> None:
+        parts = zip(self._taught.sample(round(_BATCH * taught)), measured, strict=True)
         table, cards, knocks, gains = map(torch.cat, parts)
         found = gaps(self.actor, table, cards, knocks)
         knock_or_not = knocks[:, 0] != knocks[:, 1]

@@ -69,11 +69,6 @@ def test_a_checkpoint_is_a_player_and_may_sample(review):
     assert review(path, *FEW, "--sample") != plain
 
 
-@pytest.mark.parametrize(("rules", "opponent"), [("classic", "pretrained-v2"), ("eaai", "pretrained-v3")])
-def test_the_default_opponent_is_the_strongest_under_the_rules(review, rules, opponent):
-    assert review("simple", "--rules", rules, *FEW)["players"].keys() == {"simple", opponent}
-
-
 @pytest.mark.slow
 def test_points_lost_order_the_ladder(review):
     lost = [

@@ -102,7 +102,7 @@ def measure(rules: Rules, positions: int, matches: int, seed: int) -> list[Cases
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rules", nargs="*", default=RULES)
-    parser.add_argument("--positions", type=int, default=6000, help="of each kind, under each set of rules")
+    parser.add_argument("--positions", type=int, default=30_000, help="of each kind, under each set of rules")
     parser.add_argument("--matches", type=int, default=2000, help="under each set of rules")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()

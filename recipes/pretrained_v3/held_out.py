@@ -25,7 +25,7 @@ def self_play(rules: Rules, steps: int) -> Config:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("runs/held-out"), help="the folder for the opponents' runs")
-    parser.add_argument("--steps", type=int, default=5_500_000, help="for each opponent: four to five minutes")
+    parser.add_argument("--steps", type=int, default=10_000_000, help="for each opponent")
     parser.add_argument("--matches", type=int, default=20_000)
     args = parser.parse_args()
     for number, rules in enumerate(HELD_OUT, 1):

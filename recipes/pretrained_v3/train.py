@@ -103,7 +103,7 @@ def train(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("runs/pretrained-v3"), help="the folder for the checkpoints")
-    parser.add_argument("--pairs", type=int, default=14_000_000, help="how many pairs of moves to learn from")
+    parser.add_argument("--pairs", type=int, default=28_000_000, help="how many pairs of moves to learn from")
     parser.add_argument("--first", type=Path, help="an earlier run's result, to start from in place of pretrained-v2")
     args = parser.parse_args()
     torch.set_num_threads(1)

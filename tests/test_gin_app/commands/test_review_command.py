@@ -69,6 +69,11 @@ def test_a_checkpoint_is_a_player_and_may_sample(review):
     assert review(path, *FEW, "--sample") != plain
 
 
+@pytest.mark.parametrize("rules", ["classic", "eaai"])
+def test_the_default_opponent_is_pretrained_v3(review, rules):
+    assert review("simple", "--rules", rules, *FEW)["players"].keys() == {"simple", "pretrained-v3"}
+
+
 @pytest.mark.slow
 def test_points_lost_order_the_ladder(review):
     lost = [

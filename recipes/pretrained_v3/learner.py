@@ -23,8 +23,8 @@ _RATE, _CRITIC_RATE = 5e-4, 8e-4
 _SETTLING_EPOCHS, _SETTLING_RATE = 4, 2.5e-3
 _RULES_SCALE = 8
 """The weights on the rules start at 0 and have far to go, so their steps are this much longer."""
-_TAUGHT, _SETTLING_TAUGHT = 0.12, 0.04
-"""For each measured pair in a minibatch, how many have the gaps of `pretrained-v2` as their targets."""
+_TAUGHT_RATIO, _SETTLING_TAUGHT_RATIO = 0.12, 0.04
+"""The ratio of taught pairs to measured ones in a minibatch. A taught pair's target is the gap of `pretrained-v2`."""
 
 
 def new_critic() -> nn.Module:
@@ -98,17 +98,18 @@ class PairedLearner:
         self._owed += len(gains) * _REUSE * (len(self._measured) >= _LEAST_REPLAY)
         while self._owed >= _BATCH:
             self._owed -= _BATCH
-            self._fit_actor(self._measured.sample(_BATCH), _TAUGHT, _RATE)
+            self._fit_actor(self._measured.sample(_BATCH), _TAUGHT_RATIO, _RATE)
 
     def settle(self) -> None:
         """Go through all the measured pairs again, with steps that shrink to nothing."""
         order = torch.cat([torch.randperm(len(self._measured)) for _ in range(_SETTLING_EPOCHS)])
         batches = order.split(_BATCH)
         for step, places in enumerate(batches):
-            self._fit_actor(self._measured.take(places), _SETTLING_TAUGHT, _SETTLING_RATE * (1 - step / len(batches)))
+            rate = _SETTLING_RATE * (1 - step / len(batches))
+            self._fit_actor(self._measured.take(places), _SETTLING_TAUGHT_RATIO, rate)
 
-    def _fit_actor(self, measured: list[Tensor], taught: float, rate: float) -> None:
-        parts = zip(self._taught.sample(round(_BATCH * taught)), measured, strict=True)
+    def _fit_actor(self, measured: list[Tensor], taught_ratio: float, rate: float) -> None:
+        parts = zip(self._taught.sample(round(_BATCH * taught_ratio)), measured, strict=True)
         table, cards, knocks, gains = map(torch.cat, parts)
         found = gaps(self.actor, table, cards, knocks)
         knock_or_not = knocks[:, 0] != knocks[:, 1]

@@ -87,12 +87,8 @@ def after_showdowns(showdowns: Sequence[Showdown], counts: Any) -> Array:
 class CompiledHabits:
     """A `HabitNet` in the kernel. It has the methods of `InTorch`, and its state is the counts alone in a tuple."""
 
-    def __init__(self, encoding: Encoding, cards: CompiledCards) -> None:
-        self.encoding, self.cards = encoding, cards
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A layout `with_memory` cannot be found by its name."""
-        return _compiled_layers, (self.encoding, self.cards.layers)
+    def __init__(self, cards: CompiledCards) -> None:
+        self.encoding, self._cards = cards.encoding, cards
 
     def choices(self, observations: Array, masks: Array, sees_score: bool) -> tuple[Array, Array]:
         return self.step(observations, masks, sees_score, self.initial_state(len(masks)))[:2]
@@ -102,16 +98,12 @@ class CompiledHabits:
 
     def step(self, observations: Array, masks: Array, sees_score: bool, state: Any) -> tuple[Array, Array, Any]:
         (counts,) = state
-        recalled = recall(self.encoding, observations, as_habits(counts, len(masks)))
-        return *self.cards.choices(recalled, masks, sees_score), state
+        memory = np.concatenate(memory_inputs(as_habits(counts, len(masks))), 1)
+        return *self._cards.choices(observations, masks, sees_score, memory), state
 
     def after_showdowns(self, showdowns: Sequence[Showdown], state: Any) -> tuple[Array]:
         (counts,) = state
         return (after_showdowns(showdowns, counts),)
-
-
-def _compiled_layers(encoding: Encoding, layers: list[tuple[Array, Array]]) -> CompiledHabits:
-    return CompiledHabits(encoding, CompiledCards(with_memory(encoding), layers))
 
 
 def compile_habits(settings: Mapping[str, Any], weights: Mapping[str, Array]) -> CompiledHabits | None:
@@ -119,8 +111,8 @@ def compile_habits(settings: Mapping[str, Any], weights: Mapping[str, Array]) ->
     encoding = kernel_encoding({key: value for key, value in settings.items() if key != "memory"})
     if encoding is None or not {FIRST_LAYER, MEMORY_WEIGHTS} <= weights.keys():
         return None
-    cards = compile_weights(with_memory(encoding), settings["widths"], joined(weights))
-    return None if cards is None else CompiledHabits(encoding, cards)
+    cards = compile_weights(encoding, settings["widths"], joined(weights), MEMORY_SIZE)
+    return None if cards is None else CompiledHabits(cards)
 
 
 def has_memory(settings: Any) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from agents import upgrade
 from agents.models._kernels.cards import CompiledCards
 from agents.models.habits import has_memory, note_showdowns
-from agents.models.running import InTorch, Runner, State, probabilities_of
+from agents.models.running import InTorch, State, probabilities_of
 from agents.models.stored import StoredActor
 from agents.models.verify import verified
 from agents.players.batched import Batched
@@ -110,30 +110,28 @@ class Learned(Batched):
     def act_batch(self, observations: Array, masks: Array) -> Array:
         """An action for each row of `observations` (n, size) and `masks` (n, 108)."""
         runner = self._runner()
-        return self._moves(runner, *self._checked(observations, masks, runner.encoding.size))
+        observations, masks = self._checked(observations, masks, runner.encoding.size)
+        moves = np.empty(len(masks), np.int64)
+        for part in _parts(len(masks)):
+            actions, logits = runner.choices(observations[part], masks[part], bool(self.sees_score))
+            moves[part] = self._picked(actions, logits, observations[part])
+        return moves
 
     def probabilities_batch(self, observations: Array, masks: Array) -> Array:
         """The probability of each of the 108 actions, for each row."""
         runner = self._runner()
-        return self._probabilities(runner, *self._checked(observations, masks, runner.encoding.size))
-
-    def _moves(self, runner: Runner, observations: Array, masks: Array) -> Array:
-        moves = np.empty(len(masks), np.int64)
-        for part in _parts(len(masks)):
-            actions, logits = runner.choices(observations[part], masks[part], bool(self.sees_score))
-            self._pick_moves(actions, logits, observations[part], moves[part])
-        return moves
-
-    def _pick_moves(self, actions: Array, logits: Array, observations: Array, out: Array) -> None:
-        if not pick_moves(actions, logits, bool(self.sample), self.seed, observations.view(np.int32), out):
-            raise self._no_numbers(observations)
-
-    def _probabilities(self, runner: Runner, observations: Array, masks: Array) -> Array:
+        observations, masks = self._checked(observations, masks, runner.encoding.size)
         found = np.empty(masks.shape)
         for part in _parts(len(masks)):
             actions, logits = runner.choices(observations[part], masks[part], bool(self.sees_score))
             found[part] = self._spread(actions, logits, observations[part])
         return found
+
+    def _picked(self, actions: Array, logits: Array, observations: Array) -> Array:
+        moves = np.empty(len(actions), np.int64)
+        if not pick_moves(actions, logits, bool(self.sample), self.seed, observations.view(np.int32), moves):
+            raise self._no_numbers(observations)
+        return moves
 
     def _spread(self, actions: Array, logits: Array, observations: Array) -> Array:
         if not np.isfinite(logits.max(1)).all():
@@ -194,9 +192,7 @@ class Recurrent(Learned):
         if state is None:
             return super().act_batch(observations, masks)
         observations, actions, logits, state = self._step(observations, masks, state)
-        moves = np.empty(len(actions), np.int64)
-        self._pick_moves(actions, logits, observations, moves)
-        return moves, state
+        return self._picked(actions, logits, observations), state
 
     def probabilities_batch(self, observations: Array, masks: Array, state: State | None = None) -> Array:
         """The probability of each of the 108 actions, for each row. The state is left as it is."""

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from agents.models._kernels.cards import CompiledCards
 from agents.models.checkpoints import read_actor, read_checkpoint
 from agents.models.habits import (
     MEMORY_WEIGHTS,
+    CompiledHabits,
     after_showdowns,
     as_habits,
     compile_habits,
@@ -102,31 +102,35 @@ class PretrainedV2(Pretrained):
         return self._stored.compiled
 
     @functools.cached_property
-    def _remembering(self) -> CompiledCards:
+    def _remembering(self) -> CompiledHabits:
         memory = read_checkpoint(weights_for(self.preset, type(self).name)).arrays[MEMORY_WEIGHTS]
         compiled = compile_habits(self._stored.settings, self._stored.weights | {MEMORY_WEIGHTS: memory})
         assert compiled is not None
-        return compiled.cards
+        return compiled
 
     def initial_state(self, size: int) -> Array:
         """What it remembers at the start of so many matches."""
         return no_habits(size)
 
-    def _recalled(self, observations: Array, masks: Array, state: Array) -> tuple[Array, Array]:
+    def _step(self, observations: Array, masks: Array, state: Array) -> tuple[Array, Array, Array]:
+        """Each row's actions and logits, and the values that fix its draw, which here include the memory."""
         observations, masks = self._checked(observations, masks, self._stored.encoding.size)
-        return recall(FEATURES_V4, observations, as_habits(state, len(masks))), masks
+        actions, logits, _ = self._remembering.step(observations, masks, bool(self.sees_score), (state,))
+        if self.sample:
+            observations = recall(FEATURES_V4, observations, as_habits(state, len(masks)))
+        return actions, logits, observations
 
     def act_batch(self, observations: Array, masks: Array, state: Array | None = None) -> Any:
         """An action for each row, or with a state, `(actions, state)`."""
         if state is None:
             return super().act_batch(observations, masks)
-        return self._moves(self._remembering, *self._recalled(observations, masks, state)), state
+        return self._picked(*self._step(observations, masks, state)), state
 
     def probabilities_batch(self, observations: Array, masks: Array, state: Array | None = None) -> Array:
         """A row of 108 probabilities for each observation."""
         if state is None:
             return super().probabilities_batch(observations, masks)
-        return self._probabilities(self._remembering, *self._recalled(observations, masks, state))
+        return self._spread(*self._step(observations, masks, state))
 
     def showdown_batch(self, showdowns: Sequence[Showdown], state: Array) -> Array:
         """The state after each of these deals."""

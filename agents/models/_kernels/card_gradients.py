@@ -15,10 +15,11 @@ from agents.models._kernels.cards import (
     TAKE,
     Net,
     after_taking,
+    copy_shared,
     list_choices,
     pack_net,
     read_cards,
-    read_tables,
+    run_table,
     score_cards,
     write_logits,
 )
@@ -69,7 +70,8 @@ def _forward(
     new = blocks[0].values[:, net.places[NEW]]
     for row in range(len(seen)):
         if row % ROWS == 0:
-            tables = read_tables(net, seen[row:], True, table_blocks)
+            copy_shared(net, seen[row:], table_blocks[0])
+            tables = run_table(net, table_blocks)
         scores, own = score_cards(net, seen[row], tables.values[row % ROWS], blocks).values, logits[row]
         legal = allowed[row] = list_choices(net, seen[row], masks[row], actions[row])
         write_logits(scores, new, legal, own)
@@ -107,7 +109,8 @@ def _backward(
     table_blocks, blocks, table_errors, errors = new_blocks().each, new_blocks().each, new_block(), new_block()
     new, scores = blocks[0].values[:, net.places[NEW]], blocks[depth_of(net.cards)].values
     for first in range(0, len(seen), ROWS):
-        read_tables(net, seen[first:], True, table_blocks)
+        copy_shared(net, seen[first:], table_blocks[0])
+        run_table(net, table_blocks)
         for place in range(ROWS):
             row, bias = first + place, table_errors.values[place]
             for unit in range(0, net.cards.plan[1, INPUTS], WIDTH):

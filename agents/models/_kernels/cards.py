@@ -43,6 +43,7 @@ _NOT_TAKEN = 30
 """Taken from the upcard's own score, so that it has no part in the score for taking it."""
 _EMPTY = -1e9
 """The score of a slot that holds no card, as in a game with smaller hands. It then has no part in any softmax."""
+_NO_MEMORY = np.empty((0, 0), np.float32)
 
 _IDS, _SHARED, _MATCH, _MATCH_END, _CARDS, NEW, _GIN = range(7)
 
@@ -66,14 +67,29 @@ def pack_net(encoding: Encoding, layers: Sequence[tuple[Array, Array]]) -> Net:
 
 
 @inlined
-def read_tables(net: Net, observations: Array, sees_score: bool, blocks: Array) -> Struct:
-    """The block with what each of the first `ROWS` observations adds to all of its candidates."""
-    copy_rows(observations, net.places[_SHARED], net.table.plan[0, INPUTS], blocks[0])
-    for place in range(net.places[_MATCH], 0 if sees_score else net.places[_MATCH_END]):
-        for row in range(ROWS):
-            blocks[0].values[row, place - net.places[_SHARED]] = 0
+def copy_shared(net: Net, observations: Array, block: Struct) -> int:
+    """Fill a block with what the candidates share in the first `ROWS` observations, and return its length."""
+    size = net.places[_CARDS] - net.places[_SHARED]
+    copy_rows(observations, net.places[_SHARED], size, block)
+    return size
+
+
+@inlined
+def run_table(net: Net, blocks: Array) -> Struct:
+    """The block with what each row of the first block adds to all of its candidates."""
     run_layers(net.table, depth_of(net.table), net.table.biases, blocks)
     return blocks[depth_of(net.table)]
+
+
+@inlined
+def _read_tables(net: Net, observations: Array, memory: Array, sees_score: bool, blocks: Array) -> Struct:
+    shared, inputs = copy_shared(net, observations, blocks[0]), blocks[0].values
+    for row in range(ROWS):
+        if memory.shape[1]:
+            copy_row(memory[min(row, len(memory) - 1)], 0, memory.shape[1], inputs[row, shared:])
+        for place in range(net.places[_MATCH], 0 if sees_score else net.places[_MATCH_END]):
+            inputs[row, place - net.places[_SHARED]] = 0
+    return run_table(net, blocks)
 
 
 @inlined
@@ -137,11 +153,13 @@ def write_logits(scores: Array, new: Array, allowed: int, logits: Array) -> None
 
 
 @kernel
-def _choose(net: Net, observations: Array, masks: Array, sees_score: bool, actions: Array, logits: Array) -> None:
+def _choose(
+    net: Net, observations: Array, memory: Array, masks: Array, sees_score: bool, actions: Array, logits: Array
+) -> None:
     table_blocks, blocks = new_blocks().each, new_blocks().each
     for row in range(len(observations)):
         if row % ROWS == 0:
-            tables = read_tables(net, observations[row:], sees_score, table_blocks)
+            tables = _read_tables(net, observations[row:], memory[row:], sees_score, table_blocks)
         seen, own = observations[row], logits[row]
         allowed = list_choices(net, seen, masks[row], actions[row])
         for choice in range(CHOICES):
@@ -163,10 +181,15 @@ class CompiledCards:
         """Packed again, as Ray's arrays are read-only and may start anywhere in a line of the cache."""
         return CompiledCards, (self.encoding, self.layers)
 
-    def choices(self, observations: Array, masks: Array, sees_score: bool) -> tuple[Array, Array]:
-        """For each row, some actions and their logits. Those that may not be played have minus infinity."""
+    def choices(
+        self, observations: Array, masks: Array, sees_score: bool, memory: Array = _NO_MEMORY
+    ) -> tuple[Array, Array]:
+        """For each row, some actions and their logits. Those that may not be played have minus infinity.
+
+        If the weights were compiled with further inputs for the table, `memory` must have a row of them for each.
+        """
         actions, logits = np.empty((len(masks), CHOICES), np.int64), np.empty((len(masks), CHOICES), np.float32)
-        _choose(self._net, observations, masks, sees_score, actions, logits)
+        _choose(self._net, observations, memory, masks, sees_score, actions, logits)
         return actions, logits
 
 
@@ -185,11 +208,13 @@ def compile_cards(settings: Any, weights: Mapping[str, Array]) -> CompiledCards 
     return None if encoding is None else compile_weights(encoding, settings["widths"], weights)
 
 
-def compile_weights(encoding: Encoding, widths: Sequence[int], weights: Mapping[str, Array]) -> CompiledCards | None:
-    """As `compile_cards`, for a layout that is known to suit the kernel."""
+def compile_weights(
+    encoding: Encoding, widths: Sequence[int], weights: Mapping[str, Array], memory_size: int = 0
+) -> CompiledCards | None:
+    """As `compile_cards`, for a layout that is known to suit the kernel. A memory has at least `WIDTH` inputs."""
     columns, shared = encoding.fields["cards"].columns, encoding.slices["cards"].start - encoding.slices["table"].start
     shapes = {
-        "table.0": (_TABLE_UNITS, shared),
+        "table.0": (_TABLE_UNITS, shared + memory_size),
         "table.2": (widths[0], _TABLE_UNITS),
         "card": (widths[0], len(columns)),
     }

@@ -146,15 +146,15 @@ def copy_rows(source: Array, first: int, size: int, block: Struct) -> None:
 
 
 @inlined
-def list_live(block: Struct, first_row: int, rows: int, size: int, live: Struct) -> None:
-    """List the inputs that are not zero in every one of these rows. In a trained network, about half are."""
+def list_live(block: Struct, size: int, live: Struct) -> None:
+    """List the inputs that are not zero in every row. In a trained network, about half are."""
     found = 0
     for first in range(0, size, _WORD):
         bits, length = 0, min(size - first, _WORD)
         for start in range(0, length, WIDTH):
             either = floats(0)
-            for row in range(rows):
-                either = _either_bits(either, load_at(block.values[first_row + row], first + start))
+            for row in range(ROWS):
+                either = _either_bits(either, load_at(block.values[row], first + start))
             bits |= _nonzero_lanes(either) << start
         for place in each_place(bits & ~(-2 << length - 1)):
             live.inputs[np.uint64(found)] = first + place
@@ -183,10 +183,9 @@ def _apply_tiles(layer: _Layer, start: int, tiles: int, rows: int, inputs: Array
 
 
 @inlined
-def _apply_rows(layer: _Layer, first: int, rows: int, inputs: Struct, outputs: Struct) -> None:
+def _apply_rows(layer: _Layer, first: int, rows: int, inputs: Struct, live: Struct, outputs: Struct) -> None:
     """Fill all the outputs of a few rows, with as many tiles at once as the registers hold."""
-    units, live = len(layer.weights) // layer.size, new_live()
-    list_live(inputs, first, rows, layer.size, live)
+    units = len(layer.weights) // layer.size
     for start in range(0, units - (PASS_TILES - 1) * WIDTH, PASS_TILES * WIDTH):
         _apply_tiles(layer, start, PASS_TILES, rows, inputs.values[first:], live, outputs.values[first:])
     if PASS_TILES > 1 and units % (PASS_TILES * WIDTH):
@@ -198,10 +197,12 @@ def apply_layer(layers: Layers, index: int, bias: Array, relu: bool, inputs: Str
     """Fill `outputs` with one of the layers, and this bias."""
     weights = layers.weights[layers.plan[index, TILES] : layers.plan[index + 1, TILES]]
     layer = _Layer(weights, bias, layers.plan[index, INPUTS], 0.0 if relu else -np.inf)
+    live = new_live()
+    list_live(inputs, layer.size, live)
     for first in range(0, ROWS - _LAST_ROWS, PASS_ROWS):
-        _apply_rows(layer, first, PASS_ROWS, inputs, outputs)
+        _apply_rows(layer, first, PASS_ROWS, inputs, live, outputs)
     if _LAST_ROWS:
-        _apply_rows(layer, ROWS - _LAST_ROWS, _LAST_ROWS, inputs, outputs)
+        _apply_rows(layer, ROWS - _LAST_ROWS, _LAST_ROWS, inputs, live, outputs)
 
 
 @kernel

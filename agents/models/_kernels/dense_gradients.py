@@ -64,7 +64,7 @@ def _add_to_tile(tile: Array, start: int, inputs: Struct, live: Struct, errors: 
 def _add_to_layer(weights: Array, bias: Array, size: int, inputs: Struct, errors: Struct) -> None:
     """Add what a block gives to the gradients of a layer with so many inputs."""
     live = new_live()
-    list_live(inputs, 0, ROWS, size, live)
+    list_live(inputs, size, live)
     for spare in range(live.found, live.found + _INPUTS_AT_ONCE - 1 if live.found else 0):
         # The last group is filled with repeats of an input, which all store the same sums.
         live.inputs[spare], live.offsets[spare] = live.inputs[spare - 1], live.offsets[spare - 1]

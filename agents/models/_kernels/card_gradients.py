@@ -29,6 +29,7 @@ from agents.models._kernels.dense import (
     Layers,
     copy_outputs,
     depth_of,
+    multiply_add,
     new_blocks,
     new_pair,
     outputs_size,
@@ -36,7 +37,7 @@ from agents.models._kernels.dense import (
 from agents.models._kernels.dense_gradients import add_gradients, as_gradients, as_pairs, new_block, sum_gradients, turn
 from agents.nn.choices import ILLEGAL
 from gin_env.compiled.jit import Array, Struct, count, inlined, kernel
-from gin_env.compiled.simd import WIDTH, floats, load_at, store, store_at, where
+from gin_env.compiled.simd import WIDTH, floats, load_at, prefetch_row, store, store_at, where
 from gin_env.compiled.threads import in_slices
 from gin_env.encodings import Encoding
 from gin_env.moves import ACTIONS
@@ -55,7 +56,8 @@ def _write_hands(cards: Struct, scores: Array, new: Array, hands: Array) -> None
         leaning = fresh = floats(0)
         for card in range(ROWS):
             row = load_at(cards.values[card], start)
-            leaning, fresh = leaning + row * chances[card], fresh + row * new[card]
+            leaning = multiply_add(floats(chances[card]), row, leaning)
+            fresh = multiply_add(floats(new[card]), row, fresh)
         store(pair[0], leaning / total)
         store(pair[1], fresh)
         for lane in range(min(WIDTH, len(hands) - start)):
@@ -72,6 +74,7 @@ def _forward(
         if row % ROWS == 0:
             copy_shared(net, seen[row:], table_blocks[0])
             tables = run_table(net, table_blocks)
+        prefetch_row(kept[row])
         scores, own = score_cards(net, seen[row], tables.values[row % ROWS], blocks).values, logits[row]
         legal = allowed[row] = list_choices(net, seen[row], masks[row], actions[row])
         write_logits(scores, new, legal, own)

@@ -24,6 +24,7 @@ from agents.models._kernels.dense import (
 )
 from gin_env.analysis.next_draw import CANDIDATES
 from gin_env.compiled.jit import Array, Struct, count, inlined, kernel
+from gin_env.compiled.simd import prefetch_row
 from gin_env.encodings import Encoding, visible_encoding
 from gin_env.encodings.features_v1 import FEATURES_V1
 from gin_env.encodings.features_v2_v3 import FEATURES_V2, FEATURES_V3
@@ -161,6 +162,7 @@ def _choose(
         if row % ROWS == 0:
             tables = _read_tables(net, observations[row:], memory[row:], sees_score, table_blocks)
         seen, own = observations[row], logits[row]
+        prefetch_row(observations[min(row + 1, len(observations) - 1)])
         allowed = list_choices(net, seen, masks[row], actions[row])
         for choice in range(CHOICES):
             own[choice] = 0

@@ -157,11 +157,12 @@ def _trim_families(paths: Struct) -> None:
     threes, farthest = paths.threes, min(paths.nearest + 1, FARTHEST)
     kept = used_threes = used_fours = 0
     for index in range(paths.family_count):
-        family = paths.families[index]
-        lasts = family.lasts = family.lasts & within(threes, farthest - family.missing)
+        family, target = paths.families[index], paths.families[np.uint64(kept)]
+        lasts = family.lasts & within(threes, farthest - family.missing)
         used_threes |= lasts | (lasts != 0) << family.first
         used_fours |= (lasts != 0) << family.four
-        paths.families[np.uint64(kept)] = family
+        # By field: to copy a record that has just been changed, the processor would wait for that change.
+        target.lasts, target.four, target.first, target.missing = lasts, family.four, family.first, family.missing
         kept += lasts != 0
     paths.family_count, threes.used, paths.fours.used = kept, used_threes, used_fours
 

@@ -12,6 +12,7 @@ from agents.evaluation.plan import MAX_MATCHES, Plan
 from agents.evaluation.recording import Recorder
 from agents.evaluation.running import OnMatch, OnProgress, RunningTally, keeping_figures
 from agents.evaluation.tally import Tally
+from agents.models.own_classes import NetworkClasses
 from agents.players.loading import Contestant, load_all
 from gin_env.checks import whole_number
 from gin_env.engine.scoring import most_points
@@ -29,8 +30,6 @@ BLOCK = 1024
 _FEW_PAIRS, _SMALL_BATCH = 8, 24
 _MOST_DEALS_KEPT = 32_768
 """About how many finished deals wait in memory to be recorded."""
-
-Networks = type | str | Sequence[type | str] | None
 
 
 def blocks(matches: int, size: int | None = None) -> Iterator[range]:
@@ -112,7 +111,7 @@ def evaluate(
     sample: bool = False,
     observation: str | None = None,
     activation: str | None = None,
-    network: Networks = None,
+    network: NetworkClasses = None,
     move_seconds: float | None = None,
 ) -> dict[str, Any]:
     """`player`'s figures, as `gin-rummy evaluate --json` prints them.

@@ -5,11 +5,12 @@ import dataclasses
 from typing import Any
 
 from agents.evaluation import intervals
-from agents.evaluation.arena import Networks, pairs_at_once, play_rounds, report
+from agents.evaluation.arena import pairs_at_once, play_rounds, report
 from agents.evaluation.names import name_apart
 from agents.evaluation.plan import Plan
 from agents.evaluation.running import OnProgress, keeping_figures
 from agents.evaluation.tally import ONE_WIN, POINTS, WINS, Ratio, Tally, big_deal, products_of, quantities, within
+from agents.models.own_classes import NetworkClasses
 from agents.players.loading import load_all
 from gin_env import stopping
 from gin_env.checks import flag
@@ -93,7 +94,7 @@ def compare(
     sample: bool = False,
     observation: str | None = None,
     activation: str | None = None,
-    network: Networks = None,
+    network: NetworkClasses = None,
     move_seconds: float | None = None,
 ) -> dict[str, Any]:
     """A's figures less B's, with their intervals, as `gin-rummy compare --json` prints them.

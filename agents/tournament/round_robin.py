@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from agents import cluster
-from agents.evaluation.arena import BLOCK, Networks, blocks, pairs_at_once, play_rounds, report, searches
+from agents.evaluation.arena import BLOCK, blocks, pairs_at_once, play_rounds, report, searches
 from agents.evaluation.names import name_apart
 from agents.evaluation.plan import Plan
 from agents.evaluation.running import OnProgress, keeping_figures
+from agents.models.own_classes import NetworkClasses
 from agents.players.loading import load_all
 from agents.tournament.pairing import PairingTally
 from agents.tournament.ratings import ratings, win_matrices
@@ -60,7 +61,7 @@ class Tournament:
         sample: bool = False,
         observation: str | None = None,
         activation: str | None = None,
-        network: Networks = None,
+        network: NetworkClasses = None,
         move_seconds: float | None = None,
     ) -> None:
         if isinstance(players, str | os.PathLike):

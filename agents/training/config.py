@@ -139,7 +139,7 @@ class Config:
             "rules": rules,
             "observation": "features-v4" if rules.full_size else "features-v1",
             "widths": (64, 64) if stock else (48, 24),
-            "steps": 2_000_000,
+            "steps": 1_600_000,
             "league_size": 3,
             "league_every": 500_000,
         }

@@ -123,7 +123,7 @@ class PPO(SB3Algorithm):
         learning_rate: float = 6e-3,
         gamma: float = 1.0,
         gae_lambda: float = 0.5,
-        entropy: float = 0.02,
+        entropy: float = 0.04,
         knock_exploration: float = 0.5,
         clip: float = 0.2,
         critic_widths: Sequence[int] = (96, 48),

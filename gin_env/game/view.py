@@ -5,6 +5,8 @@ import random
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from gin_env.cards import NAMES, NO_CARD, Cards, parse_deck, to_names
 from gin_env.checks import flag, seed_or_random, whole_number
 from gin_env.compiled.jit import Array
@@ -266,7 +268,7 @@ def require_turn(view: View) -> Array:
     """The mask of a view that has a move to make."""
     kernel_input(view)
     mask = view.action_mask()
-    if not mask.any():
+    if not np.count_nonzero(mask):  # Several times as fast as `any` on one mask.
         raise ValueError("the deal is over" if view.phase == "over" else "it is not this seat's turn")
     return mask
 

@@ -17,6 +17,7 @@ from agents.training.folder import EVENTS, METRICS
 from gin_env.outputs import write_derived
 
 Row = dict[str, float]
+_OUR_EVENTS = ".metrics"
 
 
 class MetricFiles:
@@ -38,8 +39,8 @@ class MetricFiles:
                 self.close()
 
     def _log(self, rows: Sequence[Row]) -> None:
-        if self._events is None:  # With `purge_step`, TensorBoard forgets what it read before the run was resumed.
-            self._events, self._logged = SummaryWriter(str(self._folder / EVENTS), purge_step=0), 0
+        if self._events is None:
+            self._events, self._logged = _new_events(self._folder / EVENTS), 0
         for row in rows[self._logged :]:
             for name in row.keys() - {"steps", "time"}:
                 self._events.add_scalar(name, row[name], row["steps"], row["time"])
@@ -51,6 +52,17 @@ class MetricFiles:
         if events is not None:
             with contextlib.suppress(OSError):
                 events.close()
+
+
+def _new_events(folder: Path) -> SummaryWriter:
+    """With `purge_step`, TensorBoard forgets what it read before the run was resumed.
+
+    It reads files in the order of their names, which is not always their age, so the run's earlier files are removed.
+    """
+    for earlier in folder.glob(f"*{_OUR_EVENTS}"):
+        with contextlib.suppress(OSError):  # On Windows, TensorBoard may hold it open.
+            earlier.unlink()
+    return SummaryWriter(str(folder), purge_step=0, filename_suffix=_OUR_EVENTS)
 
 
 def _as_csv(rows: Sequence[Row]) -> bytes:

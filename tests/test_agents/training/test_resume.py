@@ -101,6 +101,15 @@ def test_a_signal_saves_and_prints_a_command_that_resumes(unbroken, tmp_path, mo
     assert_same_run(out, unbroken)
 
 
+def test_the_curve_in_tensorboard_is_whole_after_the_clock_is_set_back(unbroken, tmp_path):
+    with pytest.raises(Killed):
+        train(tiny(**LEAGUE), tmp_path, quiet=True, on_checkpoint=mock.Mock(side_effect=Killed))
+    (events,) = (tmp_path / "tensorboard").iterdir()
+    events.rename(events.with_name(events.name.replace("tfevents.", "tfevents.9")))
+    train(tiny(**LEAGUE), tmp_path, resume=True, quiet=True)
+    assert_same_run(tmp_path, unbroken)
+
+
 def test_a_full_disk_is_named_and_leaves_the_earlier_checkpoint_good(unbroken, tmp_path, monkeypatch):
     full = mock.Mock(side_effect=OSError(errno.ENOSPC, "No space left on device"))
     message = r"cannot write .*No space left on device; the earlier one is intact"

@@ -17,7 +17,8 @@ from agents.training.folder import EVENTS, METRICS
 from gin_env.outputs import write_derived
 
 Row = dict[str, float]
-_OUR_EVENTS = ".metrics"
+_EVENTS_SUFFIX = ".metrics"
+"""Tells the event files that this module writes from any others in the folder."""
 
 
 class MetricFiles:
@@ -55,14 +56,15 @@ class MetricFiles:
 
 
 def _new_events(folder: Path) -> SummaryWriter:
-    """With `purge_step`, TensorBoard forgets what it read before the run was resumed.
+    """A writer whose events replace those from before the run was resumed.
 
-    It reads files in the order of their names, which is not always their age, so the run's earlier files are removed.
+    `purge_step` makes TensorBoard forget what it has already read. It reads files in the order of their names, so an
+    earlier file that sorted last would purge the new events. Earlier files are therefore removed.
     """
-    for earlier in folder.glob(f"*{_OUR_EVENTS}"):
+    for earlier in folder.glob(f"*{_EVENTS_SUFFIX}"):
         with contextlib.suppress(OSError):  # On Windows, TensorBoard may hold it open.
             earlier.unlink()
-    return SummaryWriter(str(folder), purge_step=0, filename_suffix=_OUR_EVENTS)
+    return SummaryWriter(str(folder), purge_step=0, filename_suffix=_EVENTS_SUFFIX)
 
 
 def _as_csv(rows: Sequence[Row]) -> bytes:

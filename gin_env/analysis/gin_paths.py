@@ -161,8 +161,11 @@ def _trim_families(paths: Struct) -> None:
         lasts = family.lasts & within(threes, farthest - family.missing)
         used_threes |= lasts | (lasts != 0) << family.first
         used_fours |= (lasts != 0) << family.four
-        # By field: to copy a record that has just been changed, the processor would wait for that change.
-        target.lasts, target.four, target.first, target.missing = lasts, family.four, family.first, family.missing
+        # Changing `family.lasts` and then copying the whole record would stall store-to-load forwarding.
+        target.lasts = lasts
+        target.four = family.four
+        target.first = family.first
+        target.missing = family.missing
         kept += lasts != 0
     paths.family_count, threes.used, paths.fours.used = kept, used_threes, used_fours
 

@@ -27,12 +27,11 @@ from agents.models._kernels.dense import (
     INPUTS,
     ROWS,
     Layers,
-    copy_outputs,
-    depth_of,
+    copy_hidden,
+    hidden_size,
     multiply_add,
     new_blocks,
     new_pair,
-    outputs_size,
 )
 from agents.models._kernels.dense_gradients import add_gradients, as_gradients, as_pairs, new_block, sum_gradients, turn
 from agents.nn.choices import ILLEGAL
@@ -66,7 +65,15 @@ def _write_hands(cards: Struct, scores: Array, new: Array, hands: Array) -> None
 
 @kernel
 def _forward(
-    net: Net, seen: Array, masks: Array, actions: Array, allowed: Array, logits: Array, hands: Array, kept: Array
+    net: Net,
+    seen: Array,
+    masks: Array,
+    actions: Array,
+    allowed: Array,
+    unmasked: Array,
+    logits: Array,
+    hands: Array,
+    kept: Array,
 ) -> None:
     table_blocks, blocks = new_blocks().each, new_blocks().each
     new = blocks[0].values[:, net.places[NEW]]
@@ -75,25 +82,25 @@ def _forward(
             copy_shared(net, seen[row:], table_blocks[0])
             tables = run_table(net, table_blocks)
         prefetch_row(kept[row])
-        scores, own = score_cards(net, seen[row], tables.values[row % ROWS], blocks).values, logits[row]
+        scores, own = score_cards(net, seen[row], tables.values[row % ROWS], blocks).values, unmasked[row]
         legal = allowed[row] = list_choices(net, seen[row], masks[row], actions[row])
         write_logits(scores, new, legal, own)
         for choice in range(CHOICES):
-            own[choice] = own[choice] if legal >> choice & 1 else ILLEGAL
+            logits[row, choice] = own[choice] if legal >> choice & 1 else ILLEGAL
         _write_hands(blocks[0], scores, new, hands[row])
         if kept.shape[1] and count(legal) > 1:
-            copy_outputs(net.cards, blocks, kept[row], False)
+            copy_hidden(net.cards, blocks, kept[row], False)
 
 
 @inlined
-def _write_errors(scores: Array, new: Array, allowed: int, taking: float, given: Array, errors: Struct) -> None:
-    """From the gradients of a row of logits to those of the scores. `taking` is the logit of taking the upcard."""
+def _write_errors(logits: Array, new: Array, allowed: int, given: Array, errors: Struct) -> None:
+    """From the gradients of a row of logits to those of the scores. These `logits` are not masked."""
     decline = given[DECLINE] * (allowed >> DECLINE & 1) + given[PASS_ON] * (allowed >> PASS_ON & 1)
     for card in range(ROWS):
         knock = given[ROWS + card] * (allowed >> ROWS + card & 1)
         throw = given[card] * (allowed >> card & 1) + knock + decline * new[card]
         if allowed >> TAKE & 1:
-            throw += given[TAKE] * math.exp(np.float32(after_taking(scores, new, card) - taking))
+            throw += given[TAKE] * math.exp(np.float32(after_taking(logits, new, card) - logits[TAKE]))
         store(errors.values[card], where(1, throw, where(2, knock, 0)))
 
 
@@ -105,12 +112,12 @@ def _backward(
     found: Net,
     seen: Array,
     allowed: Array,
-    taking: Array,
+    unmasked: Array,
     kept: Array,
     given: Array,
 ) -> None:
     table_blocks, blocks, table_errors, errors = new_blocks().each, new_blocks().each, new_block(), new_block()
-    new, scores = blocks[0].values[:, net.places[NEW]], blocks[depth_of(net.cards)].values
+    new = blocks[0].values[:, net.places[NEW]]
     for first in range(0, len(seen), ROWS):
         copy_shared(net, seen[first:], table_blocks[0])
         run_table(net, table_blocks)
@@ -120,8 +127,8 @@ def _backward(
                 store_at(bias, unit, 0)
             if row < len(seen) and count(allowed[row]) > 1:
                 read_cards(net, seen[row], blocks[0])
-                copy_outputs(net.cards, blocks, kept[row], True)
-                _write_errors(scores, new, allowed[row], taking[row], given[row], errors)
+                copy_hidden(net.cards, blocks, kept[row], True)
+                _write_errors(unmasked[row], new, allowed[row], given[row], errors)
                 for card in range(ROWS if patient else 0):
                     errors.values[card, 1] = 0
                 add_gradients(turned.cards, blocks, errors, found.cards, bias)
@@ -149,12 +156,12 @@ class FusedCards(torch.autograd.Function):
         net, seen = pack_net(encoding, pairs), observations.contiguous().numpy()
         legal = masks.expand(size, ACTIONS).contiguous().numpy()
         actions, allowed = np.empty((size, CHOICES), np.int64), np.empty(size, np.int64)
-        logits = np.empty((size, CHOICES), np.float32)
+        unmasked, logits = np.empty((size, CHOICES), np.float32), np.empty((size, CHOICES), np.float32)
         hands = np.empty((size, encoding.fields["cards"].shape[1], 2), np.float32)
-        kept = np.empty((size, outputs_size(net.cards) if learning else 0), np.float32)
-        rows = seen, legal, actions, allowed, logits, hands, kept
+        kept = np.empty((size, hidden_size(net.cards) if learning else 0), np.float32)
+        rows = seen, legal, actions, allowed, unmasked, logits, hands, kept
         in_slices(lambda part: _forward(net, *(each[part] for each in rows)), size, torch.get_num_threads())
-        context.kept = pairs, net, patient, (seen, allowed, logits[:, TAKE].copy(), kept)
+        context.kept = pairs, net, patient, (seen, allowed, unmasked, kept)
         options, summary = torch.from_numpy(actions), torch.from_numpy(hands.reshape(size, -1))
         context.mark_non_differentiable(options, summary)
         context.set_materialize_grads(False)

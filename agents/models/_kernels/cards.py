@@ -12,8 +12,10 @@ import numpy as np
 
 from agents.models._kernels.dense import (
     INPUTS,
+    NO_BIAS,
     ROWS,
     Layers,
+    Pairs,
     copy_row,
     copy_rows,
     depth_of,
@@ -59,7 +61,7 @@ class Net(NamedTuple):
     """Where the parts of an observation start, and two columns of a candidate's row."""
 
 
-def pack_net(encoding: Encoding, layers: Sequence[tuple[Array, Array]]) -> Net:
+def pack_net(encoding: Encoding, layers: Pairs) -> Net:
     """From the table's two layers and then the candidates', each a weight and a bias."""
     field, columns = encoding.slices, encoding.fields["cards"].columns
     edges = field["candidates"].start, field["table"].start, field["match"].start, field["match"].stop
@@ -133,9 +135,9 @@ def list_choices(net: Net, seen: Array, mask: Array, actions: Array) -> int:
 
 
 @inlined
-def after_taking(scores: Array, new: Array, card: int) -> float:
+def after_taking(logits: Array, new: Array, card: int) -> float:
     """The logit of throwing a candidate once the upcard is taken."""
-    return scores[card, 0] - _NOT_TAKEN * new[card]
+    return logits[card] - _NOT_TAKEN * new[card]
 
 
 @inlined
@@ -146,9 +148,10 @@ def write_logits(scores: Array, new: Array, allowed: int, logits: Array) -> None
         logits[card], logits[CANDIDATES + card] = scores[card, 0], scores[card, 0] + scores[card, 1]
     if allowed >> _FIRST_CALL:
         for card in range(CANDIDATES):
-            decline, most = decline + scores[card, 0] * new[card], max(most, after_taking(scores, new, card))
+            decline += logits[card] * new[card]
+            most = max(most, after_taking(logits, new, card))
         for card in range(CANDIDATES):
-            total += math.exp(np.float32(after_taking(scores, new, card) - most))
+            total += math.exp(np.float32(after_taking(logits, new, card) - most))
         logits[DECLINE] = logits[PASS_ON] = decline
         logits[TAKE], logits[CHOICES - 1] = most + math.log(total), 0
 
@@ -176,7 +179,7 @@ def _choose(
 class CompiledCards:
     """The weights of one `CardNet`, laid out for the kernel. Several threads may use it at once."""
 
-    def __init__(self, encoding: Encoding, layers: list[tuple[Array, Array]]) -> None:
+    def __init__(self, encoding: Encoding, layers: Pairs) -> None:
         self.encoding, self.layers, self._net = encoding, layers, pack_net(encoding, layers)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -230,6 +233,5 @@ def compile_weights(
         or not (fits(list(shapes.values())[:2]) and fits(list(shapes.values())[2:]))
     ):
         return None
-    no_bias = np.zeros(0, np.float32)
-    layers = [(weights[f"{n}.weight"].copy(), weights.get(f"{n}.bias", no_bias).copy()) for n in shapes]
+    layers = [(weights[f"{n}.weight"].copy(), weights.get(f"{n}.bias", NO_BIAS).copy()) for n in shapes]
     return CompiledCards(encoding, layers)

@@ -1,8 +1,8 @@
 """Linear layers for kernels, on eleven rows at a time: each weight is read once for all of them."""
 
+import functools
 import math
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,10 @@ BLOCK = struct(values=("f4", (ROWS, MAX_UNITS + WIDTH)))
 
 new_blocks = stack_struct(struct(each=(BLOCK, MAX_LAYERS + 1)))
 """Room for the inputs of some `Layers`, and then for the outputs of each."""
+
+Pairs = Sequence[tuple[Array, Array]]
+"""Each layer's weight and bias."""
+NO_BIAS = np.zeros(0, np.float32)
 
 INPUTS, TILES, BIAS = range(3)
 """The columns of a plan: a layer's number of inputs, and where its tiles and its bias start."""
@@ -97,37 +101,50 @@ def fits(shapes: Sequence[tuple[int, ...]]) -> bool:
     return len(shapes) <= MAX_LAYERS and shapes[0][1] >= WIDTH and min(sizes) > 0 and max(sizes) <= MAX_UNITS
 
 
-def _padded(values: Array) -> Array:
-    """With rows of zeros added, up to a multiple of `WIDTH`."""
-    spare = -len(values) % WIDTH
-    return np.concatenate([values, np.zeros((spare, *values.shape[1:]), values.dtype)]) if spare else values
+def _whole_tiles(outputs: int) -> int:
+    """The number of outputs with their padding."""
+    return math.ceil(outputs / WIDTH) * WIDTH
 
 
-def aligned(values: Array) -> Array:
-    """A copy that starts a line of the cache, so that no `WIDTH` floats straddle two."""
-    memory = np.empty(values.size + WIDTH, values.dtype)
-    copy = memory[-memory.ctypes.data // values.itemsize % WIDTH :][: values.size].reshape(values.shape)
-    copy[:] = values
-    return copy
+@functools.lru_cache
+def _layout(*shapes: tuple[int, ...]) -> tuple[Array, list[Array]]:
+    """The plan for weights of these shapes, and each weight's place in the tiles. Training packs them at every step."""
+    plan, places = [], []
+    tiles_start = bias_start = 0
+    for outputs, inputs in shapes:
+        plan.append((inputs, tiles_start, bias_start))
+        tile, lane = np.divmod(np.arange(outputs)[:, None], WIDTH)
+        places.append(tiles_start + (tile * inputs + np.arange(inputs)) * WIDTH + lane)
+        tiles_start += _whole_tiles(outputs) * inputs
+        bias_start += _whole_tiles(outputs)
+    return np.array([*plan, (0, tiles_start, bias_start)]), places
 
 
-def pack(layers: Sequence[tuple[Array, Array]]) -> Layers:
-    """From each layer's weight and bias, as Torch has them. The first bias may be empty, if the caller will give it."""
-    tiles = [_padded(weight).reshape(-1, WIDTH, weight.shape[1]).swapaxes(1, 2).ravel() for weight, _ in layers]
-    biases = [_padded(bias) for _, bias in layers]
-    starts = (accumulate(map(len, each), initial=0) for each in (tiles, biases))
-    plan = np.array(list(zip([*(weight.shape[1] for weight, _ in layers), 0], *starts, strict=True)))
-    return Layers(aligned(np.concatenate(tiles)), np.concatenate(biases), plan)
+def zeros(plan: Array) -> Layers:
+    """Layers of zeros. The weights start a line of the cache, so that no row of a tile straddles two."""
+    _, weights, biases = plan[-1].tolist()
+    memory = np.zeros(weights + WIDTH, np.float32)
+    start = -memory.ctypes.data // memory.itemsize % WIDTH
+    return Layers(memory[start : start + weights], np.zeros(biases, np.float32), plan)
 
 
-def unpack(layers: Layers, outputs: Sequence[int]) -> list[tuple[Array, Array]]:
-    """The inverse of `pack`, for layers with so many outputs each."""
-    pairs = []
-    for size, (start, end) in zip(outputs, pairwise(layers.plan.tolist()), strict=True):
-        tiles = layers.weights[start[TILES] : end[TILES]].reshape(-1, start[INPUTS], WIDTH)
-        weight = np.ascontiguousarray(tiles.swapaxes(1, 2)).reshape(-1, start[INPUTS])
-        pairs.append((weight[:size], layers.biases[start[BIAS] : end[BIAS]][:size]))
-    return pairs
+def pack(layers: Pairs) -> Layers:
+    """From each layer's weight and bias, as Torch has them. An empty bias stands for zeros."""
+    plan, places = _layout(*(weight.shape for weight, _ in layers))
+    packed = zeros(plan)
+    for (weight, bias), place, start in zip(layers, places, plan[:-1, BIAS].tolist(), strict=True):
+        packed.weights[place] = weight
+        packed.biases[start : start + len(bias)] = bias
+    return packed
+
+
+def unpack(packed: Layers, like: Pairs) -> Pairs:
+    """The inverse of `pack`, for weights and biases of the same shapes as these."""
+    plan, places = _layout(*(weight.shape for weight, _ in like))
+    return [
+        (packed.weights[place], packed.biases[start : start + len(bias)])
+        for (_, bias), place, start in zip(like, places, plan[:-1, BIAS].tolist(), strict=True)
+    ]
 
 
 @inlined
@@ -214,23 +231,22 @@ def run_layers(layers: Layers, depth: int, first_bias: Array, blocks: Array) -> 
 
 
 @inlined
-def copy_outputs(layers: Layers, blocks: Array, kept: Array, to_blocks: bool) -> None:
-    """Copy every layer's outputs from `blocks` to a flat array, or back."""
+def copy_hidden(layers: Layers, blocks: Array, kept: Array, to_blocks: bool) -> None:
+    """Copy the hidden layers' outputs from `blocks` to a flat array, or back."""
     place = 0
-    for index in range(depth_of(layers)):
-        for start in range(0, layers.plan[index + 1, INPUTS] or WIDTH, WIDTH):
+    for index in range(1, depth_of(layers)):
+        for start in range(0, layers.plan[index, INPUTS], WIDTH):
             for row in range(ROWS):
                 if to_blocks:
-                    store_at(blocks[index + 1].values[row], start, load_at(kept, place))
+                    store_at(blocks[index].values[row], start, load_at(kept, place))
                 else:
-                    store_at(kept, place, load_at(blocks[index + 1].values[row], start))
+                    store_at(kept, place, load_at(blocks[index].values[row], start))
                 place += WIDTH
 
 
-def outputs_size(layers: Layers) -> int:
-    """The number of floats that `copy_outputs` copies. The last layer may have at most `WIDTH` outputs."""
-    hidden_tiles = sum(math.ceil(size / WIDTH) for size in layers.plan[1:-1, INPUTS].tolist())
-    return (hidden_tiles + 1) * WIDTH * ROWS
+def hidden_size(layers: Layers) -> int:
+    """The number of floats that `copy_hidden` copies."""
+    return ROWS * sum(map(_whole_tiles, layers.plan[1:-1, INPUTS].tolist()))
 
 
 @inlined

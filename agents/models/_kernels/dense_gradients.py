@@ -15,11 +15,12 @@ from agents.models._kernels.dense import (
     BIAS,
     BLOCK,
     INPUTS,
+    NO_BIAS,
     PASS_ROWS,
     ROWS,
     TILES,
     Layers,
-    aligned,
+    Pairs,
     apply_layer,
     copy_rows,
     depth_of,
@@ -32,13 +33,12 @@ from agents.models._kernels.dense import (
     pack,
     run_layers,
     unpack,
+    zeros,
 )
 from gin_env.compiled.jit import Array, Struct, inlined, kernel, stack_struct
 from gin_env.compiled.simd import WIDTH, floats, load, load_at, store, store_at, where
 from gin_env.compiled.threads import in_slices
 
-Pairs = Sequence[tuple[Array, Array]]
-"""Each layer's weight and bias."""
 new_block = stack_struct(BLOCK)
 _INPUTS_AT_ONCE = min(PASS_ROWS, 8)
 """Each has a running sum in a vector register, and its place in another register."""
@@ -97,7 +97,7 @@ def add_gradients(turned: Layers, blocks: Array, errors: Struct, found: Layers, 
 
 def turn(layers: Pairs) -> Layers:
     """What takes errors back through these layers: all but the first, transposed and without a bias."""
-    return pack([(weight.T, np.zeros_like(weight[0])) for weight, _ in layers[1:]])
+    return pack([(weight.T, NO_BIAS) for weight, _ in layers[1:]])
 
 
 def sum_gradients(stacks: Sequence[Layers], size: int, add: Callable[..., None]) -> list[Layers]:
@@ -105,7 +105,7 @@ def sum_gradients(stacks: Sequence[Layers], size: int, add: Callable[..., None])
     shares: dict[int, list[Layers]] = {}
 
     def add_share(part: slice) -> None:
-        shares[part.start] = [Layers(aligned(np.zeros_like(w)), np.zeros_like(b), plan) for w, b, plan in stacks]
+        shares[part.start] = [zeros(stack.plan) for stack in stacks]
         add(part, *shares[part.start])
 
     in_slices(add_share, size, torch.get_num_threads())
@@ -119,14 +119,13 @@ def sum_gradients(stacks: Sequence[Layers], size: int, add: Callable[..., None])
 
 def as_pairs(parameters: Sequence[Tensor | None]) -> Pairs:
     """From each layer's weight and then its bias, which may be None."""
-    arrays = [np.zeros(0, np.float32) if each is None else each.detach().numpy() for each in parameters]
+    arrays = [NO_BIAS if each is None else each.detach().numpy() for each in parameters]
     return list(zip(arrays[::2], arrays[1::2], strict=True))
 
 
 def as_gradients(found: Layers, layers: Pairs) -> list[Tensor | None]:
     """In the order that `as_pairs` takes."""
-    pairs = unpack(found, [len(weight) for weight, _ in layers])
-    return [torch.from_numpy(each) if each.size else None for pair in pairs for each in pair]
+    return [torch.from_numpy(each) if each.size else None for pair in unpack(found, layers) for each in pair]
 
 
 def parameters_of(*layers: nn.Module) -> list[Any]:

@@ -5,6 +5,8 @@ its callers. Here a callee is only translated to LLVM's bitcode. The kernel that
 together, and is optimised once.
 """
 
+import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,6 +14,7 @@ from llvmlite import binding as llvm
 from numba.core import codegen, compiler
 
 _UNRESOLVED = codegen.RuntimeLinker.PREFIX
+_SYMBOL = re.compile(r"@(\w+)")
 
 
 def _linked(bitcodes: Iterable[bytes], target: Any) -> Any:
@@ -29,6 +32,19 @@ def _keep_private(module: Any, exported: set[str]) -> None:
     for function in _defined(module):
         if function.name not in exported:
             function.linkage = "internal"
+
+
+def _inline_single_calls(module: Any) -> None:
+    """Mark each hidden function that is called from one place, so that it is inlined before anything is optimised.
+
+    LLVM would inline it too, but only after optimising it, and would then optimise it again at each depth of calls.
+    """
+    mentions = Counter(_SYMBOL.findall(str(module)))
+    for function in _defined(module):
+        calls = mentions[function.name] - 1  # One mention is its definition.
+        forbidden = b"noinline" in b" ".join(function.attributes)
+        if calls == 1 and function.linkage == llvm.Linkage.internal and not forbidden:
+            function.add_function_attribute("alwaysinline")
 
 
 class CalleeLibrary(codegen.JITCodeLibrary):
@@ -98,6 +114,7 @@ class _EntryLibrary(CalleeLibrary):
         _linked(self.bitcodes, module)
         exported |= {each.name.removeprefix(_UNRESOLVED) for each in module.global_variables}  # Mutual recursion.
         _keep_private(module, exported)
+        _inline_single_calls(module)
         passes, builder = self._codegen._module_pass_manager()
         passes.run(module, builder)
         module.verify()

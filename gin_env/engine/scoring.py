@@ -1,5 +1,7 @@
 """What a deal pays, and how deals add up to a match."""
 
+import numpy as np
+
 from gin_env.cards import NO_CARD, VALUES, points
 from gin_env.compiled.jit import Array, Struct, count, kernel
 from gin_env.engine.melds import defend, lay_down
@@ -52,7 +54,7 @@ def settle(table: Struct) -> None:
     board, result = table.board, table.result
     last = board.log[board.move_count - 1]
     if last[ACTION] >= KNOCK:
-        knocker = int(last[MOVER])
+        knocker = np.int64(last[MOVER])
         showdown(board, knocker, table.seats[knocker].hand, table.seats[1 - knocker].hand, result)
         return
     result.outcome, result.knocker, result.bonus, result.layoffs = BY_WASH, NO_CARD, 0, 0

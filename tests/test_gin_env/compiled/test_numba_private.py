@@ -7,10 +7,12 @@ import pickle
 import numba
 import numpy as np
 import pytest
+from llvmlite import binding as llvm
 from paths import REPO
 
 from gin_env.cards import points, top_value
 from gin_env.compiled.jit import each_bit, each_place, inlined, kernel, stack_struct, struct, struct_view
+from gin_env.compiled.numba_linking import _inline_single_calls
 from gin_env.compiled.numba_private import address_of, bound, call_at
 from gin_env.compiled.simd import WIDTH, load, store, where
 
@@ -99,6 +101,27 @@ def test_an_inlined_kernel_is_marked_so_and_refuses_python():
 
 PRINT = print
 """Ray replaces the built-in one, once another test has started it."""
+
+
+def test_only_a_hidden_function_with_one_call_is_marked_for_inlining():
+    module = llvm.parse_assembly("""
+        define internal void @once() { ret void }
+        define internal void @once_more() { ret void }
+        define internal void @twice() { ret void }
+        define internal void @forbidden() noinline { ret void }
+        define void @exported() { ret void }
+        define void @caller() {
+            call void @once()
+            call void @once_more()
+            call void @twice()
+            call void @twice()
+            call void @forbidden()
+            call void @exported()
+            ret void
+        }""")
+    _inline_single_calls(module)
+    marked = [each.name for each in module.functions if b"alwaysinline" in b" ".join(each.attributes)]
+    assert marked == ["once", "once_more"]
 
 
 def test_a_callee_can_print_raise_and_call_itself(capsys, monkeypatch):

@@ -10,7 +10,7 @@ import numpy as np
 from agents import upgrade
 from agents.models._kernels.cards import CompiledCards
 from agents.models.habits import has_memory, note_showdowns
-from agents.models.running import InTorch, State, probabilities_of
+from agents.models.running import InTorch, Runner, State, probabilities_of
 from agents.models.stored import StoredActor
 from agents.models.verify import verified
 from agents.players.batched import Batched
@@ -111,10 +111,11 @@ class Learned(Batched):
         """An action for each row of `observations` (n, size) and `masks` (n, 108)."""
         runner = self._runner()
         observations, masks = self._checked(observations, masks, runner.encoding.size)
+        if 0 < len(masks) <= _ROWS_AT_ONCE:  # Slicing and copying would add a tenth to the time of a lone move.
+            return self._moves(runner, observations, masks)
         moves = np.empty(len(masks), np.int64)
         for part in _parts(len(masks)):
-            actions, logits = runner.choices(observations[part], masks[part], bool(self.sees_score))
-            moves[part] = self._picked(actions, logits, observations[part])
+            moves[part] = self._moves(runner, observations[part], masks[part])
         return moves
 
     def probabilities_batch(self, observations: Array, masks: Array) -> Array:
@@ -126,6 +127,10 @@ class Learned(Batched):
             actions, logits = runner.choices(observations[part], masks[part], bool(self.sees_score))
             found[part] = self._spread(actions, logits, observations[part])
         return found
+
+    def _moves(self, runner: Runner, observations: Array, masks: Array) -> Array:
+        actions, logits = runner.choices(observations, masks, bool(self.sees_score))
+        return self._picked(actions, logits, observations)
 
     def _picked(self, actions: Array, logits: Array, observations: Array) -> Array:
         moves = np.empty(len(actions), np.int64)

@@ -47,6 +47,12 @@ def struct(**fields: Any) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 
+def aligned_zeros(size: int, dtype: np.dtype[Any]) -> Array:
+    """An array that starts at a cache line, so that no vector read from it straddles two lines."""
+    memory = np.zeros(size * dtype.itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(size, dtype, memory, -memory.ctypes.data % _CACHE_LINE)
+
+
 def stack_struct(dtype: np.dtype[Any]) -> Callable[[], Struct]:
     """Make a function that gives the calling kernel an uninitialised record, valid until it returns."""
     record = numba.from_dtype(dtype)

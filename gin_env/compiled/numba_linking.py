@@ -35,7 +35,7 @@ def _keep_private(module: Any, exported: set[str]) -> None:
 
 
 def _inline_single_calls(module: Any) -> None:
-    """Mark each hidden function that is called from one place, so that it is inlined before anything is optimised.
+    """Mark each internal function that is called from one place, so that it is inlined before anything is optimised.
 
     LLVM would inline it too, but only after optimising it, and would then optimise it again at each depth of calls.
     """

@@ -54,7 +54,8 @@ def settle(table: Struct) -> None:
     board, result = table.board, table.result
     last = board.log[board.move_count - 1]
     if last[ACTION] >= KNOCK:
-        knocker = int(np.int64(last[MOVER]))  # For the log's int8, `showdown` would be compiled a second time.
+        # Numba's `int` keeps the log's int8, and would compile `showdown` again for that type.
+        knocker = int(np.int64(last[MOVER]))
         showdown(board, knocker, table.seats[knocker].hand, table.seats[1 - knocker].hand, result)
         return
     result.outcome, result.knocker, result.bonus, result.layoffs = BY_WASH, NO_CARD, 0, 0

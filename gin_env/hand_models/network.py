@@ -16,6 +16,7 @@ from gin_env.cards import DECK, DECK_SIZE, RANKS, SUIT_BITS
 from gin_env.compiled.jit import (
     Array,
     Struct,
+    aligned_zeros,
     count,
     each_place,
     inlined,
@@ -77,10 +78,8 @@ _to_units = transposer(WIDTH)
 
 @functools.cache
 def weights() -> Array:
-    """An array of one `WEIGHTS`. It begins a cache line, so that no vector of it lies across two."""
-    line = 4 * WIDTH
-    memory = np.empty(WEIGHTS.itemsize + line, np.uint8)
-    aligned = np.ndarray(1, WEIGHTS, memory, -memory.ctypes.data % line)
+    """An array of one `WEIGHTS`."""
+    aligned = aligned_zeros(1, WEIGHTS)
     aligned[:] = np.load(WEIGHTS_FILE).astype(WEIGHTS)
     return aligned
 

@@ -11,7 +11,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from gin_env.analysis.next_draw import CANDIDATES
-from gin_env.compiled.jit import Array, Struct, each_place, inlined, kernel, stack_struct, struct
+from gin_env.compiled.jit import Array, Struct, aligned_zeros, each_place, inlined, kernel, stack_struct, struct
 from gin_env.compiled.simd import LANES_IN_REGISTERS, WIDTH, floats, load, load_at, store, store_at
 
 ROWS = CANDIDATES
@@ -101,37 +101,34 @@ def fits(shapes: Sequence[tuple[int, ...]]) -> bool:
     return len(shapes) <= MAX_LAYERS and shapes[0][1] >= WIDTH and min(sizes) > 0 and max(sizes) <= MAX_UNITS
 
 
-def _whole_tiles(outputs: int) -> int:
-    """The number of outputs with their padding."""
+def _padded_size(outputs: int) -> int:
+    """The number of outputs, rounded up to whole tiles."""
     return math.ceil(outputs / WIDTH) * WIDTH
 
 
 @functools.lru_cache
 def _layout(*shapes: tuple[int, ...]) -> tuple[Array, list[Array]]:
-    """The plan for weights of these shapes, and each weight's place in the tiles. Training packs them at every step."""
+    """The plan for weights of these shapes, and each weight's index in the tiles. Cached, as training packs often."""
     plan, places = [], []
     tiles_start = bias_start = 0
     for outputs, inputs in shapes:
         plan.append((inputs, tiles_start, bias_start))
         tile, lane = np.divmod(np.arange(outputs)[:, None], WIDTH)
         places.append(tiles_start + (tile * inputs + np.arange(inputs)) * WIDTH + lane)
-        tiles_start += _whole_tiles(outputs) * inputs
-        bias_start += _whole_tiles(outputs)
+        tiles_start += _padded_size(outputs) * inputs
+        bias_start += _padded_size(outputs)
     return np.array([*plan, (0, tiles_start, bias_start)]), places
 
 
-def zeros(plan: Array) -> Layers:
-    """Layers of zeros. The weights start a line of the cache, so that no row of a tile straddles two."""
-    _, weights, biases = plan[-1].tolist()
-    memory = np.zeros(weights + WIDTH, np.float32)
-    start = -memory.ctypes.data // memory.itemsize % WIDTH
-    return Layers(memory[start : start + weights], np.zeros(biases, np.float32), plan)
+def zero_layers(plan: Array) -> Layers:
+    _, weight_count, bias_count = plan[-1].tolist()
+    return Layers(aligned_zeros(weight_count, np.dtype(np.float32)), np.zeros(bias_count, np.float32), plan)
 
 
 def pack(layers: Pairs) -> Layers:
     """From each layer's weight and bias, as Torch has them. An empty bias stands for zeros."""
     plan, places = _layout(*(weight.shape for weight, _ in layers))
-    packed = zeros(plan)
+    packed = zero_layers(plan)
     for (weight, bias), place, start in zip(layers, places, plan[:-1, BIAS].tolist(), strict=True):
         packed.weights[place] = weight
         packed.biases[start : start + len(bias)] = bias
@@ -246,7 +243,7 @@ def copy_hidden(layers: Layers, blocks: Array, kept: Array, to_blocks: bool) -> 
 
 def hidden_size(layers: Layers) -> int:
     """The number of floats that `copy_hidden` copies."""
-    return ROWS * sum(map(_whole_tiles, layers.plan[1:-1, INPUTS].tolist()))
+    return ROWS * sum(map(_padded_size, layers.plan[1:-1, INPUTS].tolist()))
 
 
 @inlined

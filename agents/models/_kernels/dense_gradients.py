@@ -33,7 +33,7 @@ from agents.models._kernels.dense import (
     pack,
     run_layers,
     unpack,
-    zeros,
+    zero_layers,
 )
 from gin_env.compiled.jit import Array, Struct, inlined, kernel, stack_struct
 from gin_env.compiled.simd import WIDTH, floats, load, load_at, store, store_at, where
@@ -105,7 +105,7 @@ def sum_gradients(stacks: Sequence[Layers], size: int, add: Callable[..., None])
     shares: dict[int, list[Layers]] = {}
 
     def add_share(part: slice) -> None:
-        shares[part.start] = [zeros(stack.plan) for stack in stacks]
+        shares[part.start] = [zero_layers(stack.plan) for stack in stacks]
         add(part, *shares[part.start])
 
     in_slices(add_share, size, torch.get_num_threads())

@@ -103,7 +103,7 @@ PRINT = print
 """Ray replaces the built-in one, once another test has started it."""
 
 
-def test_only_a_hidden_function_with_one_call_is_marked_for_inlining():
+def test_only_an_internal_function_with_one_call_is_marked_for_inlining():
     module = llvm.parse_assembly("""
         define internal void @once() { ret void }
         define internal void @once_more() { ret void }

@@ -97,7 +97,7 @@ def planes(cards: Array) -> Tensor:
 
 
 class Model(nn.Module):
-    """`gin_env.hand_models.network.read_hand`, in Torch."""
+    """`read_context` and `read_hand` of `gin_env.hand_models.network`, in Torch."""
 
     def __init__(self) -> None:
         super().__init__()

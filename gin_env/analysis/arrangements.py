@@ -1,5 +1,7 @@
 """Lists that looking ahead begins with: a hand's arrangements, and the melds that it has begun."""
 
+import numpy as np
+
 from gin_env.cards import same_rank
 from gin_env.compiled.jit import Array, Struct, count, each_bit, inlined, kernel, stack_struct, struct
 from gin_env.compiled.simd import WIDTH, store_at
@@ -45,7 +47,7 @@ def list_arrangements(hand: int, arrangements: Struct) -> int:
         for place in range(_melds_from(cards, card, melds)):
             meld = melds[place]
             for earlier in range(found):
-                loose[found] = loose[earlier] ^ meld
+                loose[np.uint64(found)] = loose[earlier] ^ meld
                 found += loose[earlier] & meld == meld
         cards ^= card
     return found

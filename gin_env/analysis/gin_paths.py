@@ -11,7 +11,7 @@ it misses are in the stock. A gin hand's weight is the product of its melds'.
 import numpy as np
 
 from gin_env.analysis.arrangements import LONGEST, SHORTEST, run_from, run_starts
-from gin_env.cards import ACES, ranks, without_suit
+from gin_env.cards import ACES, SUIT_BITS, ranks, same_rank
 from gin_env.compiled.jit import (
     Array,
     Struct,
@@ -69,6 +69,12 @@ _new_cards = stack_struct(struct(chance=("f4", _PLACES), lane=("u2", _PLACES)))
 
 
 @inlined
+def _others_of_rank(cards: int) -> int:
+    """Each card for which these hold another of the same rank."""
+    return same_rank(cards) & ~cards | paired_ranks(cards)
+
+
+@inlined
 def list_begun(melds: Struct, size: int, hand: int, unseen: int) -> None:
     none, one, two = run_starts(hand, unseen, size)
     found = 0
@@ -76,13 +82,13 @@ def list_begun(melds: Struct, size: int, hand: int, unseen: int) -> None:
         melds.cards[found] = run_from(start, size)
         found += 1
     if size == SHORTEST:
-        for rank in each_place(ranks(hand)):
-            for suit in range(4):
-                meld = melds.cards[found] = without_suit(ACES << rank, suit)
-                found += (meld & ~(hand | unseen) == 0) & (meld & hand != 0)
+        gone = ~(hand | unseen)
+        for left_out in each_place(_others_of_rank(hand) & ~_others_of_rank(gone)):
+            melds.cards[found] = ACES << left_out % SUIT_BITS ^ 1 << left_out
+            found += 1
     elif size < LONGEST:
         for rank in each_place(ranks(paired_ranks(hand))):
-            meld = melds.cards[found] = ACES << rank
+            meld = melds.cards[np.uint64(found)] = ACES << rank
             found += meld & ~(hand | unseen) == 0
     store_at(melds.cards, found, -1)  # These fit nothing, and miss too many cards.
     melds.found, melds.used = found, 0
@@ -111,28 +117,25 @@ def within(melds: Struct, missing: int) -> int:
 def apart(melds: Struct, cards: int) -> int:
     """The set of the melds that have none of these cards."""
     found = 0
-    for first in range(0, melds.found, WIDTH):
-        found |= (load_at(melds.cards, first) & cards == 0) << first
+    for first in range(0, _MOST, WIDTH):  # A fixed bound, so that LLVM writes it out with no loop.
+        if first < melds.found:
+            found |= (load_at(melds.cards, first) & cards == 0) << first
     return found
 
 
 @inlined
 def find_partners(threes: Struct, chosen: int) -> None:
     """Fill `partners` for a set of the threes. Of two that fit together, only one has the other as a partner."""
-    farther = threes.groups[1] | threes.groups[2], threes.groups[2], 0
     for index in each_place(chosen):
-        missing = threes.missing[index]
-        later = threes.groups[missing] & -2 << index | farther[missing]
+        missing = np.uint64(threes.missing[index])
+        later = threes.groups[missing] & -2 << index | ~threes.within[missing]
         threes.partners[index] = apart(threes, threes.cards[index]) & later
 
 
 @inlined
 def _firsts(threes: Struct, spare: int) -> int:
     """The set of the threes that can be the nearer of two which together miss at most `spare` cards."""
-    firsts = 0
-    for group in range(_GROUPS):
-        firsts |= threes.groups[group] if 2 * group <= spare else 0
-    return firsts
+    return within(threes, spare >> 1)
 
 
 @inlined

@@ -5,6 +5,8 @@ arrangements are listed once; a draw that melds adds a meld to one of them, and 
 only replace a loose card.
 """
 
+import numpy as np
+
 from gin_env.analysis.arrangements import list_arrangements, list_near_melds, new_arrangements, new_near_melds
 from gin_env.cards import ACES, HAND_SIZE, SUIT_BITS, TOP_VALUE, points, ranks, top_value, worth_at_most
 from gin_env.compiled.jit import (
@@ -114,9 +116,9 @@ def look_ahead(hand: int, unseen: int, outlook: Struct) -> None:
         partners = load_at(melds.partners, first)
         for place in range(arrangement_count):
             for meld in each_place(partners & ~arrangements.loose[place] == 0):
-                loose = arrangements.loose[place] ^ melds.partners[first + meld]
-                lanes = lanes_of(candidates, loose) if count(loose) > 1 else 0
-                out = candidate_index(outs, melds.outs[first + meld])
+                loose = arrangements.loose[place] ^ melds.partners[np.uint64(first + meld)]
+                lanes = lanes_of(candidates, loose if without_lowest(loose) else 0)
+                out = candidate_index(outs, melds.outs[np.uint64(first + meld)])
                 _lower(outlook.deadwood_after[out], lanes, _without_two(loose, values))
                 _lower(outlook.fewest_after[out], lanes, floats(count(loose) - 2))
 

@@ -12,6 +12,7 @@ from numba.extending import intrinsic
 from gin_env.compiled.numba_private import (
     InlinedKernel,
     Kernel,
+    copy_bytes,
     first_element,
     integer_iterator,
     memory_layout,
@@ -53,15 +54,19 @@ def aligned_zeros(size: int, dtype: np.dtype[Any]) -> Array:
     return np.ndarray(size, dtype, memory, -memory.ctypes.data % _CACHE_LINE)
 
 
+def _on_stack(context: Any, builder: Any, record: Any) -> Any:
+    with builder.goto_entry_block():
+        pointer = builder.alloca(memory_layout(context, record))
+    pointer.align = _CACHE_LINE
+    return pointer
+
+
 def stack_struct(dtype: np.dtype[Any]) -> Callable[[], Struct]:
     """Make a function that gives the calling kernel an uninitialised record, valid until it returns."""
     record = numba.from_dtype(dtype)
 
     def allocate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        with builder.goto_entry_block():
-            pointer = builder.alloca(memory_layout(context, record))
-        pointer.align = _CACHE_LINE
-        return pointer
+        return _on_stack(context, builder, record)
 
     return cast(Callable[[], Struct], intrinsic(lambda typing_context: (record(), allocate)))
 
@@ -75,6 +80,18 @@ def struct_view(dtype: np.dtype[Any]) -> Callable[[Array], Struct]:
         return builder.bitcast(start, memory_layout(context, record).as_pointer())
 
     return cast(Callable[[Array], Struct], intrinsic(lambda typing_context, array: (record(array), view)))
+
+
+def struct_copy(dtype: np.dtype[Any]) -> Callable[[Array], Struct]:
+    """As `struct_view`, but the record is a copy on the stack, so the kernel may go on to overwrite the array."""
+    record = numba.from_dtype(dtype)
+
+    def copy(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = _on_stack(context, builder, record)
+        copy_bytes(builder, pointer, first_element(context, builder, args[0], signature.args[0]), dtype.itemsize)
+        return pointer
+
+    return cast(Callable[[Array], Struct], intrinsic(lambda typing_context, array: (record(array), copy)))
 
 
 def fetch_line(builder: Any, pointer: Any, offset: int = 0) -> None:

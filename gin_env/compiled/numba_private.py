@@ -256,3 +256,7 @@ def first_element(context: Any, builder: Any, array: Any, kind: Any) -> Any:
 
 def memory_layout(context: Any, kind: Any) -> Any:
     return context.get_data_type(kind)
+
+
+def copy_bytes(builder: Any, target: Any, source: Any, size: int) -> None:
+    cgutils.raw_memcpy(builder, target, source, cgutils.intp_t(size), 1)

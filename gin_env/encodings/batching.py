@@ -15,11 +15,12 @@ from gin_env.encodings.layout import Encoding, Field
 from gin_env.engine.legality import seat_at
 from gin_env.engine.state import BOARD, SEAT, is_full_size
 
-_ROW = numba.typeof(np.zeros(1, np.float32))
+_ROWS = numba.typeof(np.zeros((1, 1), np.float32))
 _MOST_COPIED = 1024
+_GROUP = 64
 _new_row = stack_struct(struct(values=("f4", _MOST_COPIED)))
-_is_usable: Any = intrinsic(lambda _, row: (numba.boolean(row), lambda *args: ir.IntType(1)(row == _ROW)))
-"""Whether a row is of the one kind that encodings are compiled for. Asking in Python would slow a lone table."""
+_is_usable: Any = intrinsic(lambda _, rows: (numba.boolean(rows), lambda *args: ir.IntType(1)(rows == _ROWS)))
+"""Whether rows are of the one kind that encodings are compiled for. Asking in Python would slow a lone table."""
 
 
 @inlined
@@ -32,23 +33,26 @@ def _call(address: int, data: Array | None, board: Struct, me: Struct, row: Arra
 
 @kernel
 def _each_table(handle: Array, data: Array | None, tables: Array, rows: Array, seat: int, out: Array) -> None:
-    address, least_hand = handle[0], handle[1]
+    least_hand = handle[0]
     # Callers ask `check_rules` once, for its better message. Kernels check no bounds, so this is the last guard.
     if least_hand and len(rows) and not is_full_size(tables[rows[0]].board, least_hand):
         raise ValueError("this encoding does not know a game of this size")
-    for i in range(len(rows)):
-        table, row = tables[rows[i]], out[i]
-        following = tables[rows[min(i + 1, len(rows) - 1)]]
-        prefetch(following.board)
-        prefetch(following.seats[max(seat, 0)])
-        me = table.seats[seat_at(table.board, seat)]
-        if _is_usable(row):
-            _call(address, data, table.board, me, row)
-        else:
-            values = _new_row().values[: len(row)]
-            _call(address, data, table.board, me, values)
-            for place in range(len(values)):
-                row[place] = values[place]
+    spare = _new_row().values[: out.shape[1]]
+    group = _GROUP if _is_usable(out) else 1  # `spare` holds the notes of only one table.
+    for first in range(0, len(rows), group):
+        for address in handle[1:]:
+            for i in range(first, min(first + group, len(rows))):
+                table, following = tables[rows[i]], tables[rows[min(i + 1, len(rows) - 1)]]
+                prefetch(following.board)
+                prefetch(following.seats[max(seat, 0)])
+                me = table.seats[seat_at(table.board, seat)]
+                if _is_usable(out):
+                    _call(address, data, table.board, me, out[i])
+                else:
+                    _call(address, data, table.board, me, spare)
+        if not _is_usable(out):
+            for place in range(len(spare)):
+                out[first, place] = spare[place]
 
 
 @kernel
@@ -57,25 +61,26 @@ def _each_table_without_data(handle: Array, tables: Array, rows: Array, seat: in
 
 
 class KernelEncoding(Encoding):
-    """An encoding that the kernel `function(board, me, out)` fills. It must write every value of `out`.
+    """An encoding that kernels `stage(board, me, out)` fill, one after another. The last must write every value.
 
-    Any `data` is the kernel's fourth argument. With more than 1,024 values, `out` must be contiguous float32.
+    A stage can leave notes in `out` for the next. Each is run on a group of tables before the next begins, so that
+    its code and weights stay in the processor's first cache. Most encodings are small enough to have only one.
+
+    Any `data` is each kernel's fourth argument. With more than 1,024 values, `out` must be contiguous float32.
     """
 
     def __init__(
-        self, name: str, fields: Sequence[Field], function: Any, data: Array | None = None, least_hand: int = 0
+        self, name: str, fields: Sequence[Field], *stages: Any, data: Array | None = None, least_hand: int = 0
     ) -> None:
         super().__init__(name, fields, self._compile_and_write, least_hand)
-        self.function, self.data = function, data
-
-    @functools.cached_property
-    def address(self) -> int:
-        """Where the kernel's code is, for `call_at`. Asking compiles it."""
-        examples = np.zeros(1, BOARD)[0], np.zeros(1, SEAT)[0], np.zeros(1, np.float32)
-        return address_of(self.function, *examples, *([] if self.data is None else [self.data]))
+        self.stages, self.data = stages, data
 
     def _compile_and_write(self, tables: Array, rows: Array, seat: int, out: Array) -> None:
-        handle = np.array([self.address, self.least_hand])  # Python passes an array faster than a number or None.
+        examples = [np.zeros(1, BOARD)[0], np.zeros(1, SEAT)[0], np.zeros(1, np.float32)]
+        if self.data is not None:
+            examples.append(self.data)
+        addresses = [address_of(stage, *examples) for stage in self.stages]
+        handle = np.array([self.least_hand, *addresses])  # Python passes an array faster than a number or None.
         if self.data is None:
             self.write = functools.partial(_each_table_without_data, handle)
         else:

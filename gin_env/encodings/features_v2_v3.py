@@ -45,26 +45,26 @@ def _log(values: Lanes) -> Lanes:
 
 
 @inlined
-def _write_gin_prospects(board: Struct, paths: Struct, columns: Struct) -> None:
+def _write_gin_prospects(board: Struct, ways: Array, columns: Struct) -> None:
     """A prospect is the log of a rough chance of gin within the next few draws, scaled to about 0 to 2."""
     draws, total, chance = min((board.stock_size - board.rules.wall) / 2 + 1, _DRAWS_AHEAD), floats(_HOPELESS), 1.0
     for missing in range(FARTHEST + 1):
-        total += load(paths.ways[missing]) * chance
+        total += load(ways[missing]) * chance
         chance *= max(draws - missing, 0.5) / (board.stock_size + 4)
     prospects = _log(total / _HOPELESS) * 0.25
     store(columns.gin_prospect, prospects)
     store(columns.gin_prospect_excess, min((most_of(columns.gin_prospect) - prospects) * 3, HIGH))
-    store(columns.ways_in_two, min(math.sqrt(load(paths.ways[2])) * 0.3, HIGH))
+    store(columns.ways_in_two, min(math.sqrt(load(ways[2])) * 0.3, HIGH))
 
 
 @kernel
 def write_prospects(
-    board: Struct, me: Struct, outlook: Struct, paths: Struct, in_stock: Array, wanted: Array, width: int, out: Array
+    board: Struct, me: Struct, outlook: Struct, ways: Array, in_stock: Array, wanted: Array, width: int, out: Array
 ) -> None:
-    """Write `PROSPECTS` at the start of rows of this width, given `paths.ways`. Chances are by a card's place."""
+    """Write `PROSPECTS` at the start of rows of this width, given the `ways` to gin. Chances are by a card's place."""
     hand, values = candidates(board, me)[0], _new_columns().values
     columns = _named_columns(values)
-    _write_gin_prospects(board, paths, columns)
+    _write_gin_prospects(board, ways, columns)
 
     gin = melding = floats(0)
     for draw, place in enumerate(each_place(outlook.outs)):
@@ -95,7 +95,7 @@ def _write(board: Struct, me: Struct, learned: bool, out: Array) -> None:
         weigh_paths(hand, chances.in_stock, paths)
         for place in each_place(hand):
             wanted[place] = chance_wanted(chances.held, 1 << place)
-        write_prospects(board, me, outlook, paths, chances.in_stock, wanted, _WIDTH, out[CARDS + _FIRST :])
+        write_prospects(board, me, outlook, paths.ways, chances.in_stock, wanted, _WIDTH, out[CARDS + _FIRST :])
 
 
 @kernel

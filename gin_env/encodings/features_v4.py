@@ -1,10 +1,13 @@
-"""`features-v4`: version 3 with `gin_env.hand_models.network` as its model, and more of what that reads."""
+"""`features-v4`: version 3 with `gin_env.hand_models.network` as its model, and more of what that reads.
 
-from gin_env.analysis.gin_paths import find_paths, new_paths, weigh_paths
+It has three stages. The first leaves the model's context in the row, and the second replaces that with `_NOTES`.
+"""
+
+from gin_env.analysis.gin_paths import FARTHEST, find_paths, new_paths, weigh_paths
 from gin_env.analysis.next_draw import CANDIDATES, lanes_of, new_outlook, value_at
 from gin_env.cards import HAND_SIZE
-from gin_env.compiled.jit import Array, Struct, count, each_place, inlined, kernel
-from gin_env.compiled.simd import at_most, floats, load, prefetch_row, store, where
+from gin_env.compiled.jit import Array, Struct, count, each_place, inlined, kernel, struct, struct_copy, struct_view
+from gin_env.compiled.simd import WIDTH, at_most, floats, load, store, where
 from gin_env.encodings.batching import KernelEncoding
 from gin_env.encodings.columns import column_space, write_rows
 from gin_env.encodings.features_v1 import COLUMNS, HIGH, candidates, feature_fields, write_features
@@ -13,13 +16,15 @@ from gin_env.encodings.layout import named, starts
 from gin_env.engine.legality import allows_knock, unseen
 from gin_env.engine.melds import best_sets, completing, extending
 from gin_env.hand_models.network import (
+    CONTEXT,
     DEADWOOD_STEPS,
     GIVES_GIN,
     HAND_ANSWERS,
     HELD_LOOSE,
     IN_STOCK,
+    READING,
     WANTED,
-    new_reading,
+    read_context,
     read_hand,
     weights,
 )
@@ -33,6 +38,10 @@ _WIDTH, _FIRST_PROSPECT, _FIRST_READING = len(_ALL), len(COLUMNS), len(COLUMNS +
 _FIELDS = feature_fields(_ALL, named("opponent", HAND_ANSWERS))
 _OPPONENT, _CARDS = starts(_FIELDS)[-2:]
 _new_columns, _named_columns = column_space(_READINGS)
+_NOTES = struct(reading=READING, ways=("f4", (FARTHEST + 1, WIDTH)))
+assert max(CONTEXT.itemsize, _NOTES.itemsize) <= (_CARDS + CANDIDATES * _WIDTH) * 4, "both must fit in a row"
+_context_in, copy_of_context = struct_view(CONTEXT), struct_copy(CONTEXT)
+notes_in, _copy_of_notes = struct_view(_NOTES), struct_copy(_NOTES)
 
 
 @inlined
@@ -94,34 +103,47 @@ def _write_readings(board: Struct, hand: int, outlook: Struct, reading: Struct, 
 
 
 @inlined
-def write_with(board: Struct, me: Struct, paths: Struct, reading: Struct, out: Array, cards: Array) -> None:
-    """Write version 4's values, with its `cards` field there, from the opponent's hand and the ways to gin."""
-    outlook = new_outlook()
+def write_from_notes(board: Struct, me: Struct, out: Array, cards: Array) -> None:
+    """Replace the notes in `out` with version 4's values, whose `cards` field goes there."""
+    notes, outlook = _copy_of_notes(out), new_outlook()
+    reading = notes.reading
     for place in range(_CARDS - _OPPONENT):
         out[_OPPONENT + place] = reading.hand[place]
     if write_features(board, me, outlook, _WIDTH, out, cards):
         in_stock, wanted = reading.cards[IN_STOCK], reading.cards[WANTED]
-        write_prospects(board, me, outlook, paths, in_stock, wanted, _WIDTH, cards[_FIRST_PROSPECT:])
+        write_prospects(board, me, outlook, notes.ways, in_stock, wanted, _WIDTH, cards[_FIRST_PROSPECT:])
         _write_readings(board, candidates(board, me)[0], outlook, reading, cards[_FIRST_READING:])
 
 
 @inlined
-def read_ten_cards(model: Struct, board: Struct, me: Struct, paths: Struct, reading: Struct) -> None:
-    """Fill `paths` and `reading`, in a game with hands of ten."""
-    hand = candidates(board, me)[0]
+def note_ways(paths: Struct, notes: Struct) -> None:
+    for away in range(FARTHEST + 1):
+        store(notes.ways[away], load(paths.ways[away]))
+
+
+@kernel
+def note_context(board: Struct, me: Struct, out: Array, models: Array) -> None:
+    read_context(models[0], board, me, _context_in(out))
+
+
+@kernel
+def note_ten_cards(board: Struct, me: Struct, out: Array, models: Array) -> None:
+    """Read the opponent's hand and weigh the ways to gin, in a game with hands of ten."""
+    context, notes, paths = copy_of_context(out), notes_in(out), new_paths()
+    hand, hidden = candidates(board, me)[0], unseen(board, me)
     has_rows = count(hand) == CANDIDATES
-    needed = hand | completing(hand) | find_paths(hand, unseen(board, me), paths) if has_rows else 0
-    read_hand(model, board, me, hand, reading, needed)  # No column reads the chances of any other card.
+    needed = hand | completing(hand) | find_paths(hand, hidden, paths) if has_rows else 0
+    read_hand(models[0], context, hidden, hand, needed, notes.reading)  # No column reads any other card's chances.
     if has_rows:
-        weigh_paths(hand, reading.cards[IN_STOCK], paths)
+        weigh_paths(hand, notes.reading.cards[IN_STOCK], paths)
+        note_ways(paths, notes)
 
 
 @kernel
 def _write(board: Struct, me: Struct, out: Array, models: Array) -> None:
-    paths, reading, cards = new_paths(), new_reading(), out[_CARDS:]
-    prefetch_row(cards)
-    read_ten_cards(models[0], board, me, paths, reading)
-    write_with(board, me, paths, reading, out, cards)
+    write_from_notes(board, me, out, out[_CARDS:])
 
 
-FEATURES_V4 = KernelEncoding("features-v4", _FIELDS, _write, weights(), least_hand=HAND_SIZE)
+FEATURES_V4 = KernelEncoding(
+    "features-v4", _FIELDS, note_context, note_ten_cards, _write, data=weights(), least_hand=HAND_SIZE
+)

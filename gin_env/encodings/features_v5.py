@@ -10,11 +10,19 @@ from gin_env.compiled.jit import Array, Struct, count, each_place, inlined, kern
 from gin_env.encodings.batching import KernelEncoding
 from gin_env.encodings.common import clear
 from gin_env.encodings.features_v1 import candidates
-from gin_env.encodings.features_v4 import FEATURES_V4, read_ten_cards, write_with
+from gin_env.encodings.features_v4 import (
+    FEATURES_V4,
+    copy_of_context,
+    note_context,
+    note_ten_cards,
+    note_ways,
+    notes_in,
+    write_from_notes,
+)
 from gin_env.encodings.layout import named, slots, starts
 from gin_env.engine.legality import unseen
 from gin_env.engine.state import FREE, FROM_STOCK, UNSET
-from gin_env.hand_models.network import HELD, HELD_LOOSE, IN_STOCK, new_reading, read_hand, weights
+from gin_env.hand_models.network import HELD, HELD_LOOSE, IN_STOCK, read_hand, weights
 
 RULES = named(
     "rules",
@@ -61,28 +69,36 @@ def _write_rules(rules: Struct, out: Array) -> None:
 
 
 @inlined
-def _read_fewer_cards(model: Struct, board: Struct, me: Struct, paths: Struct, reading: Struct) -> None:
+def _note_fewer_cards(board: Struct, me: Struct, out: Array, models: Array) -> None:
     """The model was fitted to hands of ten, so its chances that a card is held shrink with the hand."""
+    context, notes, paths = copy_of_context(out), notes_in(out), new_paths()
     hand, hidden, size = candidates(board, me)[0], unseen(board, me), board.rules.hand_size
-    read_hand(model, board, me, hand, reading, DECK)
-    chances = reading.cards
+    read_hand(models[0], context, hidden, hand, DECK, notes.reading)
+    chances = notes.reading.cards
     for place in each_place(hidden):
         chances[HELD, place] *= size / HAND_SIZE
         chances[HELD_LOOSE, place] *= size / HAND_SIZE
         chances[IN_STOCK, place] = 1 - chances[HELD, place]
     weigh_short_paths(hand, size, hidden, chances[IN_STOCK], paths)
+    note_ways(paths, notes)
+
+
+@kernel
+def _note_cards(board: Struct, me: Struct, out: Array, models: Array) -> None:
+    if board.rules.hand_size == HAND_SIZE:
+        note_ten_cards(board, me, out, models)
+    else:
+        _note_fewer_cards(board, me, out, models)
 
 
 @kernel
 def _write(board: Struct, me: Struct, out: Array, models: Array) -> None:
-    paths, reading, cards = new_paths(), new_reading(), out[_CARDS:]
-    if board.rules.hand_size == HAND_SIZE:
-        read_ten_cards(models[0], board, me, paths, reading)
-    else:
-        _read_fewer_cards(models[0], board, me, paths, reading)
-    write_with(board, me, paths, reading, out, cards)
+    cards = out[_CARDS:]
+    write_from_notes(board, me, out, cards)
     clear(cards[count(candidates(board, me)[0]) * _WIDTH :])
     _write_rules(board.rules, out[_RULES:])
 
 
-FEATURES_V5 = KernelEncoding("features-v5", _FIELDS, _write, weights(), least_hand=LEAST_HAND)
+FEATURES_V5 = KernelEncoding(
+    "features-v5", _FIELDS, note_context, _note_cards, _write, data=weights(), least_hand=LEAST_HAND
+)

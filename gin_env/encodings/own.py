@@ -29,7 +29,7 @@ class OwnEncoding(Encoding):
     def __init__(self, name: str, fields: Sequence[Field], function: Callable[..., Any], data: Array | None) -> None:
         super().__init__(name, fields, self._write)
         self.function, self._data = function, data
-        self._kernel = KernelEncoding(name, fields, function, data) if is_jitted(function) else None
+        self._kernel = KernelEncoding(name, fields, function, data=data) if is_jitted(function) else None
 
     def _write(self, tables: Array, rows: Array, seat: int, out: Array) -> None:
         values = np.zeros((len(rows), self.size), np.float32)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gin_env.cards import DECK, DECK_SIZE, RANKS, SUIT_BITS
+from gin_env.cards import DECK_SIZE, RANKS, SUIT_BITS
 from gin_env.compiled.jit import (
     Array,
     Struct,
@@ -25,8 +25,7 @@ from gin_env.compiled.jit import (
     struct,
 )
 from gin_env.compiled.simd import HALF, WIDTH, Lanes, floats, load, load_at, store, store_at, transposer
-from gin_env.engine.legality import unseen
-from gin_env.hand_models.network_inputs import FACTS, STATES, gather_evidence, new_evidence
+from gin_env.hand_models.network_inputs import FACTS, OFF_DECK, STATES, gather_evidence, new_evidence
 
 CARD_ANSWERS = ("held", "held_loose", "wanted", "gives_gin")
 """The opponent holds the card; holds it unmelded; would have fewer loose cards with it; would have gin with it."""
@@ -55,18 +54,18 @@ WEIGHTS = struct(
 )
 WEIGHTS_FILE = Path(__file__).with_suffix(".npy")
 
+_RANKS, _PLACES = len(RANKS), 4 * SUIT_BITS
+CONTEXT = struct(ranks=("f4", (_RANKS, HIDDEN)), deal=("f4", 2 * HIDDEN), rows=("u2", SUIT_REACH + _PLACES))
+"""The sums that do not depend on which cards are asked about, and the `_row` of each place."""
 READING = struct(cards=("f4", (IN_STOCK + 1, 64)), hand=("f4", WIDTH))
 """Chances, with `cards` by the place of a card's bit."""
-new_reading = stack_struct(READING)
-_RANKS, _PLACES = len(RANKS), 4 * SUIT_BITS
 _NO_CHANCE = -30.0  # The least logit.
 _TOGETHER = 4  # Cards whose sums are interleaved, so that no addition waits for the one before.
 _EVEN_UNITS = 0x5555_5555
 _new_sums = stack_struct(struct(each=("f4", (_TOGETHER, WIDTH))))
+_new_units = stack_struct(struct(each=("u4", HIDDEN), found="i8"))
 _new_layers = stack_struct(
     struct(
-        deal=("f4", 2 * HIDDEN),
-        ranks=("f4", (_RANKS, HIDDEN)),
         first=("f4", (DECK_SIZE // _TOGETHER + 1, _TOGETHER, HIDDEN)),  # for the cards asked about, in order
         second=("f4", (_PLACES + WIDTH, WIDTH)),  # likewise
         second_by_unit=("f4", (WIDTH, WIDTH)),  # for `WIDTH` of those cards
@@ -91,9 +90,17 @@ def _plus(low: Lanes, high: Lanes, table: Array, start: int) -> tuple[Lanes, Lan
 
 
 @inlined
-def _row(evidence: Struct, place: int) -> int:
+def _note_rows(states: Array, context: Struct) -> None:
+    for place in range(SUIT_REACH):
+        context.rows[place] = OFF_DECK * HIDDEN
+    for place in range(_PLACES):
+        context.rows[SUIT_REACH + place] = states[place] * HIDDEN
+
+
+@inlined
+def _row(context: Struct, place: int) -> int:
     """Where the row of a card's state begins in a table. The places beyond a suit's ends are all off the deck."""
-    return evidence.states[place & _PLACES - 1] * HIDDEN
+    return context.rows[np.uint64(SUIT_REACH + place)]
 
 
 @inlined
@@ -121,54 +128,66 @@ def _to_chances(logits: Lanes) -> Lanes:
     return 1 / (1 + odds)
 
 
-@inlined
-def _read_deal(weights: Struct, evidence: Struct, layers: Struct) -> None:
-    """Fill the first half of `layers.deal`, and `layers.ranks`: what the four cards of a rank have in common."""
+@kernel
+def read_context(weights: Struct, board: Struct, me: Struct, context: Struct) -> None:
+    """Fill the first half of `context.deal`, and `context.ranks`: what the four cards of a rank have in common."""
+    evidence = new_evidence()
+    gather_evidence(board, me, evidence)
+    _note_rows(evidence.states, context)
     low = high = floats(0)
     for fact in range(evidence.fact_count):
         low, high = _plus(low, high, weights.facts, evidence.facts[fact] * HIDDEN)
     for rank in range(_RANKS):
         for suit in range(4):
-            low, high = _plus(low, high, weights.cards[rank], _row(evidence, SUIT_BITS * suit + rank))
-    _keep(max(low, 0), max(high, 0), layers.deal)
-    common = _layer(layers.deal, weights.deal_to_cards[0]), _layer(layers.deal, weights.deal_to_cards[1])
+            low, high = _plus(low, high, weights.cards[rank], _row(context, SUIT_BITS * suit + rank))
+    _keep(max(low, 0), max(high, 0), context.deal)
+    common = _layer(context.deal, weights.deal_to_cards[0]), _layer(context.deal, weights.deal_to_cards[1])
     for rank in range(_RANKS):
         low, high = _plus(common[0], common[1], weights.ranks, rank * HIDDEN)
         for step in range(2 * RANK_REACH + 1):
             for suit in range(4):
-                row = _row(evidence, SUIT_BITS * suit + rank + step - RANK_REACH)
+                row = _row(context, SUIT_BITS * suit + rank + step - RANK_REACH)
                 low, high = _plus(low, high, weights.in_any_suit[step], row)
-        _keep(low, high, layers.ranks[rank])
+        _keep(low, high, context.ranks[rank])
 
 
 @inlined
-def _first_layer(weights: Struct, evidence: Struct, cards: int, asked: int, layers: Struct) -> int:
-    """Fill the second half of `layers.deal` from these cards, and `layers.first` for those of them that are `asked`.
+def _first_layer(weights: Struct, context: Struct, cards: int, asked: int, layers: Struct) -> int:
+    """Fill the second half of `context.deal` from these cards, and `layers.first` for those of them that are `asked`.
 
     The result has a bit for each unit that some card makes positive.
     """
     pool_low, pool_high, card = floats(0), floats(0), 0
     for place in each_place(cards):
-        shared = layers.ranks[place & SUIT_BITS - 1]
+        shared = context.ranks[place & SUIT_BITS - 1]
         low, high = load(shared), load_at(shared, WIDTH)
         for step in range(2 * SUIT_REACH + 1):
-            low, high = _plus(low, high, weights.in_suit[step], _row(evidence, place + step - SUIT_REACH))
+            low, high = _plus(low, high, weights.in_suit[step], _row(context, place + step - SUIT_REACH))
         low, high = max(low, 0), max(high, 0)
         store_at(layers.first, card * HIDDEN, low)
         store_at(layers.first, card * HIDDEN + WIDTH, high)
         pool_low, pool_high, card = pool_low + low, pool_high + high, card + (asked >> place & 1)
     for spare in range(2 * (_TOGETHER - 1)):
         store_at(layers.first, card * HIDDEN + spare * WIDTH, 0)
-    _keep(pool_low * (1 / 32), pool_high * (1 / 32), layers.deal[HIDDEN:])
+    _keep(pool_low * (1 / 32), pool_high * (1 / 32), context.deal[HIDDEN:])
     return (pool_low > 0) | (pool_high > 0) << WIDTH
 
 
 @inlined
-def _add_units(rows: Array, units: int, inputs: Array, start: Lanes, sums: Array) -> None:
+def _list_units(live: int, units: Struct) -> None:
+    """Finding each bit again in the innermost loop would compete with its arithmetic."""
+    for index, unit in enumerate(each_place(live)):
+        units.each[index] = unit
+    units.found = count(live)
+
+
+@inlined
+def _add_units(rows: Array, units: Struct, inputs: Array, start: Lanes, sums: Array) -> None:
     """For each of a few cards, add up what these units give."""
     for card in range(_TOGETHER):
         store(sums[card], start)
-    for unit in each_place(units):
+    for index in range(units.found):
+        unit = units.each[index]
         for card in range(_TOGETHER):
             store(sums[card], load(sums[card]) + load(rows[unit]) * inputs[card, unit])
 
@@ -177,9 +196,12 @@ def _add_units(rows: Array, units: int, inputs: Array, start: Lanes, sums: Array
 def _second_layer(rows: Array, live: int, cards: int, layers: Struct) -> None:
     """As `_layer`, for so many cards, a few at a time. Units that are not `live` would add nothing."""
     even, odd = _new_sums().each, _new_sums().each
+    even_units, odd_units = _new_units(), _new_units()
+    _list_units(live & _EVEN_UNITS, even_units)
+    _list_units(live & ~_EVEN_UNITS, odd_units)
     for group in range((cards + _TOGETHER - 1) // _TOGETHER):
-        _add_units(rows, live & _EVEN_UNITS, layers.first[group], load(rows[HIDDEN]), even)
-        _add_units(rows, live & ~_EVEN_UNITS, layers.first[group], floats(0), odd)
+        _add_units(rows, even_units, layers.first[group], load(rows[HIDDEN]), even)
+        _add_units(rows, odd_units, layers.first[group], floats(0), odd)
         for card in range(_TOGETHER):
             store(layers.second[group * _TOGETHER + card], max(load(even[card]) + load(odd[card]), 0))
     for spare in range(WIDTH - 1):
@@ -219,17 +241,14 @@ def _spread_answers(answers: Array, asked: int, hidden: int, chances: Array) -> 
 
 
 @kernel
-def read_hand(weights: Struct, board: Struct, me: Struct, candidates: int, reading: Struct, needed: int = DECK) -> None:
+def read_hand(weights: Struct, context: Struct, hidden: int, candidates: int, needed: int, reading: Struct) -> None:
     """Fill `reading` for the unseen cards and the candidates, where `needed`. Others get no chance.
 
     Only an unseen card counts as held.
     """
-    evidence, layers, hidden = new_evidence(), _new_layers(), unseen(board, me)
-    asked = (hidden | candidates) & needed
-    gather_evidence(board, me, evidence)
-    _read_deal(weights, evidence, layers)
-    live = _first_layer(weights, evidence, hidden | candidates, asked, layers)
-    store(reading.hand, max(_layer(layers.deal, weights.hand_layer), 0))
+    layers, asked = _new_layers(), (hidden | candidates) & needed
+    live = _first_layer(weights, context, hidden | candidates, asked, layers)
+    store(reading.hand, max(_layer(context.deal, weights.hand_layer), 0))
     _second_layer(weights.card_layer, live, count(asked), layers)
     _answer_cards(weights.card_answers, count(asked), layers)
     _spread_answers(layers.answers, asked, hidden, reading.cards)

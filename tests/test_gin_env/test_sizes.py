@@ -139,7 +139,7 @@ def test_only_cards_of_the_deck_are_unseen(views):
 
 def test_what_only_knows_the_full_size_refuses_others_by_name():
     planes = encoding("planes")
-    strict = KernelEncoding("strict-v1", list(planes.fields.values()), planes.function, least_hand=10)
+    strict = KernelEncoding("strict-v1", list(planes.fields.values()), *planes.stages, least_hand=10)
     strict.check_rules(PRESETS["oklahoma"])
     assert np.array_equal(strict.batch(*kernel_input(Deal(seed=0).view(0)))[0], encode(Deal(seed=0).view(0)))
     for change in ("hand_size=9", "ranks=12", "suits=3", "wall=0", "max_turns=99"):

@@ -170,6 +170,18 @@ def test_every_value_is_written_whatever_the_buffer_held(views, name):
         assert not np.isnan(out).any()
 
 
+@pytest.mark.parametrize("name", ["features-v1", "features-v4", "features-v5"])
+@pytest.mark.parametrize("size", [0, 1, 64, 131])
+@pytest.mark.parametrize(("dtype", "order"), [(np.float32, "C"), (np.float32, "F"), (np.float64, "C")])
+def test_a_batch_of_any_size_and_layout_has_each_tables_own_values(views, name, size, dtype, order):
+    chosen = [view for view in views if kernel_input(view)[2] == 0][:40]
+    tables = np.concatenate([kernel_input(view)[0] for view in chosen], dtype=kernel_input(views[0])[0].dtype)
+    rows = np.random.default_rng(0).integers(len(chosen), size=size)
+    out = np.full((size, encoding(name).size), np.nan, dtype, order)
+    encoding(name).write(tables, rows, 0, out)
+    assert np.array_equal(out, np.array([encode(view, name) for view in chosen])[rows])
+
+
 def test_a_bare_name_means_version_1_and_released_sizes_are_fixed():
     layouts = [encoding(name) for name in ("planes", "history", "features")]
     assert {each.name: each.size for each in layouts} == {"planes-v1": 539, "history-v1": 677, "features-v1": 388}

@@ -15,10 +15,21 @@ from slow_features import after_draw, candidates, least, outs
 from slow_gin import CARDS, NUMBER, value
 
 from gin_env import Deal, Scripted, View, encode, encoding
-from gin_env.cards import BITS, to_bits
+from gin_env.cards import BITS, DECK, to_bits
 from gin_env.game.view import kernel_input
 from gin_env.hand_models import network_inputs as states
-from gin_env.hand_models.network import GIVES_GIN, HELD, HELD_LOOSE, IN_STOCK, READING, WANTED, read_hand, weights
+from gin_env.hand_models.network import (
+    CONTEXT,
+    GIVES_GIN,
+    HELD,
+    HELD_LOOSE,
+    IN_STOCK,
+    READING,
+    WANTED,
+    read_context,
+    read_hand,
+    weights,
+)
 
 PLACE = {card: bits.bit_length() - 1 for card, bits in zip(CARDS, BITS, strict=True)}
 
@@ -35,9 +46,11 @@ def evidence_of(view):
 
 
 def reading_of(view):
-    reading = np.zeros(1, READING)
-    read_hand(weights()[0], *seat_of(view), to_bits(map(NUMBER.get, candidates(view))), reading[0])
-    return reading[0]
+    context, reading = np.zeros(1, CONTEXT)[0], np.zeros(1, READING)[0]
+    hidden, hand = (to_bits(map(NUMBER.get, cards)) for cards in (unseen(view), candidates(view)))
+    read_context(weights()[0], *seat_of(view), context)
+    read_hand(weights()[0], context, hidden, hand, DECK, reading)
+    return reading
 
 
 def rows(view, name):

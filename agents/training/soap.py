@@ -3,6 +3,7 @@
 The cards of a close decision have nearly the same features, and Adam is slow to learn from such small differences.
 """
 
+import inspect
 from collections.abc import Iterable
 from typing import Any
 
@@ -19,6 +20,12 @@ _LONGEST_SIDE = 256
 
 class Soap(torch.optim.Optimizer):
     """A Torch optimiser, made as `Soap(parameters, lr)`."""
+
+    # Torch shields these from `torch.compile`, and for that would spend a second on importing its compiler.
+    add_param_group = inspect.unwrap(torch.optim.Optimizer.add_param_group)
+    zero_grad = inspect.unwrap(torch.optim.Optimizer.zero_grad)
+    state_dict = inspect.unwrap(torch.optim.Optimizer.state_dict)
+    load_state_dict = inspect.unwrap(torch.optim.Optimizer.load_state_dict)
 
     def __init__(self, params: Iterable[Any], lr: float = 3e-3) -> None:
         super().__init__(params, {"lr": lr})

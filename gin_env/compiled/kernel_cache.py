@@ -10,16 +10,19 @@ import importlib.machinery
 import importlib.util
 import modulefinder
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-
-from gin_env.files import write_atomically
 
 _ROOT = Path(__file__).parents[2]
 OUR_PACKAGES = ("gin_env", "agents")
 _INSTALLED = {"site-packages", "dist-packages"}
 _COMPILER = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
 """Their versions stand in for their source."""
+
+
+def is_ours(function: Callable[..., Any]) -> bool:
+    return str(function.__module__).partition(".")[0] in OUR_PACKAGES
 
 
 @functools.cache
@@ -86,7 +89,7 @@ class CacheFiles:
     """One file for each signature of a kernel: a checksum, then the compiled code.
 
     The checksum covers the stamp too. So a file that is stale, cut short, damaged or another kernel's is only a miss,
-    and there is no index that could disagree with it.
+    and there is no index that could disagree with it. That is also why a write need not be atomic, or wait for a disk.
     """
 
     def __init__(self, folder: Path, name: str, stamp: bytes) -> None:
@@ -109,4 +112,4 @@ class CacheFiles:
     def save(self, key: str, code: bytes) -> None:
         with contextlib.suppress(OSError):  # A full disk costs the cache, not the run.
             self._folder.mkdir(parents=True, exist_ok=True)
-            write_atomically(self._path(key), self._checksum(key, code) + code)
+            self._path(key).write_bytes(self._checksum(key, code) + code)

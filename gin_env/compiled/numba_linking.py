@@ -13,6 +13,8 @@ from typing import Any
 from llvmlite import binding as llvm
 from numba.core import codegen, compiler
 
+from gin_env.compiled.numba_passes import KernelCompiler
+
 _UNRESOLVED = codegen.RuntimeLinker.PREFIX
 _SYMBOL = re.compile(r"@(\w+)")
 
@@ -126,7 +128,7 @@ class _EntryLibrary(CalleeLibrary):
     get_pointer_to_function = codegen.JITCodeLibrary.get_pointer_to_function
 
 
-class CalleeCompiler(compiler.Compiler):
+class CalleeCompiler(KernelCompiler):
     """Numba's pipeline, which here stops short of machine code."""
 
     def compile_extra(self, function: Any) -> Any:
@@ -137,7 +139,7 @@ class CalleeCompiler(compiler.Compiler):
         return result._replace(entry_point=result.fndesc)  # It is only the key by which callers find the code.
 
 
-class EntryCompiler(compiler.Compiler):
+class EntryCompiler(KernelCompiler):
     """Numba's pipeline, which here optimises the kernel together with its callees."""
 
     def compile_extra(self, function: Any) -> Any:

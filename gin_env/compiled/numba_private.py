@@ -1,4 +1,7 @@
-"""With `numba_linking`, every use of Numba's private API. tests/test_gin_env/compiled checks what is assumed here."""
+"""With `numba_linking` and `numba_passes`, every use of Numba's private API.
+
+tests/test_gin_env/compiled checks what is assumed here.
+"""
 
 import contextlib
 import copy
@@ -20,7 +23,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
-from gin_env.compiled.kernel_cache import OUR_PACKAGES, CacheFiles, source_stamp
+from gin_env.compiled.kernel_cache import CacheFiles, is_ours, source_stamp
 from gin_env.compiled.numba_linking import CalleeCompiler, EntryCompiler, rebuild_callee, reduce_callee
 
 _OPTIONS = {
@@ -126,8 +129,7 @@ class Kernel(CPUDispatcher):
     _options = _OPTIONS
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        ours = str(function.__module__).partition(".")[0] in OUR_PACKAGES
-        options = self._options | ({} if ours else {"boundscheck": True})
+        options = self._options | ({} if is_ours(function) else {"boundscheck": True})
         super().__init__(function, targetoptions=options, pipeline_class=EntryCompiler)
         # A closure's values, and a function typed at a prompt, are in no file that the stamp could cover.
         if function.__closure__ is None and _is_at_home(function) and Path(function.__code__.co_filename).is_file():

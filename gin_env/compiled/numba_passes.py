@@ -1,0 +1,70 @@
+"""A shorter way through Numba's compiler, for our own kernels. This builds on its private API.
+
+They are plain code on numbers and arrays, and count no references. So they need none of the passes for closures, `with`
+blocks, array expressions or freeing variables. Users' kernels still get every pass.
+"""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+from numba import types
+from numba.core import compiler, compiler_machinery, typed_passes, untyped_passes
+
+from gin_env.compiled.kernel_cache import is_ours
+
+_PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.DeadBranchPrune,
+    untyped_passes.GenericRewrites,
+    untyped_passes.ReconstructSSA,
+    typed_passes.NopythonTypeInference,
+    typed_passes.PreLowerStripPhis,
+    typed_passes.NativeLowering,
+    typed_passes.NoPythonBackend,
+)
+_Function: Any = types.Function
+_search = _Function.get_call_type
+
+
+@functools.cache
+def _search_once(function: Any, typing_context: Any, arguments: tuple[Any, ...]) -> tuple[Any, Any]:
+    signature = _search(function, typing_context, arguments, {})
+    return signature, function.get_impl_key(signature)
+
+
+def _remembered(function: Any, typing_context: Any, arguments: Any, keywords: Any) -> Any:
+    if keywords:
+        return _search(function, typing_context, arguments, keywords)
+    signature, implementation = _search_once(function, typing_context, tuple(arguments))
+    function._impl_keys[signature.args] = implementation  # As the search itself does.
+    return signature
+
+
+@contextlib.contextmanager
+def _remembering_signatures() -> Iterator[None]:
+    """Numba tries every meaning of an operator at each use of it, and words an error for each that does not fit."""
+    earlier, _Function.get_call_type = _Function.get_call_type, _remembered
+    try:
+        yield
+    finally:
+        _Function.get_call_type = earlier
+
+
+class KernelCompiler(compiler.Compiler):
+    """Numba's compiler, which takes the shorter way if the function is ours."""
+
+    def define_pipelines(self) -> Any:
+        if not is_ours(self.state.func_id.func):
+            return super().define_pipelines()
+        manager = compiler_machinery.PassManager("kernel")
+        for each in _PASSES:
+            manager.add_pass(each)
+        manager.finalize()
+        return [manager]
+
+    def compile_extra(self, function: Any) -> Any:
+        with _remembering_signatures() if is_ours(function) else contextlib.nullcontext():
+            return super().compile_extra(function)

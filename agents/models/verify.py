@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from agents.models.interface import Network
 
 POSITIONS = 256
+_ALL = slice(None)
 _KEPT = slice(20, None, 32)
 """The positions that go into a checkpoint."""
 _MOVES_A_MATCH = 240
@@ -64,9 +65,9 @@ def _views(rules: Rules) -> list[View]:
     return list(itertools.islice(played(), 0, 3 * POSITIONS, 3))
 
 
-def positions(encoding: Encoding, rules: Rules | None) -> tuple[Array, Array]:
+def positions(encoding: Encoding, rules: Rules | None, part: slice = _ALL) -> tuple[Array, Array]:
     """Observations and masks, always the same ones. Any discard may be a knock, so that those outputs count too."""
-    views = _views(rules or Rules())
+    views = _views(rules or Rules())[part]
     observations = np.array([encode(view, encoding.name) for view in views])
     masks = np.array([view.action_mask() for view in views], np.bool_)
     masks[:, KNOCK:STOCK] |= masks[:, :KNOCK]
@@ -123,7 +124,7 @@ def tolerance_for(network: "Module") -> float:
 
 def sample_of(network: "Network", rules: Rules | None) -> Sample:
     """The outputs that a file keeps."""
-    observations, masks = (each[_KEPT] for each in positions(network.encoding, rules))
+    observations, masks = positions(network.encoding, rules, _KEPT)
     return Sample(observations, masks, answers(InTorch(network), observations, masks).astype(np.float32))
 
 
@@ -150,7 +151,7 @@ def check_sample(actor: StoredActor, sample: Sample, rules: Rules | None) -> Non
     encoding = actor.encoding
     if sample.observations.shape[1] != encoding.size or (
         isinstance(encoding, OwnEncoding)
-        and not np.allclose(positions(encoding, rules)[0][_KEPT], sample.observations, atol=1e-4, equal_nan=True)
+        and not np.allclose(positions(encoding, rules, _KEPT)[0], sample.observations, atol=1e-4, equal_nan=True)
     ):
         raise Mismatch(f"the encoding {encoding.name} gives other values than it did")
     require_same(answers(runner, sample.observations, sample.masks), sample.probabilities, OTHER_MACHINE)

@@ -20,6 +20,8 @@ _SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     # Despite the name, on any system: the node is 127.0.0.1, not whichever address has a route to 8.8.8.8.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    # Otherwise Ray replaces the built-in `print` for good, and Numba cannot compile a kernel that prints.
+    "RAY_TQDM_PATCH_PRINT": "0",
 }
 _HOST_AND_PORT = re.compile(r"(?:([\w.-]{1,253})|\[([0-9a-fA-F:]+)\]):(\d{1,5})")
 

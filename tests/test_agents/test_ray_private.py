@@ -60,3 +60,14 @@ def test_a_local_ray_counts_only_the_cores_that_this_process_may_use(ray, monkey
     monkeypatch.setattr(ray, "init", lambda address, **options: given.update(options))
     with cluster.connected():
         assert given["num_cpus"] == 1
+
+
+def test_rays_progress_bars_leave_print_alone(ray, monkeypatch):
+    from ray.experimental import tqdm_ray
+
+    built_in = print
+    monkeypatch.setattr("builtins.print", print)  # To be put back if this fails.
+    monkeypatch.setattr(tqdm_ray, "_manager", None)
+    with cluster.loopback_only():
+        tqdm_ray.instance()
+    assert print is built_in

@@ -99,10 +99,6 @@ def test_an_inlined_kernel_is_marked_so_and_refuses_python():
         helper(2)
 
 
-PRINT = print
-"""Ray replaces the built-in one, once another test has started it."""
-
-
 def test_only_an_internal_function_with_one_call_is_marked_for_inlining():
     module = llvm.parse_assembly("""
         define internal void @once() { ret void }
@@ -124,8 +120,7 @@ def test_only_an_internal_function_with_one_call_is_marked_for_inlining():
     assert marked == ["once", "once_more"]
 
 
-def test_a_callee_can_print_raise_and_call_itself(capsys, monkeypatch):
-    monkeypatch.setattr("builtins.print", PRINT)
+def test_a_callee_can_print_raise_and_call_itself(capsys):
     limit = 5
 
     @kernel

@@ -82,9 +82,11 @@ def list_begun(melds: Struct, size: int, hand: int, unseen: int) -> None:
         melds.cards[found] = run_from(start, size)
         found += 1
     if size == SHORTEST:
+        # A set of three leaves out one card of its rank. Of the other three, one must be held and none gone.
         gone = ~(hand | unseen)
         for left_out in each_place(_others_of_rank(hand) & ~_others_of_rank(gone)):
-            melds.cards[found] = ACES << left_out % SUIT_BITS ^ 1 << left_out
+            whole_rank = ACES << (left_out % SUIT_BITS)
+            melds.cards[found] = whole_rank ^ (1 << left_out)
             found += 1
     elif size < LONGEST:
         for rank in each_place(ranks(paired_ranks(hand))):
@@ -117,7 +119,7 @@ def within(melds: Struct, missing: int) -> int:
 def apart(melds: Struct, cards: int) -> int:
     """The set of the melds that have none of these cards."""
     found = 0
-    for first in range(0, _MOST, WIDTH):  # A fixed bound, so that LLVM writes it out with no loop.
+    for first in range(0, _MOST, WIDTH):  # A fixed bound, so that LLVM unrolls the loop.
         if first < melds.found:
             found |= (load_at(melds.cards, first) & cards == 0) << first
     return found
@@ -128,14 +130,15 @@ def find_partners(threes: Struct, chosen: int) -> None:
     """Fill `partners` for a set of the threes. Of two that fit together, only one has the other as a partner."""
     for index in each_place(chosen):
         missing = np.uint64(threes.missing[index])
-        later = threes.groups[missing] & -2 << index | ~threes.within[missing]
-        threes.partners[index] = apart(threes, threes.cards[index]) & later
+        later_in_group = threes.groups[missing] & (-2 << index)
+        farther = ~threes.within[missing]
+        threes.partners[index] = apart(threes, threes.cards[index]) & (later_in_group | farther)
 
 
 @inlined
 def _firsts(threes: Struct, spare: int) -> int:
     """The set of the threes that can be the nearer of two which together miss at most `spare` cards."""
-    return within(threes, spare >> 1)
+    return within(threes, spare // 2)
 
 
 @inlined

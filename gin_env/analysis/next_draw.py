@@ -117,7 +117,7 @@ def look_ahead(hand: int, unseen: int, outlook: Struct) -> None:
         for place in range(arrangement_count):
             for meld in each_place(partners & ~arrangements.loose[place] == 0):
                 loose = arrangements.loose[place] ^ melds.partners[np.uint64(first + meld)]
-                lanes = lanes_of(candidates, loose if without_lowest(loose) else 0)
+                lanes = lanes_of(candidates, loose if count(loose) > 1 else 0)
                 out = candidate_index(outs, melds.outs[np.uint64(first + meld)])
                 _lower(outlook.deadwood_after[out], lanes, _without_two(loose, values))
                 _lower(outlook.fewest_after[out], lanes, floats(count(loose) - 2))

@@ -45,7 +45,7 @@ def _remembered(function: Any, typing_context: Any, arguments: Any, keywords: An
 
 @contextlib.contextmanager
 def _remembering_signatures() -> Iterator[None]:
-    """Numba tries every meaning of an operator at each use of it, and words an error for each that does not fit."""
+    """Numba tries every overload of a function at each call, and formats an error for each that does not fit."""
     earlier, _Function.get_call_type = _Function.get_call_type, _remembered
     try:
         yield

@@ -17,7 +17,7 @@ from gin_env.engine.state import BOARD, SEAT, is_full_size
 
 _ROWS = numba.typeof(np.zeros((1, 1), np.float32))
 _MOST_COPIED = 1024
-_GROUP = 64
+_GROUP = 64  # Tables that go through one stage together.
 _new_row = stack_struct(struct(values=("f4", _MOST_COPIED)))
 _is_usable: Any = intrinsic(lambda _, rows: (numba.boolean(rows), lambda *args: ir.IntType(1)(rows == _ROWS)))
 """Whether rows are of the one kind that encodings are compiled for. Asking in Python would slow a lone table."""
@@ -33,14 +33,14 @@ def _call(address: int, data: Array | None, board: Struct, me: Struct, row: Arra
 
 @kernel
 def _each_table(handle: Array, data: Array | None, tables: Array, rows: Array, seat: int, out: Array) -> None:
-    least_hand = handle[0]
+    least_hand, stages = handle[0], handle[1:]
     # Callers ask `check_rules` once, for its better message. Kernels check no bounds, so this is the last guard.
     if least_hand and len(rows) and not is_full_size(tables[rows[0]].board, least_hand):
         raise ValueError("this encoding does not know a game of this size")
     spare = _new_row().values[: out.shape[1]]
-    group = _GROUP if _is_usable(out) else 1  # `spare` holds the notes of only one table.
+    group = _GROUP if _is_usable(out) else 1  # `spare` has room for only one table's row.
     for first in range(0, len(rows), group):
-        for address in handle[1:]:
+        for address in stages:
             for i in range(first, min(first + group, len(rows))):
                 table, following = tables[rows[i]], tables[rows[min(i + 1, len(rows) - 1)]]
                 prefetch(following.board)
@@ -63,8 +63,8 @@ def _each_table_without_data(handle: Array, tables: Array, rows: Array, seat: in
 class KernelEncoding(Encoding):
     """An encoding that kernels `stage(board, me, out)` fill, one after another. The last must write every value.
 
-    A stage can leave notes in `out` for the next. Each is run on a group of tables before the next begins, so that
-    its code and weights stay in the processor's first cache. Most encodings are small enough to have only one.
+    A stage can leave intermediate results in `out` for the next. It runs on a group of tables before the next stage
+    begins, so that its code and weights stay in the L1 cache. Most encodings are small enough to have one stage.
 
     Any `data` is each kernel's fourth argument. With more than 1,024 values, `out` must be contiguous float32.
     """

@@ -1,6 +1,7 @@
 """`features-v4`: version 3 with `gin_env.hand_models.network` as its model, and more of what that reads.
 
-It has three stages. The first leaves the model's context in the row, and the second replaces that with `_NOTES`.
+It has three stages. The first leaves the model's `CONTEXT` in the row. The second replaces that with `_NOTES`,
+which are the model's answers and the ways to gin. The third replaces those with the encoding's values.
 """
 
 from gin_env.analysis.gin_paths import FARTHEST, find_paths, new_paths, weigh_paths

@@ -91,6 +91,7 @@ def _plus(low: Lanes, high: Lanes, table: Array, start: int) -> tuple[Lanes, Lan
 
 @inlined
 def _note_rows(states: Array, context: Struct) -> None:
+    """Fill `context.rows`, which is padded at the start so that `_row` can look before the first card."""
     for place in range(SUIT_REACH):
         context.rows[place] = OFF_DECK * HIDDEN
     for place in range(_PLACES):
@@ -175,7 +176,7 @@ def _first_layer(weights: Struct, context: Struct, cards: int, asked: int, layer
 
 @inlined
 def _list_units(live: int, units: Struct) -> None:
-    """Finding each bit again in the innermost loop would compete with its arithmetic."""
+    """Turn a set of units into a list. Scanning its bits in the innermost loop would slow the arithmetic there."""
     for index, unit in enumerate(each_place(live)):
         units.each[index] = unit
     units.found = count(live)

@@ -10,9 +10,10 @@ from agents.models.interface import Network, own_settings
 from agents.models.layers import ACTIVATIONS
 from agents.models.networks import as_network, constructor_call
 from agents.models.own_classes import class_name
+from agents.models.positions import positions
 from agents.models.running import InTorch
 from agents.models.stored import StoredActor, arrays_of, mlp_actor, plain, require_finite
-from agents.models.verify import answers, positions, require_same, tolerance_for
+from agents.models.verify import answers, require_same, tolerance_for
 from gin_env.encodings import ENCODINGS, Encoding
 from gin_env.rules import Rules
 

@@ -17,9 +17,10 @@ from agents.formats.sb3_archive import Unplayable, archive_of
 from agents.formats.sb3_training import HIDDEN, MASK, SEEN, training_in
 from agents.formats.sb3_zip import NotRebuilt, stock_actor, unchanged_encoding
 from agents.models.interface import Network
+from agents.models.positions import positions
 from agents.models.running import InTorch, playing, probabilities_of
 from agents.models.stored import Training
-from agents.models.verify import Mismatch, answers, evaluating, positions, require_same, tolerance_for
+from agents.models.verify import Mismatch, answers, evaluating, require_same, tolerance_for
 from gin_env.compiled.jit import Array
 from gin_env.encodings import PRIVILEGED_V1, Encoding, encode
 from gin_env.moves import ACTIONS

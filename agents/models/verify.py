@@ -1,22 +1,16 @@
 """Checks that a saved network is the one that was trained, by its outputs in positions from the middle of matches."""
 
 import contextlib
-import functools
-import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from agents.models.positions import positions
 from agents.models.running import InTorch, Runner, probabilities_of
 from agents.models.stored import StoredActor, require_finite
 from gin_env.compiled.jit import Array
-from gin_env.encodings import Encoding, encode
 from gin_env.encodings.own import OwnEncoding
-from gin_env.game.referee import Match
-from gin_env.game.view import View
-from gin_env.moves import KNOCK, STOCK
-from gin_env.players import Scripted
 from gin_env.rules import Rules
 
 if TYPE_CHECKING:
@@ -24,11 +18,8 @@ if TYPE_CHECKING:
 
     from agents.models.interface import Network
 
-POSITIONS = 256
-_ALL = slice(None)
 _KEPT = slice(20, None, 32)
 """The positions that go into a checkpoint."""
-_MOVES_A_MATCH = 240
 _RECURRENT_STEPS = 3
 _NEGLIGIBLE = 1e-12
 
@@ -46,32 +37,6 @@ class Sample(NamedTuple):
     observations: Array
     masks: Array
     probabilities: Array
-
-
-@functools.lru_cache(maxsize=8)
-def _views(rules: Rules) -> list[View]:
-    def played() -> Iterator[View]:
-        player = Scripted("simple")
-        for seed in itertools.count():
-            match = Match(rules, seed=seed)
-            for _ in range(_MOVES_A_MATCH):
-                if match.to_move is None:
-                    break
-                view = match.view(match.to_move)
-                yield view
-                match.play(player.act(view))
-
-    # An odd stride meets both seats, before and after their draws.
-    return list(itertools.islice(played(), 0, 3 * POSITIONS, 3))
-
-
-def positions(encoding: Encoding, rules: Rules | None, part: slice = _ALL) -> tuple[Array, Array]:
-    """Observations and masks, always the same ones. Any discard may be a knock, so that those outputs count too."""
-    views = _views(rules or Rules())[part]
-    observations = np.array([encode(view, encoding.name) for view in views])
-    masks = np.array([view.action_mask() for view in views], np.bool_)
-    masks[:, KNOCK:STOCK] |= masks[:, :KNOCK]
-    return observations, masks
 
 
 def answers(runner: Runner, observations: Array, masks: Array) -> Array:

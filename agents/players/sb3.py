@@ -9,8 +9,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from agents.models.positions import positions
 from agents.models.running import playing, shown
-from agents.models.verify import evaluating, positions
+from agents.models.verify import evaluating
 from agents.players.batched import Batched
 from gin_env.checks import brief, one_of
 from gin_env.compiled.jit import Array

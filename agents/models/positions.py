@@ -1,0 +1,67 @@
+"""The fixed positions, from the middle of matches, in which networks are compared."""
+
+import functools
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from gin_env.compiled.jit import Array
+from gin_env.encodings import TO_MOVE, Encoding
+from gin_env.engine.state import ACTION, copy_tables, join_tables
+from gin_env.moves import KNOCK, STOCK
+from gin_env.players import Scripted
+from gin_env.rules import Rules
+from gin_env.seats import Positions
+from gin_env.tables.episodes import move_tables
+from gin_env.tables.tables import CALLER, Tables
+
+POSITIONS = 256
+_ALL = slice(None)
+_MOVES_A_MATCH = 240
+
+
+def _start(table: Tables, seed: int) -> None:
+    """Deal as `Match(rules, seed)` does. A `Match` itself would make every training run compile its kernels too."""
+    table.seed(seed, episodes_played=-1)
+    table.start(table.rows, first=0)
+
+
+def _moves_of_match(rules: Rules, seed: int) -> list[int]:
+    """Those of `simple` against itself."""
+    actions: list[int] = []
+
+    def note_deal(row: int, finished: Array) -> None:
+        board = finished[0]["board"]
+        actions.extend(board["log"][: board["move_count"], ACTION].tolist())
+
+    table = Tables(rules, 1, Scripted("simple"), [(Scripted("simple"), 1.0)], on_deal=note_deal)
+    _start(table, seed)
+    table.run(table.rows)
+    return actions
+
+
+def _before_each_move(rules: Rules) -> Iterator[Array]:
+    table = Tables(rules, 1, CALLER, CALLER)
+    for seed in itertools.count():
+        _start(table, seed)
+        for action in _moves_of_match(rules, seed)[:_MOVES_A_MATCH]:
+            table.run(table.rows)
+            yield copy_tables(table.array)
+            move_tables(table.array, table.rows, np.array([action]))
+
+
+@functools.lru_cache(maxsize=8)
+def _tables(rules: Rules) -> Array:
+    # An odd stride meets both seats, before and after their draws.
+    return join_tables(itertools.islice(_before_each_move(rules), 0, 3 * POSITIONS, 3))
+
+
+def positions(encoding: Encoding, rules: Rules | None, part: slice = _ALL) -> tuple[Array, Array]:
+    """Observations and masks, always the same ones. Any discard may be a knock, so that those outputs count too."""
+    rules = rules or Rules()
+    encoding.check_rules(rules)
+    chosen = Positions(rules, _tables(rules), np.arange(POSITIONS)[part].copy(), TO_MOVE)
+    masks = chosen.masks()
+    masks[:, KNOCK:STOCK] |= masks[:, :KNOCK]
+    return chosen.observations(encoding), masks

@@ -78,9 +78,13 @@ class CalleeLibrary(codegen.JITCodeLibrary):
         _keep_private(module, own)
 
     def _tidy(self) -> None:
-        """Numba notes each callee's address in a variable that nothing reads. Code with an address cannot be cached."""
+        """Simplify the code once here, and not in each copy of it that is inlined.
+
+        This also drops the variable in which Numba notes a callee's address. Code with an address cannot be cached.
+        """
         passes = llvm.create_new_module_pass_manager()
         passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
         passes.add_simplify_cfg_pass()
         passes.add_aggressive_dce_pass()
         passes.add_global_dead_code_eliminate_pass()

@@ -13,6 +13,14 @@ from numba import types
 from numba.core import compiler, compiler_machinery, typed_passes, untyped_passes
 
 from gin_env.compiled.kernel_cache import is_ours
+from gin_env.compiled.numba_lowering import ShortLower, is_plain_extreme
+
+
+@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(typed_passes.NativeLowering):
+    _name = "gin_env_lowering"
+    lowering_class = ShortLower
+
 
 _PASSES = (
     untyped_passes.TranslateByteCode,
@@ -22,7 +30,7 @@ _PASSES = (
     untyped_passes.ReconstructSSA,
     typed_passes.NopythonTypeInference,
     typed_passes.PreLowerStripPhis,
-    typed_passes.NativeLowering,
+    _Lowering,
     typed_passes.NoPythonBackend,
 )
 _Function: Any = types.Function
@@ -38,6 +46,9 @@ def _search_once(function: Any, typing_context: Any, arguments: tuple[Any, ...])
 def _remembered(function: Any, typing_context: Any, arguments: Any, keywords: Any) -> Any:
     if keywords:
         return _search(function, typing_context, arguments, keywords)
+    if is_plain_extreme(function, arguments):
+        arguments = [types.unliteral(each) for each in arguments]
+        return typing_context.unify_types(*arguments)(*arguments)
     signature, implementation = _search_once(function, typing_context, tuple(arguments))
     function._impl_keys[signature.args] = implementation  # As the search itself does.
     return signature
@@ -53,13 +64,20 @@ def _remembering_signatures() -> Iterator[None]:
         _Function.get_call_type = earlier
 
 
+class _Passes(compiler_machinery.PassManager):
+    def _runPass(self, index: int, each: Any, state: Any) -> None:
+        """Numba's own first spells out the types of the arguments, for a debugger. A table's type is very long."""
+        each.analysis = self._analysis
+        each.run_pass(state)
+
+
 class KernelCompiler(compiler.Compiler):
     """Numba's compiler, which takes the shorter way if the function is ours."""
 
     def define_pipelines(self) -> Any:
         if not is_ours(self.state.func_id.func):
             return super().define_pipelines()
-        manager = compiler_machinery.PassManager("kernel")
+        manager = _Passes("kernel")
         for each in _PASSES:
             manager.add_pass(each)
         manager.finalize()

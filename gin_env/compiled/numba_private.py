@@ -1,4 +1,4 @@
-"""With `numba_linking` and `numba_passes`, every use of Numba's private API.
+"""With the other `numba_` modules, every use of Numba's private API.
 
 tests/test_gin_env/compiled checks what is assumed here.
 """

@@ -22,9 +22,9 @@ def _repeats(board: Struct, me: Struct) -> int:
         return 0  # Only a card that has come back can be in an earlier pair.
     for row in range(board.move_count):
         if board.log[row, MOVER] == me.index and board.log[row, ACTION] < STOCK:
-            drawn, thrown = me.draws[row - 1], board.log[row, SHOWN]
-            if taken in (drawn, thrown):
-                cards |= bit(drawn) | bit(thrown)
+            pair = bit(me.draws[row - 1]) | bit(board.log[row, SHOWN])
+            if pair & bit(taken):
+                cards |= pair
     return cards
 
 

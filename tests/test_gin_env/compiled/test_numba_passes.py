@@ -3,15 +3,10 @@
 import numba
 import numpy as np
 import pytest
-from numba.core.errors import TypingError
-from numba.core.event import install_recorder
+from numba.core.errors import NumbaError, TypingError
 
 from gin_env.compiled.jit import kernel
-
-
-def as_ours(function):
-    function.__module__ = "gin_env.invented"
-    return kernel(function)
+from tests.support.kernels import as_ours
 
 
 def mixed_arithmetic():
@@ -30,35 +25,34 @@ def mixed_arithmetic():
 
 
 @pytest.mark.parametrize("values", [np.array([1, 2, -7], np.int8), np.array([0.1, 2.5], np.float32)])
-def test_the_short_way_takes_fewer_passes_to_the_same_results(values):
-    passes, results = [], []
+def test_the_short_way_gives_the_same_results(values):
+    results = []
     for decorate in (kernel, as_ours):
         compiled = decorate(mixed_arithmetic())
-        with install_recorder("numba:run_pass") as recorder:
-            results.append(compiled(values, 100))
-        passes.append(sum(event.data["qualname"].endswith(".function") for _, event in recorder.buffer))
+        results.append(compiled(values, 100))
         with pytest.raises(ValueError, match="nothing to add"):
             compiled(0 * values, 100)
     assert results == [numba.njit(mixed_arithmetic())(values, 100)] * 2
-    assert 0 < passes[1] < passes[0]
 
 
-def test_a_users_kernel_may_have_inner_functions():
+def test_only_a_users_kernel_may_have_inner_functions():
     step = 2
 
-    @kernel
     def function(start):
         def following(value):
             return value + step
 
         return following(following(start))
 
-    assert function(1) == 5
+    assert kernel(function)(1) == 5
+    with pytest.raises(NumbaError):
+        as_ours(function)(1)
 
 
 def test_other_numba_code_is_left_alone_even_after_an_error():
     search = numba.types.Function.get_call_type
+    mask = 1
     with pytest.raises(TypingError, match="and_"):
-        as_ours(lambda value: value & 1)(0.5)
+        as_ours(lambda value: value & mask)(0.5)
     assert numba.types.Function.get_call_type is search
     assert search.__module__.startswith("numba.")

@@ -27,7 +27,7 @@ def test_no_other_module_reaches_into_numba():
             private = any(each.startswith("numba.") and not f"{each}.".startswith(public) for each in modules)
             if private or (isinstance(node, ast.Attribute) and ast.unparse(node.value) in ("context", "numba.core")):
                 reaching.add(file.name)
-    assert reaching == {"numba_private.py", "numba_linking.py", "numba_passes.py"}
+    assert reaching == {f"numba_{part}.py" for part in ("private", "linking", "passes", "lowering", "arrays")}
 
 
 def test_a_kernel_is_called_by_its_address_and_its_errors_come_back():

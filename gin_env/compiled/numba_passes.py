@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from numba import types
-from numba.core import compiler, compiler_machinery, typed_passes, untyped_passes
+from numba.core import compiler, compiler_machinery, errors, typed_passes, untyped_passes
 
 from gin_env.compiled.kernel_cache import is_ours
 from gin_env.compiled.numba_lowering import ShortLower, is_plain_extreme
@@ -55,13 +55,13 @@ def _remembered(function: Any, typing_context: Any, arguments: Any, keywords: An
 
 
 @contextlib.contextmanager
-def _remembering_signatures() -> Iterator[None]:
-    """Numba tries every overload of a function at each call, and formats an error for each that does not fit."""
-    earlier, _Function.get_call_type = _Function.get_call_type, _remembered
+def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    earlier = getattr(owner, name, None)
+    setattr(owner, name, value)
     try:
         yield
     finally:
-        _Function.get_call_type = earlier
+        setattr(owner, name, earlier)
 
 
 class _Passes(compiler_machinery.PassManager):
@@ -84,5 +84,12 @@ class KernelCompiler(compiler.Compiler):
         return [manager]
 
     def compile_extra(self, function: Any) -> Any:
-        with _remembering_signatures() if is_ours(function) else contextlib.nullcontext():
+        if not is_ours(function):
+            return super().compile_extra(function)
+        # Numba tries every overload at each call, and formats an error for each that does not fit.
+        # Where Colorama is installed, it also sets up the terminal's colours again for each of those errors.
+        with (
+            _replaced(_Function, "get_call_type", _remembered),
+            _replaced(errors, "ColorShell", contextlib.nullcontext),
+        ):
             return super().compile_extra(function)

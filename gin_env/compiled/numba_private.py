@@ -34,6 +34,7 @@ _OPTIONS = {
     "no_cfunc_wrapper": True,
     "forceinline": False,  # Left unsaid, it is inherited from whichever caller is compiled first.
 }
+_YOUNG_GARBAGE_ONLY = (20_000, 5, 1_000_000)
 _VERSIONS = f"{sys.version} {numba.__version__} {llvmlite.__version__} {np.__version__}".encode()
 
 
@@ -94,15 +95,14 @@ class _NoFolder(caching.NullCache):
 
 
 @contextlib.contextmanager
-def _without_collecting_garbage() -> Iterator[None]:
+def _collecting_young_garbage_only() -> Iterator[None]:
     """The compiler makes millions of objects, and Python would search all that are alive again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    earlier = gc.get_threshold()
+    gc.set_threshold(*_YOUNG_GARBAGE_ONLY)
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.set_threshold(*earlier)
 
 
 class _Callee(CPUDispatcher):
@@ -150,7 +150,7 @@ class Kernel(CPUDispatcher):
     def compile(self, sig: Any) -> Any:
         if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
             raise RuntimeError("gin-env's kernels cannot run as plain Python; unset NUMBA_DISABLE_JIT")
-        with global_compiler_lock, _without_collecting_garbage():
+        with global_compiler_lock, _collecting_young_garbage_only():
             return super().compile(sig)
 
     def __reduce__(self) -> Any:

@@ -146,9 +146,11 @@ def test_a_plain_numba_function_can_call_kernels():
 
 @pytest.mark.parametrize("collecting", [True, False])
 def test_compiling_leaves_the_garbage_collector_as_it_was(collecting):
+    thresholds = gc.get_threshold()
     (gc.enable if collecting else gc.disable)()
     try:
         assert kernel(lambda: collecting)() is gc.isenabled()
+        assert gc.get_threshold() == thresholds
     finally:
         gc.enable()
 

@@ -12,6 +12,7 @@ from numba.extending import intrinsic
 from gin_env.compiled.numba_private import (
     InlinedKernel,
     Kernel,
+    SharedKernel,
     copy_bytes,
     first_element,
     integer_iterator,
@@ -41,6 +42,11 @@ def kernel(function: _Function) -> _Function:
 def inlined(function: _Function) -> _Function:
     """As `kernel`, for a helper that only other kernels call, and that should cost them no call."""
     return cast(_Function, InlinedKernel(function))
+
+
+def shared(function: _Function) -> _Function:
+    """As `kernel`, for a large helper of several kernels. It is compiled once for them all, and never inlined."""
+    return cast(_Function, SharedKernel(function))
 
 
 def struct(**fields: Any) -> np.dtype[Any]:

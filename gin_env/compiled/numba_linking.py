@@ -2,16 +2,18 @@
 
 Left to itself, Numba optimises each function and turns it into machine code, and then does both again inside each of
 its callers. Here a callee is only translated to LLVM's bitcode. The kernel that Python calls links all of that
-together, and is optimised once.
+together, and is optimised once. Only a shared callee has machine code of its own, which all its callers use.
 """
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import binding as llvm
 from numba.core import codegen, compiler
+from numba.core.registry import cpu_target
 
 from gin_env.compiled.numba_passes import KernelCompiler
 
@@ -49,6 +51,20 @@ def _inline_single_calls(module: Any) -> None:
             function.add_function_attribute("alwaysinline")
 
 
+class _MachineCode(NamedTuple):
+    """That of a shared callee, as Numba serialises a library. The cache keeps a copy with each of its callers."""
+
+    name: str
+    object_code: bytes
+    bitcode: bytes
+
+
+@functools.cache
+def _load(code: _MachineCode) -> Any:
+    state = code.name, "object", (code.object_code, code.bitcode)
+    return cpu_target.target_context.codegen().unserialize_library(state)
+
+
 class CalleeLibrary(codegen.JITCodeLibrary):
     """The unoptimised code of a kernel and of all that it calls."""
 
@@ -58,6 +74,8 @@ class CalleeLibrary(codegen.JITCodeLibrary):
         super().__init__(generator, name)
         self.bitcodes: dict[bytes, None] = {}
         """An ordered set, so that a function that is reached in several ways is linked once."""
+        self.shared: dict[_MachineCode, None] = {}
+        """The shared callees, each after those that it calls. They are not among the bitcodes."""
         self.environments: dict[str, Any] = {}
         """The Python objects that the code refers to, as `print` does, by the name of their symbol."""
 
@@ -71,6 +89,7 @@ class CalleeLibrary(codegen.JITCodeLibrary):
         for library in dict.fromkeys(self._linking_libraries):
             if isinstance(library, CalleeLibrary):
                 self.bitcodes |= library.bitcodes
+                self.shared |= library.shared
                 self.environments |= library.environments
             else:
                 module.link_in(library._get_module_for_linking(), preserve=True)
@@ -102,8 +121,8 @@ class CalleeLibrary(codegen.JITCodeLibrary):
         self._finalized = True
 
     def _get_module_for_linking(self) -> Any:
-        """For a caller that is a plain Numba function."""
-        own, *callees = reversed(self.bitcodes)
+        """For a caller that is a plain Numba function. It gets its own copy even of the shared callees."""
+        own, *callees = reversed([*(code.bitcode for code in self.shared), *self.bitcodes])
         return _linked(callees, llvm.parse_bitcode(own))
 
     def get_pointer_to_function(self, name: str) -> int:
@@ -121,6 +140,8 @@ class _EntryLibrary(CalleeLibrary):
         exported |= {each.name.removeprefix(_UNRESOLVED) for each in module.global_variables}  # Mutual recursion.
         _keep_private(module, exported)
         _inline_single_calls(module)
+        for code in self.shared:
+            _load(code)
         passes, builder = self._codegen._module_pass_manager()
         passes.run(module, builder)
         module.verify()
@@ -132,15 +153,38 @@ class _EntryLibrary(CalleeLibrary):
     get_pointer_to_function = codegen.JITCodeLibrary.get_pointer_to_function
 
 
+class _SharedLibrary(_EntryLibrary):
+    """The machine code of a shared callee, which its callers get in place of bitcodes."""
+
+    def finalize(self) -> None:
+        self.enable_object_caching()
+        super().finalize()
+        if self.has_dynamic_globals:  # Its callers would be cached with an address from this process.
+            raise TypeError(f"the shared kernel {self.name} cannot use a large array or a C function from outside it")
+        bitcode = _EntryLibrary._get_module_for_linking(self).as_bitcode()
+        self.shared[_MachineCode(self.name, self._get_compiled_object(), bitcode)] = None
+        self.bitcodes = {}
+
+    _get_module_for_linking = CalleeLibrary._get_module_for_linking
+
+
 class CalleeCompiler(KernelCompiler):
-    """Numba's pipeline, which here stops short of machine code."""
+    """Numba's pipeline, which here makes nothing that Python could call."""
+
+    _library: type[CalleeLibrary] = CalleeLibrary
 
     def compile_extra(self, function: Any) -> Any:
-        library = self.state.library = CalleeLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        library = self.state.library = self._library(self.state.targetctx.codegen(), function.__qualname__)
         self.state.flags.no_compile = True
         result = super().compile_extra(function)
         library.environments[result.environment.env_name] = result.environment
         return result._replace(entry_point=result.fndesc)  # It is only the key by which callers find the code.
+
+
+class SharedCompiler(CalleeCompiler):
+    """Likewise, but it goes on to machine code."""
+
+    _library = _SharedLibrary
 
 
 class EntryCompiler(KernelCompiler):
@@ -149,7 +193,8 @@ class EntryCompiler(KernelCompiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _EntryLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        return super().compile_extra(function)
+        result = super().compile_extra(function)
+        return result._replace(reload_init=[functools.partial(_load, code) for code in result.library.shared])
 
 
 def reduce_callee(result: Any) -> tuple[Any, ...]:
@@ -157,14 +202,15 @@ def reduce_callee(result: Any) -> tuple[Any, ...]:
     description = result.fndesc
     description.typemap = description.calltypes = None  # Not needed again, and not always fit to pickle.
     environments = {name: each for name, each in result.library.environments.items() if each.can_cache()}
-    return description, result.signature, result.library.bitcodes, environments
+    return description, result.signature, result.library.bitcodes, result.library.shared, environments
 
 
 def rebuild_callee(context: Any, reduced: tuple[Any, ...]) -> Any:
     """The inverse of `reduce_callee`."""
-    description, signature, bitcodes, environments = reduced
+    description, signature, bitcodes, shared, environments = reduced
     library = CalleeLibrary(context.codegen(), description.qualname)
     library.bitcodes = bitcodes
+    library.shared = shared
     library.environments = environments
     library._finalized = True
     return compiler.compile_result(

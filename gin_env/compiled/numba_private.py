@@ -24,7 +24,7 @@ from numba.core.registry import CPUDispatcher, cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from gin_env.compiled.kernel_cache import CacheFiles, is_ours, source_stamp
-from gin_env.compiled.numba_linking import CalleeCompiler, EntryCompiler, rebuild_callee, reduce_callee
+from gin_env.compiled.numba_linking import CalleeCompiler, EntryCompiler, SharedCompiler, rebuild_callee, reduce_callee
 
 _OPTIONS = {
     "nopython": True,
@@ -106,11 +106,11 @@ def _collecting_young_garbage_only() -> Iterator[None]:
 
 
 class _Callee(CPUDispatcher):
-    """A kernel as other kernels see it. It has no machine code of its own: see `numba_linking`."""
+    """A kernel as other kernels see it. See `numba_linking`."""
 
     def __init__(self, entry: "Kernel") -> None:
         options = entry.targetoptions | {"no_cpython_wrapper": True}
-        super().__init__(entry.py_func, targetoptions=options, pipeline_class=CalleeCompiler)
+        super().__init__(entry.py_func, targetoptions=options, pipeline_class=entry.callee_compiler)
         self._cache = entry._cache.for_callee() if isinstance(entry._cache, _Cache) else entry._cache
 
     def add_overload(self, result: Any) -> None:
@@ -127,6 +127,7 @@ class Kernel(CPUDispatcher):
 
     _cache: Any
     _options = _OPTIONS
+    callee_compiler = CalleeCompiler
 
     def __init__(self, function: Callable[..., Any]) -> None:
         options = self._options | ({} if is_ours(function) else {"boundscheck": True})
@@ -170,6 +171,12 @@ class InlinedKernel(Kernel):
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
         raise TypeError(f"only a kernel can call {self.py_func.__name__}")
+
+
+class SharedKernel(Kernel):
+    """A kernel whose machine code is made once, for all the kernels that call it."""
+
+    callee_compiler = SharedCompiler
 
 
 def _unpickle_kernel(kind: type[Kernel], function: bytes) -> Kernel:

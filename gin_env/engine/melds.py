@@ -5,7 +5,7 @@ is named by the cards in its sets, and there is something to search only where a
 """
 
 from gin_env.cards import ACES, ALL_RANKS, DECK, beside, by_suit, points, ranks, same_rank, without_suit
-from gin_env.compiled.jit import count, each_bit, inlined, kernel, lowest_bit, trailing_zeros
+from gin_env.compiled.jit import count, each_bit, inlined, kernel, lowest_bit, shared, trailing_zeros
 
 
 @kernel
@@ -64,7 +64,7 @@ def _chosen_sets(crossed: int, choice: int) -> int:
     return sets
 
 
-@kernel
+@shared
 def best_sets(hand: int, laid_runs: int, fourths: int) -> int:
     """The sets of a best arrangement, where cards may also extend `laid_runs`, and `fourths` cost nothing."""
     sets = in_sets(hand)

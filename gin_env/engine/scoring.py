@@ -3,7 +3,7 @@
 import numpy as np
 
 from gin_env.cards import NO_CARD, VALUES, points
-from gin_env.compiled.jit import Array, Struct, count, kernel
+from gin_env.compiled.jit import Array, Struct, count, kernel, shared
 from gin_env.engine.melds import defend, lay_down
 from gin_env.engine.state import (
     ACTION,
@@ -21,7 +21,7 @@ from gin_env.moves import KNOCK
 from gin_env.rules import Rules
 
 
-@kernel
+@shared
 def showdown(board: Struct, knocker: int, hand: int, other_hand: int, result: Struct) -> None:
     """Score a knock with `hand`, which for a big gin still has the card just drawn."""
     rules, defender = board.rules, 1 - knocker

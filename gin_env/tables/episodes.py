@@ -4,7 +4,7 @@ A roster has a row for each set of rules from which an episode draws. In a row t
 seat 0's first, and then the pool from which an episode draws seat 1's.
 """
 
-from gin_env.compiled.jit import Array, Struct, inlined, kernel, struct
+from gin_env.compiled.jit import Array, Struct, inlined, kernel, shared, struct
 from gin_env.compiled.rng import mix, uniform
 from gin_env.engine.play import episode_key, next_deal, play, shuffle_deck, start_deal
 from gin_env.engine.scoring import add_deal
@@ -62,7 +62,7 @@ def start_episode(table: Struct, roster: Array, first: int, shuffled: bool) -> N
     start_deal(table, mix(key, -2) & 1 if first == COIN else first)
 
 
-@kernel
+@shared
 def make_move(table: Struct, action: int) -> None:
     """Play a legal move, and score the deal if it ends."""
     play(table, action)

@@ -11,7 +11,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from gin_env.analysis.next_draw import CANDIDATES
-from gin_env.compiled.jit import Array, Struct, aligned_zeros, each_place, inlined, kernel, stack_struct, struct
+from gin_env.compiled.jit import Array, Struct, aligned_zeros, each_place, inlined, kernel, shared, stack_struct, struct
 from gin_env.compiled.simd import LANES_IN_REGISTERS, WIDTH, floats, load, load_at, store, store_at
 
 ROWS = CANDIDATES
@@ -206,7 +206,7 @@ def _apply_rows(layer: _Layer, first: int, rows: int, inputs: Struct, live: Stru
         _apply_tiles(layer, units - WIDTH, 1, rows, inputs.values[first:], live, outputs.values[first:])
 
 
-@kernel
+@shared
 def apply_layer(layers: Layers, index: int, bias: Array, relu: bool, inputs: Struct, outputs: Struct) -> None:
     """Fill `outputs` with one of the layers, and this bias."""
     weights = layers.weights[layers.plan[index, TILES] : layers.plan[index + 1, TILES]]

@@ -35,7 +35,7 @@ from agents.models._kernels.dense import (
     unpack,
     zero_layers,
 )
-from gin_env.compiled.jit import Array, Struct, inlined, kernel, stack_struct
+from gin_env.compiled.jit import Array, Struct, inlined, kernel, shared, stack_struct
 from gin_env.compiled.simd import WIDTH, floats, load, load_at, store, store_at, where
 from gin_env.compiled.threads import in_slices
 
@@ -76,7 +76,7 @@ def _add_to_layer(weights: Array, bias: Array, size: int, inputs: Struct, errors
         _add_to_tile(weights[start * size :], start, inputs, live, errors)
 
 
-@kernel
+@shared
 def add_gradients(turned: Layers, blocks: Array, errors: Struct, found: Layers, first_bias: Array) -> None:
     """Go back from the `errors` in the last outputs, which are used up, and add to the gradients in `found`.
 

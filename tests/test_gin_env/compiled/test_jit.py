@@ -79,6 +79,21 @@ def test_damaged_or_misplaced_files_are_compiled_again(package):
     assert [run(package), run(package)] == [(11, 1), (11, 0)]
 
 
+@pytest.mark.slow
+def test_a_caller_in_the_cache_brings_the_shared_code_that_it_needs(package):
+    for name in ("middle", "bottom"):
+        file = package / f"{name}.py"
+        file.write_text(file.read_text().replace("kernel", "shared"))
+    assert [run(package), run(package)] == [(1, 1), (1, 0)]
+    write(package, "top", "middle() + 10", "from toy.middle import middle")  # Only its callees are in the cache now.
+    assert run(package) == (11, 1)
+    for file in package.glob("__pycache__/[bm]*.kernel"):
+        file.unlink()
+    assert run(package) == (11, 0)
+    (package / "bottom.py").write_text((package / "bottom.py").read_text().replace("return 1", "return 2"))
+    assert run(package) == (12, 1)
+
+
 def test_kernels_run_where_nothing_is_writable(package):
     # A file where each folder should be stops even an administrator.
     blocked = package / "__pycache__"

@@ -11,7 +11,7 @@ from llvmlite import binding as llvm
 from paths import REPO
 
 from gin_env.cards import points, top_value
-from gin_env.compiled.jit import each_bit, each_place, inlined, kernel, stack_struct, struct, struct_view
+from gin_env.compiled.jit import each_bit, each_place, inlined, kernel, shared, stack_struct, struct, struct_view
 from gin_env.compiled.numba_linking import _inline_single_calls
 from gin_env.compiled.numba_private import address_of, bound, call_at
 from gin_env.compiled.simd import WIDTH, load, store, where
@@ -97,6 +97,39 @@ def test_an_inlined_kernel_is_marked_so_and_refuses_python():
     assert "alwaysinline" in compiled.library.get_llvm_str()
     with pytest.raises(TypeError, match="only a kernel"):
         helper(2)
+
+
+def test_a_shared_kernel_is_compiled_once_and_its_errors_come_back():
+    amount, values = 3, np.arange(4)
+    inner = shared(lambda values, place: values[place] * amount)
+    outer = shared(lambda values, place: inner(values, place) + 1)
+    first = kernel(lambda values, place: outer(values, place) + inner(values, 1))
+    second = kernel(lambda values: outer(values, 3))
+    assert [first(values, 2), second(values), outer(values, 1)] == [10, 10, 4]
+    (compiled,) = outer.callee.overloads.values()
+    for caller in (first, second):
+        (calling,) = caller.overloads.values()
+        assert calling.library.get_function(compiled.fndesc.llvm_func_name).is_declaration
+    with pytest.raises(IndexError):
+        first(values, 4)
+
+
+def test_a_plain_numba_function_gets_its_own_copy_of_shared_kernels():
+    amount = 3
+    inner = shared(lambda number: number * amount)
+    outer = shared(lambda number: inner(number) + 1)
+    plain = numba.njit(lambda number: outer(number))
+    assert plain(2) == 7
+    (compiled,) = plain.overloads.values()
+    declared = [each.name for each in compiled.library._final_module.functions if each.is_declaration]
+    assert not [name for name in declared if "lambda" in name]
+
+
+def test_a_shared_kernel_with_an_address_in_it_is_refused():
+    large = np.zeros(1_000_000)
+    helper = shared(lambda place: large[place])
+    with pytest.raises(TypeError, match="cannot use a large array"):
+        kernel(lambda place: helper(place))(0)
 
 
 def test_only_an_internal_function_with_one_call_is_marked_for_inlining():

@@ -1,7 +1,9 @@
 """Fitting the gap between two moves' logits to the difference that they made to the chance of winning."""
 
+from collections.abc import Iterator
+
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from agents.models.card_net import CardNet
 from agents.models.habits import FIRST_LAYER
@@ -25,11 +27,6 @@ _RULES_SCALE = 8
 """The weights on the rules start at 0 and have far to go, so their steps are this much longer."""
 _TAUGHT_RATIO, _SETTLING_TAUGHT_RATIO = 0.12, 0.04
 """The ratio of taught pairs to measured ones in a minibatch. A taught pair's target is the gap of `pretrained-v2`."""
-
-
-def new_critic() -> nn.Module:
-    """From the position after a discard to the change that the deal will make to the chance of winning."""
-    return stack((STATE_SIZE, 192, 64, 1))
 
 
 def returns(turns: Turn, values: Tensor, first: int) -> Tensor:
@@ -68,51 +65,73 @@ class _ActorSoap(Soap):
         self._first[:, self._rules] *= _RULES_SCALE
 
 
-class PairedLearner:
-    """The actor learns from the pairs that are measured, and from those that it is `taught`."""
+class Critic:
+    """From the position after a discard to the change that the deal will make to the chance of winning."""
 
-    def __init__(self, actor: CardNet, critic: nn.Module, taught: Replay, measured: Replay) -> None:
-        self.actor, self.critic = actor, critic
-        self._actor_steps, self._critic_steps = _ActorSoap(actor), Soap(critic.parameters())
-        self._taught, self._measured = taught, measured
-        self._owed = 0
+    def __init__(self) -> None:
+        self.network = stack((STATE_SIZE, 192, 64, 1))
+        self._steps = Soap(self.network.parameters())
 
-    def fit_critic(self, turns: Turn) -> Tensor:
+    def fit(self, turns: Turn) -> Tensor:
         """Take one step, and return by how many logits each first line was better than the second."""
         states = torch.from_numpy(turns.states)
-        first = self.critic(states[0])[..., 0]
+        first = self.network(states[0])[..., 0]
         with torch.no_grad():
-            values = torch.cat([first[None], self.critic(states[1:])[..., 0]]) / _CRITIC_SCALE
+            values = torch.cat([first[None], self.network(states[1:])[..., 0]]) / _CRITIC_SCALE
         both = torch.from_numpy(turns.threw[0])
         errors = (first - returns(turns, values, 1) * _CRITIC_SCALE) * both
         # The two lines share most of their luck, so the error in their difference is the sharper lesson.
         contrast = (errors[0] - errors[1]) * both.all(0)
-        _step(self._critic_steps, errors.square().mean() + contrast.square().mean(), _CRITIC_RATE)
+        _step(self._steps, errors.square().mean() + contrast.square().mean(), _CRITIC_RATE)
         played, other = returns(turns, values, 0)
         return (played - other) * _LOGITS_PER_MATCH
 
-    def learn(self, pairs: Pairs) -> None:
-        """Teach the critic from these pairs, keep them, and teach the actor from all that are kept."""
-        gains = self.fit_critic(pairs.turns)
-        self._measured.add(rows_of(self.actor, pairs.decisions), gains)
-        self._owed += len(gains) * _REUSE * (len(self._measured) >= _LEAST_REPLAY)
-        while self._owed >= _BATCH:
-            self._owed -= _BATCH
-            self._fit_actor(self._measured.sample(_BATCH), _TAUGHT_RATIO, _RATE)
 
-    def settle(self) -> None:
-        """Go through all the measured pairs again, with steps that shrink to nothing."""
-        order = torch.cat([torch.randperm(len(self._measured)) for _ in range(_SETTLING_EPOCHS)])
-        batches = order.split(_BATCH)
-        for step, places in enumerate(batches):
-            rate = _SETTLING_RATE * (1 - step / len(batches))
-            self._fit_actor(self._measured.take(places), _SETTLING_TAUGHT_RATIO, rate)
+class ActorFit:
+    """The actor's optimiser, with its loss."""
 
-    def _fit_actor(self, measured: list[Tensor], taught_ratio: float, rate: float) -> None:
-        parts = zip(self._taught.sample(round(_BATCH * taught_ratio)), measured, strict=True)
-        table, cards, knocks, gains = map(torch.cat, parts)
-        found = gaps(self.actor, table, cards, knocks)
+    def __init__(self, actor: CardNet) -> None:
+        self._actor, self._steps = actor, _ActorSoap(actor)
+
+    def step(self, pairs: list[Tensor], rate: float) -> None:
+        """Move the gaps of these pairs, from a `Replay`, towards their targets."""
+        table, cards, knocks, gains = pairs
+        found = gaps(self._actor, table, cards, knocks)
         knock_or_not = knocks[:, 0] != knocks[:, 1]
         chance = torch.sigmoid(found.detach() / torch.where(knock_or_not, _CLOSE * KNOCK_SCALE, _CLOSE))
         weights = chance * (1 - chance) * torch.where(knock_or_not, _KNOCK_WEIGHT, 1)
-        _step(self._actor_steps, (weights * (found - gains).square()).mean(), rate)
+        _step(self._steps, (weights * (found - gains).square()).mean(), rate)
+
+
+def settling(pairs: Replay, epochs: int) -> Iterator[tuple[list[Tensor], float]]:
+    """Minibatches that go through all the pairs so many times, each with a learning rate that falls to nothing."""
+    batches = torch.cat([torch.randperm(len(pairs)) for _ in range(epochs)]).split(_BATCH)
+    for step, places in enumerate(batches):
+        yield pairs.take(places), _SETTLING_RATE * (1 - step / len(batches))
+
+
+class PairedLearner:
+    """The actor learns from the pairs that are measured, and from those that it is `taught`."""
+
+    def __init__(self, actor: CardNet, critic: Critic, taught: Replay, measured: Replay) -> None:
+        self._actor, self._critic, self._fit = actor, critic, ActorFit(actor)
+        self._taught, self._measured = taught, measured
+        self._owed = 0
+
+    def learn(self, pairs: Pairs) -> None:
+        """Teach the critic from these pairs, keep them, and teach the actor from all that are kept."""
+        gains = self._critic.fit(pairs.turns)
+        self._measured.add(rows_of(self._actor, pairs.decisions), gains)
+        self._owed += len(gains) * _REUSE * (len(self._measured) >= _LEAST_REPLAY)
+        while self._owed >= _BATCH:
+            self._owed -= _BATCH
+            self._fit.step(self._with_taught(self._measured.sample(_BATCH), _TAUGHT_RATIO), _RATE)
+
+    def settle(self) -> None:
+        """Go through all the measured pairs again."""
+        for measured, rate in settling(self._measured, _SETTLING_EPOCHS):
+            self._fit.step(self._with_taught(measured, _SETTLING_TAUGHT_RATIO), rate)
+
+    def _with_taught(self, measured: list[Tensor], ratio: float) -> list[Tensor]:
+        parts = zip(self._taught.sample(round(_BATCH * ratio)), measured, strict=True)
+        return [torch.cat(each) for each in parts]

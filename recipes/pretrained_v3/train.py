@@ -2,7 +2,7 @@
 
 import argparse
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -13,17 +13,17 @@ from agents.models.checkpoints import ACTOR, Checkpoint, prefixed, read_checkpoi
 from agents.models.stored import StoredActor
 from agents.training.allocator import keep_freed_memory
 from agents.training.devices import denormals_flushed
-from gin_env.rules import PRESETS
+from gin_env.rules import PRESETS, Rules
 from recipes.house_rules import training_rules
-from recipes.pretrained_v3.learner import PairedLearner, new_critic
+from recipes.pretrained_v3.learner import Critic, PairedLearner
 from recipes.pretrained_v3.lines import Decisions, Lines, Pairs, Turn
 from recipes.pretrained_v3.networks import as_habit_net, compiled, teacher, trainable
 from recipes.pretrained_v3.opponents import opponents, snapshot
 from recipes.pretrained_v3.replay import Replay, gaps, rows_of
 
 _DEPTH, _REACH = 3, 8.0
-_CRITIC, _MEASURED = "paired_critic.", "measured."
-_ABOUT = {"episode": "match"}
+CRITIC, MEASURED = "paired_critic.", "measured."
+ABOUT = {"episode": "match"}
 _RULES_AT_ONCE, _RULES_IN_A_BATCH, _TURNS_UNDER_RULES = 16, 4, 88
 _TAUGHT_SHARES = {"eaai": 0.36, "five_deals": 0.2, "oklahoma": 0.2, "classic": 0.12, "standard": 0.12}
 
@@ -41,11 +41,17 @@ def lessons(pairs: int, tables: int, rng: np.random.Generator) -> Replay:
     return replay
 
 
-def batches(actor: CardNet, copies: list[StoredActor], tables: int, rng: np.random.Generator) -> Iterator[Pairs]:
+def batches(
+    actor: CardNet,
+    copies: list[StoredActor],
+    tables: int,
+    rng: np.random.Generator,
+    draw_rules: Callable[[np.random.Generator], Rules] = training_rules,
+) -> Iterator[Pairs]:
     """The pairs of the actor as it is at each call. Several sets of rules are in play, and each gives way in time."""
 
     def new_lines() -> Lines:
-        rules = training_rules(rng)
+        rules = draw_rules(rng)
         pool = opponents(rules, [*copies, snapshot(actor)], rng)
         return Lines(rules, tables, pool, int(rng.integers(2**62)), _DEPTH, _REACH)
 
@@ -60,7 +66,7 @@ def batches(actor: CardNet, copies: list[StoredActor], tables: int, rng: np.rand
         yield Pairs(Decisions(*map(np.concatenate, decisions)), Turn(*(np.concatenate(each, 2) for each in turns)))
 
 
-def _actor_in(checkpoint: Checkpoint) -> CardNet:
+def actor_in(checkpoint: Checkpoint) -> CardNet:
     return trainable(unprefixed(ACTOR, checkpoint.arrays))
 
 
@@ -74,13 +80,13 @@ def train(
 ) -> None:
     """Keep a checkpoint in `folder` after each `save_every` pairs, and the result there as `pretrained-v3`."""
     folder.mkdir(parents=True, exist_ok=True)
-    actor = _actor_in(read_checkpoint(first)) if first else teacher("eaai")
-    critic, measured, copies = new_critic(), Replay(pairs), []
+    actor = actor_in(read_checkpoint(first)) if first else teacher("eaai")
+    critic, measured, copies = Critic(), Replay(pairs), []
     for file in sorted(folder.glob("pairs-*.safetensors")):
         checkpoint = read_checkpoint(file)
-        actor = _actor_in(checkpoint)
-        critic.load_state_dict(checkpoint.under(_CRITIC))
-        measured.add_columns(checkpoint.under(_MEASURED))
+        actor = actor_in(checkpoint)
+        critic.network.load_state_dict(checkpoint.under(CRITIC))
+        measured.add_columns(checkpoint.under(MEASURED))
         copies.append(snapshot(actor))
     rng, began = np.random.default_rng(len(measured)), time.process_time()
     torch.manual_seed(len(measured))
@@ -88,16 +94,16 @@ def train(
     played = batches(actor, copies, tables, rng)
 
     for _ in range(0 if copies else taught // tables):  # A new critic's gains would teach the actor nothing.
-        learner.fit_critic(next(played).turns)
+        critic.fit(next(played).turns)
     while (start := len(measured)) < pairs:
         while len(measured) < min(start + save_every, pairs):
             learner.learn(next(played))
-        arrays = prefixed(_CRITIC, critic.state_dict()) | prefixed(_MEASURED, measured.since(start))
-        save_checkpoint(folder / f"pairs-{len(measured):010}.safetensors", as_habit_net(actor), _ABOUT, arrays)
+        arrays = prefixed(CRITIC, critic.network.state_dict()) | prefixed(MEASURED, measured.since(start))
+        save_checkpoint(folder / f"pairs-{len(measured):010}.safetensors", as_habit_net(actor), ABOUT, arrays)
         copies.append(snapshot(actor))
         print(f"{len(measured):,} pairs after {time.process_time() - began:.0f} s", flush=True)
     learner.settle()
-    save_checkpoint(folder / "pretrained-v3.safetensors", as_habit_net(actor), _ABOUT | {"pairs": pairs})
+    save_checkpoint(folder / "pretrained-v3.safetensors", as_habit_net(actor), ABOUT | {"pairs": pairs})
 
 
 def main() -> None:

@@ -7,12 +7,14 @@ import torch
 import agents
 from agents.models.checkpoints import read_checkpoint
 from agents.players.learned import Learned
+from agents.players.pretrained import WEIGHTS
 from gin_env import PRESETS, Deal, Scripted
 from gin_env.moves import KNOCK
 from recipes.house_rules import HELD_OUT, training_rules
-from recipes.pretrained_v3 import learner, train
+from recipes.pretrained_v3 import learner, refine, train
 from recipes.pretrained_v3.lines import Lines, Turn
 from recipes.pretrained_v3.networks import as_habit_net, compiled, teacher
+from recipes.pretrained_v3.replay import Replay, gaps
 
 
 def some_pairs(preset, turns=40):
@@ -86,3 +88,27 @@ def test_training_resumes_with_its_pairs_and_leaves_a_player(tmp_path, monkeypat
     kept = [len(read_checkpoint(file).arrays["measured.gains"]) for file in sorted(tmp_path.glob("pairs-*"))]
     assert kept == [500, 700]
     assert agents.evaluate(tmp_path / "pretrained-v3.safetensors", "simple", "classic", 100)["win_rate"] > 0.7
+
+
+def test_a_refining_target_lies_halfway_between_the_gap_and_the_gain():
+    class Certain:
+        def fit(self, turns):
+            return torch.full(turns.threw.shape[2:], 100.0)
+
+    actor, replay = teacher("eaai"), Replay(64)
+    refine.measure(actor, Certain(), some_pairs("eaai", turns=5)[-1], replay)
+    *rows, targets = replay.take(torch.arange(len(replay)))
+    assert len(targets) > 10
+    assert targets.tolist() == pytest.approx((gaps(actor, *rows) / 2 + 50).tolist(), abs=0.5)
+
+
+@pytest.mark.slow
+def test_refining_resumes_with_its_pairs_and_changes_the_weights(tmp_path):
+    first, result = WEIGHTS / "pretrained-v3.safetensors", tmp_path / "pretrained-v3.safetensors"
+    for pairs in (500, 1200):
+        refine.refine(first, tmp_path, pairs, seed=0, eaai_share=0.5, tables=32, save_every=1000, critic_steps=2)
+    kept = [len(read_checkpoint(file).arrays["measured.gains"]) for file in sorted(tmp_path.glob("pairs-*"))]
+    assert kept == [500, 700]
+    before, after = (read_checkpoint(file).arrays["actor.head.weight"] for file in (first, result))
+    assert (before != after).any()
+    assert agents.evaluate(result, "simple", "classic", 100)["win_rate"] > 0.7

@@ -13,7 +13,7 @@ from agents.training import Config, load_config, train
 from gin_env.rules import Rules
 from recipes.house_rules import HELD_OUT
 
-_SEED = 31
+_SEED = 41
 
 
 def self_play(rules: Rules, steps: int) -> Config:
@@ -26,7 +26,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("runs/held-out"), help="the folder for the opponents' runs")
     parser.add_argument("--steps", type=int, default=10_000_000, help="for each opponent")
-    parser.add_argument("--matches", type=int, default=20_000)
+    parser.add_argument("--matches", type=int, default=100_000)
     args = parser.parse_args()
     for number, rules in enumerate(HELD_OUT, 1):
         folder, began = args.out / str(number), time.process_time()

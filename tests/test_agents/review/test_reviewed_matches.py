@@ -92,7 +92,7 @@ def test_a_knock_that_wins_the_match_is_no_mistake_though_it_costs_points():
 
 
 def test_the_advised_move_is_never_harmful_and_follows_the_match_where_the_points_mislead():
-    costs = [each for seed in range(4) for each in costs_in_match(views_of("eaai(target=20)", seed))]
+    costs = [each for seed in range(20) for each in costs_in_match(views_of("eaai(target=20)", seed))]
     assert not any(each.is_harmful(each.advised) for each in costs)
     assert max(each.chances[each.advised] for each in costs) < LEAST_CHANCE
     assert 0 < sum(each.advised != each.most_points for each in costs) < len(costs) / 4

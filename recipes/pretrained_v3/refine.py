@@ -11,26 +11,26 @@ import numpy as np
 import torch
 
 from agents.models.card_net import CardNet
-from agents.models.checkpoints import prefixed, read_checkpoint, save_checkpoint
+from agents.models.checkpoints import read_checkpoint
 from agents.training.allocator import keep_freed_memory
 from agents.training.devices import denormals_flushed
 from gin_env.rules import PRESETS, Rules
 from recipes.house_rules import training_rules
 from recipes.pretrained_v3.learner import ActorFit, Critic, settling
 from recipes.pretrained_v3.lines import Pairs
-from recipes.pretrained_v3.networks import as_habit_net
 from recipes.pretrained_v3.replay import Replay, gaps, rows_of
-from recipes.pretrained_v3.train import ABOUT, CRITIC, MEASURED, actor_in, batches
+from recipes.pretrained_v3.run_folder import actor_in, resume, save_progress, save_result
+from recipes.pretrained_v3.train import batches
 
 _EPOCHS = 3
-_TRUST = 0.5
+_MEASURED_SHARE = 0.5
 """The share of the measured gain in a target. The rest is the actor's own gap, which stands for all earlier pairs."""
 
 
 def measure(actor: CardNet, critic: Critic, pairs: Pairs, replay: Replay) -> None:
     """Keep these pairs with their targets. Only the critic learns."""
     rows, gains = rows_of(actor, pairs.decisions), critic.fit(pairs.turns)
-    replay.add(rows, torch.lerp(gaps(actor, *rows).detach(), gains, _TRUST))
+    replay.add(rows, torch.lerp(gaps(actor, *rows).detach(), gains, _MEASURED_SHARE))
 
 
 def _played(actor: CardNet, eaai_share: float, tables: int, seed: int) -> Iterator[Pairs]:
@@ -51,12 +51,8 @@ def refine(
     critic_steps: int = 1500,
 ) -> None:
     """Keep each `save_every` pairs in `folder`, and the result there as `pretrained-v3`."""
-    folder.mkdir(parents=True, exist_ok=True)
     actor, critic, measured = actor_in(read_checkpoint(first)), Critic(), Replay(pairs)
-    for file in sorted(folder.glob("pairs-*.safetensors")):
-        checkpoint = read_checkpoint(file)
-        critic.network.load_state_dict(checkpoint.under(CRITIC))
-        measured.add_columns(checkpoint.under(MEASURED))
+    resume(folder, critic, measured)
     torch.manual_seed(seed)
     played = _played(actor, eaai_share, tables, seed + len(measured))
 
@@ -65,13 +61,12 @@ def refine(
     while (start := len(measured)) < pairs:
         while len(measured) < min(start + save_every, pairs):
             measure(actor, critic, next(played), measured)
-        arrays = prefixed(CRITIC, critic.network.state_dict()) | prefixed(MEASURED, measured.since(start))
-        save_checkpoint(folder / f"pairs-{len(measured):010}.safetensors", as_habit_net(actor), ABOUT, arrays)
+        save_progress(folder, actor, critic, measured, start)
         print(f"{len(measured):,} pairs", flush=True)
     fit = ActorFit(actor)
     for batch, rate in settling(measured, _EPOCHS):
         fit.step(batch, rate)
-    save_checkpoint(folder / "pretrained-v3.safetensors", as_habit_net(actor), ABOUT | {"pairs": pairs})
+    save_result(folder, actor, pairs)
 
 
 def main() -> None:

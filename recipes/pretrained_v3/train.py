@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from agents.models.card_net import CardNet
-from agents.models.checkpoints import ACTOR, Checkpoint, prefixed, read_checkpoint, save_checkpoint, unprefixed
+from agents.models.checkpoints import read_checkpoint
 from agents.models.stored import StoredActor
 from agents.training.allocator import keep_freed_memory
 from agents.training.devices import denormals_flushed
@@ -17,13 +17,12 @@ from gin_env.rules import PRESETS, Rules
 from recipes.house_rules import training_rules
 from recipes.pretrained_v3.learner import Critic, PairedLearner
 from recipes.pretrained_v3.lines import Decisions, Lines, Pairs, Turn
-from recipes.pretrained_v3.networks import as_habit_net, compiled, teacher, trainable
+from recipes.pretrained_v3.networks import compiled, teacher
 from recipes.pretrained_v3.opponents import opponents, snapshot
 from recipes.pretrained_v3.replay import Replay, gaps, rows_of
+from recipes.pretrained_v3.run_folder import actor_in, resume, save_progress, save_result
 
 _DEPTH, _REACH = 3, 8.0
-CRITIC, MEASURED = "paired_critic.", "measured."
-ABOUT = {"episode": "match"}
 _RULES_AT_ONCE, _RULES_IN_A_BATCH, _TURNS_UNDER_RULES = 16, 4, 88
 _TAUGHT_SHARES = {"eaai": 0.36, "five_deals": 0.2, "oklahoma": 0.2, "classic": 0.12, "standard": 0.12}
 
@@ -66,10 +65,6 @@ def batches(
         yield Pairs(Decisions(*map(np.concatenate, decisions)), Turn(*(np.concatenate(each, 2) for each in turns)))
 
 
-def actor_in(checkpoint: Checkpoint) -> CardNet:
-    return trainable(unprefixed(ACTOR, checkpoint.arrays))
-
-
 def train(
     folder: Path,
     pairs: int,
@@ -79,15 +74,12 @@ def train(
     save_every: int = 500_000,
 ) -> None:
     """Keep a checkpoint in `folder` after each `save_every` pairs, and the result there as `pretrained-v3`."""
-    folder.mkdir(parents=True, exist_ok=True)
     actor = actor_in(read_checkpoint(first)) if first else teacher("eaai")
-    critic, measured, copies = Critic(), Replay(pairs), []
-    for file in sorted(folder.glob("pairs-*.safetensors")):
-        checkpoint = read_checkpoint(file)
-        actor = actor_in(checkpoint)
-        critic.network.load_state_dict(checkpoint.under(CRITIC))
-        measured.add_columns(checkpoint.under(MEASURED))
-        copies.append(snapshot(actor))
+    critic, measured = Critic(), Replay(pairs)
+    saved_actors = resume(folder, critic, measured)
+    if saved_actors:
+        actor = saved_actors[-1]
+    copies = [snapshot(each) for each in saved_actors]
     rng, began = np.random.default_rng(len(measured)), time.process_time()
     torch.manual_seed(len(measured))
     learner = PairedLearner(actor, critic, lessons(taught, tables, rng), measured)
@@ -98,12 +90,11 @@ def train(
     while (start := len(measured)) < pairs:
         while len(measured) < min(start + save_every, pairs):
             learner.learn(next(played))
-        arrays = prefixed(CRITIC, critic.network.state_dict()) | prefixed(MEASURED, measured.since(start))
-        save_checkpoint(folder / f"pairs-{len(measured):010}.safetensors", as_habit_net(actor), ABOUT, arrays)
+        save_progress(folder, actor, critic, measured, start)
         copies.append(snapshot(actor))
         print(f"{len(measured):,} pairs after {time.process_time() - began:.0f} s", flush=True)
     learner.settle()
-    save_checkpoint(folder / "pretrained-v3.safetensors", as_habit_net(actor), ABOUT | {"pairs": pairs})
+    save_result(folder, actor, pairs)
 
 
 def main() -> None:

@@ -52,7 +52,7 @@ def _inline_single_calls(module: Any) -> None:
 
 
 class _MachineCode(NamedTuple):
-    """That of a shared callee, as Numba serialises a library. The cache keeps a copy with each of its callers."""
+    """A compiled shared callee, as Numba serialises it. The cache keeps a copy with each of its callers."""
 
     name: str
     object_code: bytes
@@ -61,6 +61,7 @@ class _MachineCode(NamedTuple):
 
 @functools.cache
 def _load(code: _MachineCode) -> Any:
+    """Load the code into this process. That must happen before any caller is loaded."""
     state = code.name, "object", (code.object_code, code.bitcode)
     return cpu_target.target_context.codegen().unserialize_library(state)
 
@@ -182,7 +183,7 @@ class CalleeCompiler(KernelCompiler):
 
 
 class SharedCompiler(CalleeCompiler):
-    """Likewise, but it goes on to machine code."""
+    """The pipeline of a shared callee, which goes on to machine code."""
 
     _library = _SharedLibrary
 

@@ -14,15 +14,15 @@ from numba.np import arrayobj
 
 from gin_env.compiled import numba_arrays
 
-_EXTREMES = {min: operator.lt, max: operator.gt}
+_COMPARISONS = {min: operator.lt, max: operator.gt}
 _SUCCESSES = (callconv.RETCODE_OK, callconv.RETCODE_NONE)
 _PAIR = ("pair_first", "pair_second")
 
 
-def is_plain_extreme(function: Any, arguments: Any) -> bool:
+def is_min_or_max(function: Any, arguments: Any) -> bool:
     """Whether this is a call of `min` or `max` on numbers, for which Numba would compile a function."""
     on_numbers = len(arguments) > 1 and all(isinstance(each, types.Number) for each in arguments)
-    return on_numbers and isinstance(function, types.Function) and function.typing_key in _EXTREMES
+    return on_numbers and isinstance(function, types.Function) and function.typing_key in _COMPARISONS
 
 
 class ShortLower(lowering.Lower):
@@ -100,12 +100,12 @@ class ShortLower(lowering.Lower):
 
     def _lower_call_normal(self, function: Any, expr: Any, signature: Any) -> Any:
         is_kernel = isinstance(function, types.Dispatcher) and not isinstance(signature.return_type, types.Optional)
-        if not is_kernel and not is_plain_extreme(function, signature.args):
+        if not is_kernel and not is_min_or_max(function, signature.args):
             return super()._lower_call_normal(function, expr, signature)
         arguments = self.fold_call_args(function, signature, expr.args, expr.vararg, expr.kws)
         if is_kernel:
             return self._call_kernel(function.dispatcher.overloads[signature.args], arguments)
-        return do_minmax(self.context, self.builder, signature.args, arguments, _EXTREMES[function.typing_key])
+        return do_minmax(self.context, self.builder, signature.args, arguments, _COMPARISONS[function.typing_key])
 
     def _call_kernel(self, compiled: Any, arguments: Any) -> Any:
         """Our kernels catch nothing, so a callee writes its exception straight to the place for ours."""

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import compiler, compiler_machinery, errors, typed_passes, untyped_passes
 
 from gin_env.compiled.kernel_cache import is_ours
-from gin_env.compiled.numba_lowering import ShortLower, is_plain_extreme
+from gin_env.compiled.numba_lowering import ShortLower, is_min_or_max
 
 
 @compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
@@ -46,7 +46,7 @@ def _search_once(function: Any, typing_context: Any, arguments: tuple[Any, ...])
 def _remembered(function: Any, typing_context: Any, arguments: Any, keywords: Any) -> Any:
     if keywords:
         return _search(function, typing_context, arguments, keywords)
-    if is_plain_extreme(function, arguments):
+    if is_min_or_max(function, arguments):
         arguments = [types.unliteral(each) for each in arguments]
         return typing_context.unify_types(*arguments)(*arguments)
     signature, implementation = _search_once(function, typing_context, tuple(arguments))
@@ -56,7 +56,7 @@ def _remembered(function: Any, typing_context: Any, arguments: Any, keywords: An
 
 @contextlib.contextmanager
 def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
-    earlier = getattr(owner, name, None)
+    earlier = getattr(owner, name, None)  # Without Colorama, Numba has no `ColorShell`.
     setattr(owner, name, value)
     try:
         yield

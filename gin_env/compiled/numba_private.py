@@ -35,6 +35,7 @@ _OPTIONS = {
     "forceinline": False,  # Left unsaid, it is inherited from whichever caller is compiled first.
 }
 _YOUNG_GARBAGE_ONLY = (20_000, 5, 1_000_000)
+"""Thresholds for `gc`, with which it does not get as far as its oldest generation."""
 _VERSIONS = f"{sys.version} {numba.__version__} {llvmlite.__version__} {np.__version__}".encode()
 
 

@@ -30,7 +30,7 @@ def in_slices(work: Callable[[slice], None], size: int, threads: int) -> None:
     """Call `work` on slices that together cover `size` items."""
     workers = min(threads, size // _LEAST_PER_THREAD)
     if workers <= 1:
-        work(slice(None))
+        work(slice(0, size))
         return
     waiting = iter(_slices(size, workers))
 

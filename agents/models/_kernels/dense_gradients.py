@@ -22,9 +22,11 @@ from agents.models._kernels.dense import (
     Layers,
     Pairs,
     apply_layer,
+    copy_hidden,
     copy_rows,
     depth_of,
     fits,
+    hidden_size,
     list_live,
     multiply_add,
     new_blocks,
@@ -134,44 +136,57 @@ def parameters_of(*layers: nn.Module) -> list[Any]:
 
 
 @kernel
-def _forward(layers: Layers, inputs: Array, values: Array) -> None:
+def _forward(layers: Layers, inputs: Array, values: Array, kept: Array) -> None:
     blocks = new_blocks().each
     for first in range(0, len(inputs), ROWS):
         copy_rows(inputs[first:], 0, inputs.shape[1], blocks[0])
         run_layers(layers, depth_of(layers), layers.biases, blocks)
         for row in range(min(ROWS, len(inputs) - first)):
             values[first + row] = blocks[depth_of(layers)].values[row, 0]
+        if kept.shape[1]:
+            copy_hidden(layers, blocks, kept[first // ROWS], False)
 
 
 @kernel
-def _backward(layers: Layers, turned: Layers, inputs: Array, given: Array, found: Layers) -> None:
+def _backward(layers: Layers, turned: Layers, inputs: Array, given: Array, kept: Array, found: Layers) -> None:
     blocks, errors = new_blocks().each, new_block()
     for first in range(0, len(inputs), ROWS):
         copy_rows(inputs[first:], 0, inputs.shape[1], blocks[0])
-        run_layers(layers, depth_of(layers) - 1, layers.biases, blocks)
+        copy_hidden(layers, blocks, kept[first // ROWS], True)
         for row in range(ROWS):
             store(errors.values[row], where(1, given[first + row] if first + row < len(inputs) else 0, 0))
         add_gradients(turned, blocks, errors, found, found.biases)
 
 
+def _rows_in(blocks: slice) -> slice:
+    return slice(blocks.start * ROWS, blocks.stop * ROWS)
+
+
 class _FusedValues(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, inputs: Tensor, *parameters: Tensor) -> Tensor:
+    def forward(context: Any, inputs: Tensor, learning: bool, *parameters: Tensor) -> Tensor:
         pairs, rows = as_pairs(parameters), inputs.contiguous().numpy()
         layers, values = pack(pairs), np.empty(len(rows), np.float32)
-        in_slices(lambda part: _forward(layers, rows[part], values[part]), len(rows), torch.get_num_threads())
-        context.kept = pairs, layers, rows
+        kept = np.empty((-(-len(rows) // ROWS), hidden_size(layers) if learning else 0), np.float32)
+
+        def run(part: slice) -> None:
+            _forward(layers, rows[_rows_in(part)], values[_rows_in(part)], kept[part])
+
+        in_slices(run, len(kept), torch.get_num_threads())
+        context.kept = pairs, layers, rows, kept
         return torch.from_numpy(values[:, None])
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        pairs, layers, rows = context.kept
+        pairs, layers, rows, kept = context.kept
         turned, given = turn(pairs), gradient.numpy().flatten()
-        (found,) = sum_gradients(
-            [layers], len(rows), lambda part, found: _backward(layers, turned, rows[part], given[part], found)
-        )
-        return None, *as_gradients(found, pairs)
+
+        def add(part: slice, found: Layers) -> None:
+            _backward(layers, turned, rows[_rows_in(part)], given[_rows_in(part)], kept[part], found)
+
+        (found,) = sum_gradients([layers], len(kept), add)
+        return None, None, *as_gradients(found, pairs)
 
 
 def fused_values(stack: nn.Sequential, inputs: Tensor) -> Tensor:
@@ -179,5 +194,5 @@ def fused_values(stack: nn.Sequential, inputs: Tensor) -> Tensor:
     parameters = parameters_of(*stack)
     plain = not (inputs.requires_grad or torch.is_autocast_enabled("cpu")) and len(stack) > 1
     if plain and fits([weight.shape for weight in parameters[::2]]):
-        return _FusedValues.apply(inputs, *parameters)
+        return _FusedValues.apply(inputs, torch.is_grad_enabled(), *parameters)
     return stack(inputs)

@@ -34,7 +34,7 @@ def test_the_network_gives_torchs_choices_and_gradients(observation, widths, thr
     assert bool(results[1][-1][1] == 0) is patient
 
 
-@pytest.mark.parametrize(("threads", "rows"), [(1, 1), (1, 23), (2, 300)])
+@pytest.mark.parametrize(("threads", "rows"), [(1, 1), (1, 23), (2, 800)])
 @pytest.mark.parametrize(
     ("sizes", "in_kernels"),
     [

@@ -16,7 +16,7 @@ from gin_env.seats.pools import RulesOrPool
 from gin_env.tables.env_tables import Outcome, ResetNeeded, Standings
 from gin_env.tables.environment import Environment, against
 from gin_env.tables.gymnasium_private import batch_space
-from gin_env.tables.options import METADATA, EnvOptions, table_row
+from gin_env.tables.options import METADATA, EnvOptions, by_table
 from gin_env.tables.seeds import implied_seed
 from gin_env.tables.table_env import TableEnv
 
@@ -141,11 +141,12 @@ class GinRummyVectorEnv(Environment, VectorEnv[Any, Any, Any]):
         tables = self._tables
         over = tables.done.copy()
         rows = np.flatnonzero(over)
-        final_info = self._info(masks * over[:, None], tables.outcome_at(outcome, over), over)
-        final_observations = np.full(self.num_envs, None, object)
-        last = table_row(observations, rows)
-        for place, row in enumerate(rows.tolist()):
-            final_observations[row] = table_row(last, place)
+        endings, going_on = tables.split(outcome, rows)
+        final_masks = np.zeros(masks.shape, masks.dtype)
+        final_masks[rows] = masks[rows]
+        final_info = self._info(final_masks, endings, over)
+        final_observations = np.empty(self.num_envs, object)
+        final_observations[rows] = np.fromiter(by_table(observations, rows), object)
 
         tables.restart(rows)
         seen = tables.observe(rows)
@@ -156,7 +157,7 @@ class GinRummyVectorEnv(Environment, VectorEnv[Any, Any, Any]):
                 observations[key][rows] = part
         else:
             observations[rows] = fresh
-        info = self._info(masks, tables.outcome_at(outcome, ~over), np.ones(self.num_envs, np.bool_))
+        info = self._info(masks, going_on, np.ones(self.num_envs, np.bool_))
         info["final_obs"], info["_final_obs"] = final_observations, over
         info["final_info"], info["_final_info"] = final_info, over.copy()
         return info

@@ -5,6 +5,7 @@ tests/test_agents/training/test_sb3_private.py fails if one of them changes.
 
 from typing import Any
 
+from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3 import DQN
 from stable_baselines3.common.type_aliases import Schedule
@@ -35,6 +36,13 @@ class PolicyHooks(MaskableActorCriticPolicy):
     def _get_constructor_parameters(self) -> dict[str, Any]:
         spaces = {"observation_space": self.observation_space, "action_space": self.action_space}
         return spaces | {"lr_schedule": self._dummy_schedule} | self.own_arguments()
+
+
+class UnmonitoredPPO(MaskablePPO):
+    """It does not search every table's info at every step for a `Monitor`'s episodes. The trainer counts its own."""
+
+    def _update_info_buffer(self, infos: list[dict[str, Any]], dones: Array | None = None) -> None:
+        pass
 
 
 class DQNHooks(DQN):

@@ -223,7 +223,7 @@ _prefetch_at = _intrinsic(lambda _, row, start: (types.none(row, types.int64), _
 
 @inlined
 def prefetch_row(row: Array) -> None:
-    """Start fetching a contiguous row of float32 into the cache, so that writing it later does not wait for memory."""
+    """Start fetching a contiguous row of float32 into the cache, so that using it later does not wait for memory."""
     for start in range(0, len(row), WIDTH):
         _prefetch_at(row, start)
 

@@ -233,13 +233,13 @@ class EnvTables(Tables):
             showdowns=self._no_showdowns() if self.options.showdowns else None,
         )
 
-    def outcome_at(self, outcome: Outcome, chosen: Array) -> Outcome:
-        """A copy in which nothing has happened at the tables that are not chosen."""
-        kept, rows = self.no_outcome(), np.flatnonzero(chosen)
-        for source, target in zip(outcome, kept, strict=True):
-            if source is not None and target is not None:
-                target[rows] = source[rows]
-        return kept
+    def split(self, outcome: Outcome, rows: Array) -> tuple[Outcome, Outcome]:
+        """Two copies: one in which something has happened only at these tables, and one only at the others."""
+        here, elsewhere = self.no_outcome(), Outcome(*map(copy.copy, outcome))
+        for blank, full in zip(here, elsewhere, strict=True):
+            if blank is not None and full is not None:
+                blank[rows], full[rows] = full[rows], blank[rows]
+        return here, elsewhere
 
     def step(self, actions: Array, then: Callable[[slice], None] | None = None) -> Outcome:
         """Play actions that have passed `check`. `then` is given each slice of the tables once it is played."""

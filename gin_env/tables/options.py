@@ -165,8 +165,12 @@ class Options:
         return first, deck
 
 
-def table_row(observations: Any, row: int | Array) -> Any:
-    """One table's part of a batch of observations, or a copy of several tables' parts."""
-    if isinstance(observations, dict):
-        return {key: part[row] for key, part in observations.items()}
-    return observations[row]
+def by_table(observations: Any, rows: Any) -> list[Any]:
+    """A copy of each of these tables' parts of a batch of observations."""
+    if not isinstance(observations, dict):
+        return list(observations[rows])
+    each: list[dict[str, Array]] = [{} for _ in rows]
+    for key, part in observations.items():
+        for own, values in zip(each, part[rows], strict=True):
+            own[key] = values
+    return each

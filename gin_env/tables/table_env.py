@@ -9,7 +9,7 @@ from gin_env.compiled.jit import Array
 from gin_env.game.view import View
 from gin_env.render.modes import draw
 from gin_env.tables.env_tables import EnvTables
-from gin_env.tables.options import METADATA, table_row
+from gin_env.tables.options import METADATA, by_table
 from gin_env.tables.seeds import ASSIGNED
 
 SHARED = ("rules", "options", "episode", "encoding", "render_mode")
@@ -64,7 +64,7 @@ class TableEnv(gym.Env[Any, Any]):
         rows = np.array([self._row])
         self._tables.reset({self._row: seed}, [options], rows)
         seen = self._tables.observe(rows)
-        return table_row(self._tables.bundled(seen), 0), self._tables.options.first_info(seen.masks[0])
+        return by_table(self._tables.bundled(seen), [0])[0], self._tables.options.first_info(seen.masks[0])
 
     def step(self, action: Any) -> Any:
         raise TypeError("the tables of a batch step together; call the vector environment's step")

@@ -125,6 +125,9 @@ def _backward(
             row, bias = first + place, table_errors.values[place]
             for unit in range(0, net.cards.plan[1, INPUTS], WIDTH):
                 store_at(bias, unit, 0)
+            if row + 1 < len(seen):
+                prefetch_row(seen[row + 1])
+                prefetch_row(kept[row + 1])
             if row < len(seen) and count(allowed[row]) > 1:
                 read_cards(net, seen[row], blocks[0])
                 copy_hidden(net.cards, blocks, kept[row], True)

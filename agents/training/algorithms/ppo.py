@@ -18,7 +18,7 @@ from agents.training.algorithms.base import SB3Algorithm, require_memory
 from agents.training.algorithms.buffer import LeanBuffer
 from agents.training.algorithms.self_play import BothSeats, SeatBuffer
 from agents.training.policy import CardPolicy
-from agents.training.sb3_private import apply_schedules
+from agents.training.sb3_private import UnmonitoredPPO, apply_schedules
 from gin_env.two_seat import TwoSeatEnv
 
 if TYPE_CHECKING:
@@ -137,7 +137,7 @@ class PPO(SB3Algorithm):
         ours = {"network": network, "knock_exploration": knock_exploration, "critic_widths": critic_widths}
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "You have specified a mini-batch size")  # LeanBuffer evens them out.
-            model = MaskablePPO(
+            model = UnmonitoredPPO(
                 "MlpPolicy" if stock else CardPolicy,
                 env,
                 n_steps=rollout,

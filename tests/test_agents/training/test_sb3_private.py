@@ -9,7 +9,7 @@ from agents.training import sb3_private
 from agents.training.learner import Learner
 
 
-@pytest.mark.parametrize("hooks", [sb3_private.PolicyHooks, sb3_private.DQNHooks])
+@pytest.mark.parametrize("hooks", [sb3_private.PolicyHooks, sb3_private.UnmonitoredPPO, sb3_private.DQNHooks])
 def test_each_hook_overrides_one_that_takes_as_many_arguments(hooks):
     private = [name for name, each in vars(hooks).items() if inspect.isfunction(each) and name.startswith("_")]
     assert private

@@ -17,6 +17,7 @@ from agents.models._kernels.dense import (
     INPUTS,
     NO_BIAS,
     PASS_ROWS,
+    PASS_TILES,
     ROWS,
     TILES,
     Layers,
@@ -43,23 +44,30 @@ from gin_env.compiled.threads import in_slices
 
 new_block = stack_struct(BLOCK)
 _INPUTS_AT_ONCE = min(PASS_ROWS, 8)
-"""Each has a running sum in a vector register, and its place in another register."""
+"""Each has a running sum for each tile in a vector register, and its place in another register."""
 
 
 @inlined
-def _add_to_tile(tile: Array, start: int, inputs: Struct, live: Struct, errors: Struct) -> None:
-    """Add to the gradients of the tile that begins at the output `start`, for a few live inputs at a time."""
-    sums = new_pair().rows[0]
+def _add_to_tiles(
+    weights: Array, size: int, start: int, tiles: int, inputs: Struct, live: Struct, errors: Struct
+) -> None:
+    """Add to the gradients of some tiles, from the output `start`, for a few live inputs at a time."""
+    sums = new_pair().rows
     for first in range(0, live.found, _INPUTS_AT_ONCE):
         for each in range(_INPUTS_AT_ONCE):
-            store(sums[each], load_at(tile, live.offsets[np.uint64(first + each)]))
+            offset = live.offsets[np.uint64(first + each)]
+            for tile in range(tiles):
+                store(sums[tile, each], load_at(weights, (start + tile * WIDTH) * size + offset))
         for row in range(ROWS):
-            error = load_at(errors.values[row], start)
             for each in range(_INPUTS_AT_ONCE):
                 value = floats(inputs.values[row, live.inputs[np.uint64(first + each)]])
-                store(sums[each], multiply_add(value, error, load(sums[each])))
+                for tile in range(tiles):
+                    error = load_at(errors.values[row], start + tile * WIDTH)
+                    store(sums[tile, each], multiply_add(value, error, load(sums[tile, each])))
         for each in range(_INPUTS_AT_ONCE):
-            store_at(tile, live.offsets[np.uint64(first + each)], load(sums[each]))
+            offset = live.offsets[np.uint64(first + each)]
+            for tile in range(tiles):
+                store_at(weights, (start + tile * WIDTH) * size + offset, load(sums[tile, each]))
 
 
 @inlined
@@ -70,12 +78,16 @@ def _add_to_layer(weights: Array, bias: Array, size: int, inputs: Struct, errors
     for spare in range(live.found, live.found + _INPUTS_AT_ONCE - 1 if live.found else 0):
         # The last group is filled with repeats of an input, which all store the same sums.
         live.inputs[spare], live.offsets[spare] = live.inputs[spare - 1], live.offsets[spare - 1]
-    for start in range(0, len(weights) // size, WIDTH):
+    units = len(weights) // size
+    for start in range(0, units, WIDTH):
         total = load_at(bias, start)
         for row in range(ROWS):
             total += load_at(errors.values[row], start)
         store_at(bias, start, total)
-        _add_to_tile(weights[start * size :], start, inputs, live, errors)
+    for start in range(0, units - (PASS_TILES - 1) * WIDTH, PASS_TILES * WIDTH):
+        _add_to_tiles(weights, size, start, PASS_TILES, inputs, live, errors)
+    if PASS_TILES > 1 and units % (PASS_TILES * WIDTH):
+        _add_to_tiles(weights, size, units - WIDTH, 1, inputs, live, errors)
 
 
 @shared

@@ -235,7 +235,7 @@ class EnvTables(Tables):
 
     def split(self, outcome: Outcome, rows: Array) -> tuple[Outcome, Outcome]:
         """Two copies: one in which something has happened only at these tables, and one only at the others."""
-        here, elsewhere = self.no_outcome(), Outcome(*map(copy.copy, outcome))
+        here, elsewhere = self.no_outcome(), Outcome._make(map(copy.copy, outcome))
         for blank, full in zip(here, elsewhere, strict=True):
             if blank is not None and full is not None:
                 blank[rows], full[rows] = full[rows], blank[rows]

@@ -1,6 +1,6 @@
 """Fitting the gap between two moves' logits to the difference that they made to the chance of winning."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import torch
 from torch import Tensor
@@ -103,11 +103,13 @@ class ActorFit:
         _step(self._steps, (weights * (found - gains).square()).mean(), rate)
 
 
-def settling(pairs: Replay, epochs: int) -> Iterator[tuple[list[Tensor], float]]:
-    """Minibatches that go through all the pairs so many times, each with a learning rate that falls to nothing."""
-    batches = torch.cat([torch.randperm(len(pairs)) for _ in range(epochs)]).split(_BATCH)
-    for step, places in enumerate(batches):
-        yield pairs.take(places), _SETTLING_RATE * (1 - step / len(batches))
+def settling(parts: Iterable[Replay], pairs: int) -> Iterator[tuple[list[Tensor], float]]:
+    """Minibatches that go through these parts, which hold so many pairs, with a learning rate that falls to nothing."""
+    left = pairs
+    for part in parts:
+        for places in torch.randperm(len(part)).tensor_split(max(len(part) // _BATCH, 1)):
+            yield part.take(places), _SETTLING_RATE * left / pairs
+            left -= len(places)
 
 
 class PairedLearner:
@@ -129,7 +131,7 @@ class PairedLearner:
 
     def settle(self) -> None:
         """Go through all the measured pairs again."""
-        for measured, rate in settling(self._measured, _SETTLING_EPOCHS):
+        for measured, rate in settling([self._measured] * _SETTLING_EPOCHS, len(self._measured) * _SETTLING_EPOCHS):
             self._fit.step(self._with_taught(measured, _SETTLING_TAUGHT_RATIO), rate)
 
     def _with_taught(self, measured: list[Tensor], ratio: float) -> list[Tensor]:

@@ -90,11 +90,11 @@ def train(
     while (start := len(measured)) < pairs:
         while len(measured) < min(start + save_every, pairs):
             learner.learn(next(played))
-        save_progress(folder, actor, critic, measured, start)
+        save_progress(folder, actor, critic, measured.since(start), len(measured))
         copies.append(snapshot(actor))
         print(f"{len(measured):,} pairs after {time.process_time() - began:.0f} s", flush=True)
     learner.settle()
-    save_result(folder, actor, pairs)
+    save_result(folder / "pretrained-v3.safetensors", actor, pairs)
 
 
 def main() -> None:

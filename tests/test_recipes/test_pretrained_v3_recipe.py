@@ -96,7 +96,7 @@ def test_a_refining_target_lies_halfway_between_the_gap_and_the_gain():
             return torch.full(turns.threw.shape[2:], 100.0)
 
     actor, replay = teacher("eaai"), Replay(64)
-    refine.measure(actor, Certain(), some_pairs("eaai", turns=5)[-1], replay)
+    refine.keep(actor, Certain(), some_pairs("eaai", turns=5)[-1], replay)
     *rows, targets = replay.take(torch.arange(len(replay)))
     assert len(targets) > 10
     assert targets.tolist() == pytest.approx((gaps(actor, *rows) / 2 + 50).tolist(), abs=0.5)
@@ -104,11 +104,22 @@ def test_a_refining_target_lies_halfway_between_the_gap_and_the_gain():
 
 @pytest.mark.slow
 def test_refining_resumes_with_its_pairs_and_changes_the_weights(tmp_path):
-    first, result = WEIGHTS / "pretrained-v3.safetensors", tmp_path / "pretrained-v3.safetensors"
-    for pairs in (500, 1200):
-        refine.refine(first, tmp_path, pairs, seed=0, eaai_share=0.5, tables=32, save_every=1000, critic_steps=2)
-    kept = [len(read_checkpoint(file).arrays["measured.gains"]) for file in sorted(tmp_path.glob("pairs-*"))]
-    assert kept == [500, 700]
+    first, result = WEIGHTS / "pretrained-v3.safetensors", tmp_path / "result.safetensors"
+    one, two = tmp_path / "one", tmp_path / "two"
+    small = {"eaai_share": 0.5, "tables": 32, "save_every": 600, "critic_steps": 2}
+    for seed, folder, pairs in ((0, one, 500), (0, one, 1200), (1, two, 300)):
+        refine.measure(first, folder, pairs, seed, **small)
+    kept = [len(read_checkpoint(file).arrays["measured.gains"]) for file in sorted(one.iterdir())]
+    assert kept == [500, 600, 100]
+
+    refine.fit(first, [one, two], result)
+    assert read_checkpoint(result).about["pairs"] == 1500
+    with pytest.raises(ValueError, match="measured with other weights"):
+        refine.measure(result, one, 2000, 0, **small)
+    with pytest.raises(ValueError, match="measured with other weights"):
+        refine.fit(result, [one], tmp_path / "again.safetensors")
+    with pytest.raises(ValueError, match="holds no pairs"):
+        refine.fit(first, [one, tmp_path / "none"], result)
     before, after = (read_checkpoint(file).arrays["actor.head.weight"] for file in (first, result))
     assert (before != after).any()
     assert agents.evaluate(result, "simple", "classic", 100)["win_rate"] > 0.7

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from agents.players.pretrained import PretrainedV3
+from agents.review.bounds import Bounds, bounds_of
 from agents.review.inputs import BONUSES, Positions
 from agents.review.network import Network, read_network
-from agents.review.results import BIN_MEANS, MOST_BONUS, POINTS, result_probabilities
+from agents.review.results import BIN_MEANS, MOST, MOST_BONUS, POINTS, result_probabilities
 from agents.review.standing import Standing, chances_after, why_not_covered
 from gin_env.checks import one_of
 from gin_env.compiled.jit import Array
@@ -71,22 +72,36 @@ def table_values(network: Network, rules: Rules, tables: Array, standings: Seque
     multipliers = tables["board"]["multiplier"]
     positions = Positions(tables, np.arange(len(tables)))
     places, actions = np.nonzero(positions.masks)
-    inputs = positions.inputs(places, actions)
-    undoubled = network(inputs)[:, 0]
+    bounds = bounds_of(tables, places, actions)
+    # A position's gins differ only by their bonuses, so all are valued as the one that the agent would make.
+    valued_as = np.where(bounds.is_gin, positions.preferred[places], actions)
+    extra_bonus = bounds.least - bounds_of(tables, places, valued_as).least
+    inputs = positions.inputs(places, valued_as)
+    undoubled = (network(inputs)[:, 0] + extra_bonus).clip(bounds.least, bounds.most)
     values = np.full((2, len(tables), ACTIONS), np.nan)
     values[0, places, actions] = undoubled * multipliers[places]
     if standings is not None:
         if reason := why_not_covered(rules):
             raise ValueError(f"there are no winning chances for the rules {rules}, since the match has {reason}")
         stakes = zip(standings, multipliers.tolist(), strict=True)
-        by_result = np.array([_chances_by_result(rules, standing, multiplier) for standing, multiplier in stakes])
-        values[1, places, actions] = np.vecdot(result_probabilities(inputs, undoubled), by_result[places])
+        by_points = np.array([_chances_by_points(rules, standing, multiplier) for standing, multiplier in stakes])
+        probabilities = result_probabilities(inputs, undoubled, bounds.least, bounds.most)
+        values[1, places, actions] = np.vecdot(probabilities, _chances_by_result(by_points, places, bounds))
     return values
 
 
 @functools.lru_cache(maxsize=256)
-def _chances_by_result(rules: Rules, standing: Standing, multiplier: int) -> Array:
-    return BIN_MEANS @ chances_after(rules, standing, multiplier * POINTS)
+def _chances_by_points(rules: Rules, standing: Standing, multiplier: int) -> Array:
+    return chances_after(rules, standing, multiplier * POINTS)
+
+
+def _chances_by_result(by_points: Array, places: Array, bounds: Bounds) -> Array:
+    """For each move, the winning chance after each range of results. A range may reach below the move's bound."""
+    chances = (by_points @ BIN_MEANS.T)[places]
+    bounded = np.flatnonzero(bounds.least > -MOST)
+    possible = np.maximum(POINTS, bounds.least[bounded, None])
+    chances[bounded] = by_points[places[bounded, None], possible + MOST] @ BIN_MEANS.T
+    return chances
 
 
 def can_review(rules: RulesLike, goal: str = "deal") -> bool:

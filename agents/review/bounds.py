@@ -6,8 +6,9 @@ import numpy as np
 
 from agents.review.results import MOST
 from gin_env.cards import bit
-from gin_env.compiled.jit import Array, Struct, each_bit, inlined, kernel
-from gin_env.engine.melds import least_deadwood
+from gin_env.compiled.jit import Array, Struct, inlined, kernel
+from gin_env.engine.melds import best_discards, least_deadwood
+from gin_env.engine.play import runs_out
 from gin_env.moves import BIG_GIN, KNOCK, PASS, STOCK, UPCARD
 
 
@@ -18,7 +19,7 @@ class Bounds(NamedTuple):
     """What the mover can then make sure of."""
     most: Array
     is_gin: Array
-    """Whether it is gin or big gin. Its points are then `least` and the opponent's deadwood, whatever it throws."""
+    """Whether it is gin or big gin. It then scores `least` plus the opponent's deadwood, whatever it throws."""
 
 
 def bounds_of(tables: Array, places: Array, actions: Array) -> Bounds:
@@ -29,19 +30,16 @@ def bounds_of(tables: Array, places: Array, actions: Array) -> Bounds:
 
 
 @inlined
-def _makes_gin(hand: int, card: int) -> bool:
-    """Whether it does once this card is taken and another is thrown."""
-    found = False
-    for thrown in each_bit(hand):
-        found |= least_deadwood(hand ^ thrown | card) == 0
-    return found
+def _upcard_makes_gin(board: Struct, hand: int) -> bool:
+    deadwood, _ = best_discards(hand | bit(board.upcard), hand)
+    return deadwood == 0
 
 
 @inlined
 def _is_last_turn(board: Struct, action: int) -> bool:
     """Whether this turn's discard ends the deal in a wash."""
-    stock = board.stock_size - (action == STOCK)
-    return action != PASS and (stock <= board.rules.wall or board.turns + 1 == board.rules.max_turns)
+    stock_size = board.stock_size - (action == STOCK)
+    return action != PASS and runs_out(board.rules, stock_size, board.turns + 1)
 
 
 @kernel
@@ -54,9 +52,9 @@ def _narrow(tables: Array, places: Array, actions: Array, least: Array, most: Ar
             least[i], is_gin[i] = board.rules.big_gin_bonus, True
         elif KNOCK <= action < STOCK:
             deadwood = least_deadwood(hand ^ bit(action - KNOCK))
-            least[i] = -deadwood - board.rules.undercut_bonus if deadwood else board.rules.gin_bonus
             is_gin[i] = deadwood == 0
-        elif action == UPCARD and _makes_gin(hand, bit(board.upcard)):
+            least[i] = board.rules.gin_bonus if is_gin[i] else -(deadwood + board.rules.undercut_bonus)
+        elif action == UPCARD and _upcard_makes_gin(board, hand):
             least[i] = board.rules.gin_bonus
         elif _is_last_turn(board, action):
             least[i] = 0

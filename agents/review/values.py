@@ -74,10 +74,12 @@ def table_values(network: Network, rules: Rules, tables: Array, standings: Seque
     places, actions = np.nonzero(positions.masks)
     bounds = bounds_of(tables, places, actions)
     # A position's gins differ only by their bonuses, so all are valued as the one that the agent would make.
-    valued_as = np.where(bounds.is_gin, positions.preferred[places], actions)
-    extra_bonus = bounds.least - bounds_of(tables, places, valued_as).least
+    gins = bounds.is_gin
+    valued_as = np.where(gins, positions.preferred[places], actions)
     inputs = positions.inputs(places, valued_as)
-    undoubled = (network(inputs)[:, 0] + extra_bonus).clip(bounds.least, bounds.most)
+    estimates = network(inputs)[:, 0].astype(np.float64)
+    estimates[gins] += bounds.least[gins] - bounds_of(tables, places[gins], valued_as[gins]).least
+    undoubled = estimates.clip(bounds.least, bounds.most)
     values = np.full((2, len(tables), ACTIONS), np.nan)
     values[0, places, actions] = undoubled * multipliers[places]
     if standings is not None:
@@ -96,7 +98,10 @@ def _chances_by_points(rules: Rules, standing: Standing, multiplier: int) -> Arr
 
 
 def _chances_by_result(by_points: Array, places: Array, bounds: Bounds) -> Array:
-    """For each move, the winning chance after each range of results. A range may reach below the move's bound."""
+    """For each move, the winning chance after each range of results.
+
+    Where a range starts below the move's lower bound, those results count as the bound.
+    """
     chances = (by_points @ BIN_MEANS.T)[places]
     bounded = np.flatnonzero(bounds.least > -MOST)
     possible = np.maximum(POINTS, bounds.least[bounded, None])

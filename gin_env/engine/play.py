@@ -107,6 +107,12 @@ def _draw_stock(table: Struct, seat: int) -> int:
 
 
 @inlined
+def runs_out(rules: Struct, stock_size: int, turns: int) -> bool:
+    """Whether a discard that leaves this stock, after so many turns, ends the deal in a wash."""
+    return stock_size <= rules.wall or turns == rules.max_turns
+
+
+@inlined
 def _throw(board: Struct, me: Struct, card: int, knocks: bool) -> None:
     me.hand ^= bit(card)
     board.known[me.index] &= ~bit(card)
@@ -115,8 +121,7 @@ def _throw(board: Struct, me: Struct, card: int, knocks: bool) -> None:
     board.just_taken = NO_CARD
     board.turns += 1
     board.to_move = 1 - me.index
-    runs_out = board.stock_size <= board.rules.wall or board.turns == board.rules.max_turns
-    board.phase = OVER if knocks or runs_out else DRAW
+    board.phase = OVER if knocks or runs_out(board.rules, board.stock_size, board.turns) else DRAW
 
 
 @kernel

@@ -238,7 +238,7 @@ class EnvTables(Tables):
         here, elsewhere = self.no_outcome(), Outcome._make(map(copy.copy, outcome))
         for blank, full in zip(here, elsewhere, strict=True):
             if blank is not None and full is not None:
-                blank[rows], full[rows] = full[rows], blank[rows]
+                blank[rows], full[rows] = full[rows], blank[rows]  # These tables' entries change places.
         return here, elsewhere
 
     def step(self, actions: Array, then: Callable[[slice], None] | None = None) -> Outcome:

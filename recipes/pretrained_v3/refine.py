@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from agents.models.card_net import CardNet
-from agents.models.checkpoints import read_checkpoint
+from agents.models.checkpoints import Checkpoint, read_checkpoint
 from agents.training.allocator import keep_freed_memory
 from agents.training.devices import denormals_flushed
 from gin_env.rules import PRESETS, Rules
@@ -52,8 +52,7 @@ def measure(
     actor, critic = run_folder.actor_in(read_checkpoint(first)), Critic()
     done = 0
     if files := run_folder.checkpoints(folder):
-        _require_same(actor, files[-1])
-        run_folder.restore_critic(critic, read_checkpoint(files[-1]))
+        run_folder.restore_critic(critic, _read_measured(files[-1], actor))
         done = run_folder.pairs_up_to(files[-1])
     torch.manual_seed(seed)
     played = batches(actor, [], tables, np.random.default_rng([seed, done]), draw_rules)
@@ -69,10 +68,13 @@ def measure(
         print(f"{done:,} pairs", flush=True)
 
 
-def _require_same(actor: CardNet, file: Path) -> None:
-    theirs = run_folder.actor_in(read_checkpoint(file))
+def _read_measured(file: Path, actor: CardNet) -> Checkpoint:
+    """The checkpoint in `file`, which is refused unless its pairs were measured with this actor."""
+    checkpoint = read_checkpoint(file)
+    theirs = run_folder.actor_in(checkpoint)
     if not all(map(torch.equal, actor.parameters(), theirs.parameters())):
         raise ValueError(f"the pairs in {file.parent} were measured with other weights")
+    return checkpoint
 
 
 def _groups(files: Sequence[Path], epochs: int) -> Iterator[Replay]:
@@ -88,7 +90,7 @@ def fit(first: Path, folders: Sequence[Path], out: Path, epochs: int = 3) -> Non
     for folder in folders:
         if not (own := run_folder.checkpoints(folder)):
             raise ValueError(f"{folder} holds no pairs")
-        _require_same(actor, own[-1])
+        _read_measured(own[-1], actor)
         files += own
         pairs += run_folder.pairs_up_to(own[-1])
     torch.manual_seed(0)

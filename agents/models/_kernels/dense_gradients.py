@@ -171,6 +171,7 @@ def _backward(layers: Layers, turned: Layers, inputs: Array, given: Array, kept:
 
 
 def _rows_in(blocks: slice) -> slice:
+    """The activations are kept by blocks of `ROWS` rows, so the threads are given whole blocks."""
     return slice(blocks.start * ROWS, blocks.stop * ROWS)
 
 

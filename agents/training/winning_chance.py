@@ -1,5 +1,6 @@
 """The change in the chance of winning the match, as each deal's reward."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,8 @@ from gin_env.two_seat import Step, TwoSeatEnv
 from gin_env.vector import GinRummyVectorEnv
 
 _SPAN = 150
-"""A deal's net points are counted from minus this to plus this."""
+"""A deal's net points are counted from minus this to plus this, in units that grow with the bonuses."""
+_BONUS_PER_UNIT = 100
 _LEADS = 1000
 _SCALE = 5.0
 """Brings a deal's reward to about the size of points / 25."""
@@ -33,7 +35,7 @@ def _race(shares: Array, chances: Array) -> None:
 
 
 def chance_table(rules: Rules, counts: Array) -> Array:
-    """The chance of winning if deals' net points go on as in `counts`, leaving match bonuses aside.
+    """The chance of winning if deals' net points go on as in `counts`.
 
     It is indexed by the two scores in a match to a target, and otherwise by deals played and lead.
     """
@@ -49,10 +51,21 @@ def chance_table(rules: Rules, counts: Array) -> Array:
 
 
 class Chances:
-    """Seat 0's chance of winning a match, from the deals played so far against each of some opponents."""
+    """Seat 0's chance of winning a match, from the deals played so far against each of some opponents.
+
+    In a match to a target, the first to reach it is taken to win, whatever the box bonuses.
+    """
 
     def __init__(self, rules: Rules, opponents: int) -> None:
-        self._rules = rules
+        bonus = max(rules.gin_bonus, rules.undercut_bonus, rules.big_gin_bonus or 0) * (1 + rules.spades_double)
+        if rules.target is None:
+            self._box_bonus = rules.box_bonus
+            self._unit = 1 + (bonus + rules.box_bonus) // _BONUS_PER_UNIT
+            self._rules = rules
+        else:
+            self._box_bonus = 0
+            self._unit = 1 + min(bonus, rules.target) // _BONUS_PER_UNIT
+            self._rules = rules.changed({"target": math.ceil(rules.target / self._unit)})
         self.counts = np.zeros((opponents, 2 * _SPAN + 1))
         self.renew()
 
@@ -64,16 +77,19 @@ class Chances:
 
     def count(self, points: Array, opponents: Array) -> None:
         """Note what some deals paid the two seats."""
-        own, other = points.T
-        np.add.at(self.counts, (opponents, (own - other).clip(-_SPAN, _SPAN) + _SPAN), 1)
+        np.add.at(self.counts, (opponents, self._leads(points, points > 0, _SPAN)), 1)
 
-    def of(self, scores: Array, deals: Array, opponents: Array) -> Array:
-        """The chances in some matches under way, by the two seats' scores and the deals played."""
-        own, other = scores.T
+    def of(self, scores: Array, deals_won: Array, deals: Array, opponents: Array) -> Array:
+        """The chances in some matches under way, by the two seats' scores and won deals, and the deals played."""
         if self._rules.target is None:
-            return self.tables[opponents, deals, (own - other).clip(-_LEADS, _LEADS) + _LEADS]
-        last = self._rules.target - 1
-        return self.tables[opponents, own.clip(max=last), other.clip(max=last)]
+            return self.tables[opponents, deals, self._leads(scores, deals_won, _LEADS)]
+        own, other = (scores // self._unit).clip(max=self._rules.target - 1).T
+        return self.tables[opponents, own, other]
+
+    def _leads(self, points: Array, deals_won: Array, most: int) -> Array:
+        """Seat 0's leads, as places in a row that runs from `-most` to `most` units."""
+        own, other = (points + self._box_bonus * deals_won).T
+        return np.rint((own - other) / self._unit).astype(np.int64).clip(-most, most) + most
 
 
 class _Payer:
@@ -86,9 +102,9 @@ class _Payer:
         self._deal, self._opponent, self._chance = self._standing()[:3]
 
     def _standing(self) -> tuple[Array, Array, Array, Array]:
-        scores, deal, opponent, last_points = self._envs.standings()
+        scores, deals_won, deal, opponent, last_points = self._envs.standings()
         opponent = opponent.clip(min=0)
-        return deal, opponent, self._chances.of(scores, deal, opponent), last_points
+        return deal, opponent, self._chances.of(scores, deals_won, deal, opponent), last_points
 
     def pay(self, wins: Array, match_ended: Array) -> tuple[Array, Array]:
         """Seat 0's rewards for the step just made, and where it ended a deal."""

@@ -70,12 +70,14 @@ class Standings(NamedTuple):
 
     Attributes:
         scores: The running points, without match bonuses.
+        deals_won: The deals in which a seat has scored.
         deal: The deal's number in its match, counted from 0.
         opponent: The place in the pool of the player in seat 1.
         last_points: What the last finished deal paid, even if it ended an earlier episode.
     """
 
     scores: Array
+    deals_won: Array
     deal: Array
     opponent: Array
     last_points: Array
@@ -354,6 +356,7 @@ class EnvTables(Tables):
         self.require_playing()
         return Standings(
             scores=self.array["board"]["scores"].astype(np.int64),
+            deals_won=self.array["board"]["deals_won"].astype(np.int64),
             deal=self.array["board"]["deal_index"].astype(np.int64),
             opponent=self.array["episode"]["players"][:, 1] - np.int64(1),
             last_points=self.array["result"]["points"].astype(np.int64),

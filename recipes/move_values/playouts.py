@@ -6,7 +6,6 @@ from collections.abc import Callable
 import numpy as np
 
 from agents.review.inputs import Positions, legal_moves
-from gin_env.cards import DECK_SIZE
 from gin_env.compiled.jit import Array
 from gin_env.engine.state import OVER, join_tables, new_tables, take_tables
 from gin_env.moves import BIG_GIN, KNOCK, STOCK, UPCARD
@@ -14,6 +13,7 @@ from gin_env.players import Scripted
 from gin_env.players.choose import choose_one
 from gin_env.rules import Rules
 from gin_env.tables.episodes import ENTRY, move_tables, start_tables
+from recipes.shared_luck import bury_top_cards
 
 STYLES = {
     "pretrained-v3": 0.48,
@@ -90,14 +90,13 @@ def play_out(
     Args:
         tables: They are played in place.
         actions: The first move at each.
-        keep_in_step: Send the top of the stock to its bottom whenever the upcard is taken. No seat knows the stock's
-            order, so no expectation changes; but copies of one position then draw the same card in the same turn.
+        keep_in_step: Whether copies of one position draw the same stock card in the same turn.
         on_turn: Called before each later step, with the rows still in play and their positions.
     """
     rows, movers = np.arange(len(tables)), tables["board"]["to_move"].astype(np.int64)
     while True:
         if keep_in_step:
-            _bury_top_cards(tables, rows[actions == UPCARD])
+            bury_top_cards(tables, rows[actions == UPCARD])
         move_tables(tables, rows, actions)
         if not len(rows := _unfinished(tables, rows)):
             break
@@ -107,9 +106,3 @@ def play_out(
         actions = positions.preferred
     points = tables["result"]["points"]
     return (points[:, 0] - points[:, 1]) * (1 - 2 * movers)
-
-
-def _bury_top_cards(tables: Array, rows: Array) -> None:
-    places, top = np.arange(DECK_SIZE), DECK_SIZE - tables["board"]["stock_size"][rows, None].astype(np.int64)
-    sources = np.where(places == DECK_SIZE - 1, top, places + (places >= top))
-    tables["deck"][rows] = np.take_along_axis(tables["deck"][rows], sources, 1)

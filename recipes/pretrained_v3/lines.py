@@ -13,13 +13,14 @@ from gin_env.analysis.next_draw import CANDIDATES
 from gin_env.compiled.jit import Array
 from gin_env.encodings import PRIVILEGED_V1
 from gin_env.encodings.features_v5 import FEATURES_V5
-from gin_env.engine.state import OVER, as_bytes
-from gin_env.moves import KNOCK
+from gin_env.engine.state import ACTION, OVER, as_bytes
+from gin_env.moves import KNOCK, UPCARD
 from gin_env.players import Player
 from gin_env.rules import Rules
 from gin_env.seats import Positions
 from gin_env.tables.episodes import move_tables
 from gin_env.tables.tables import CALLER, Tables
+from recipes.shared_luck import bury_top_cards
 
 WITH_MEMORY = with_memory(FEATURES_V5)
 _SHARED = slice(WITH_MEMORY.slices["table"].start, WITH_MEMORY.slices["cards"].start)
@@ -100,7 +101,8 @@ class _Matches:
     def winning_chances(self) -> Array:
         """At each table, the learner's chance as the deal began, or its result where the match is over."""
         array = self.tables.array
-        chances = self._chances.of(array["board"]["scores"], array["board"]["deal_index"], self.opponents)
+        board = array["board"]
+        chances = self._chances.of(board["scores"], board["deals_won"], board["deal_index"], self.opponents)
         own, other = array["totals"].T
         return np.where(array["finished"], (np.sign(own - other) + 1) / 2, chances)
 
@@ -119,6 +121,7 @@ class _Matches:
             actions, logits = actor.choices(seen, positions.masks(), True)
             places = choose(rows, seen, actions, logits)
             moves = actions[np.arange(len(rows)), places]
+            bury_top_cards(array, rows[moves == UPCARD])
             move_tables(array, rows, moves)
 
             discards = np.flatnonzero((moves < KNOCK) & (board["phase"][rows] != OVER))
@@ -128,6 +131,9 @@ class _Matches:
             threw[rows[discards]] = True
             self.tables.run(rows if reply else rows[~threw[rows]])
             ended = array["finished"] | (board["deal_index"] != deal)
+            replied = rows[(threw & ~ended)[rows] & reply]
+            their_draws = board["log"][replied, board["move_count"][replied] - 2, ACTION]
+            bury_top_cards(array, replied[their_draws == UPCARD])
             rows = rows[~(threw | ended)[rows]]
         return Turn(states, threw, ended, self.winning_chances() - chances_before)
 

@@ -3,8 +3,8 @@ import pytest
 
 import agents
 from agents.training import winning_chance
-from agents.training.winning_chance import _SCALE, _SPAN, ChanceTwoSeatEnv, ChanceVectorEnv, chance_table
-from gin_env import Rules
+from agents.training.winning_chance import _SCALE, _SPAN, Chances, ChanceTwoSeatEnv, ChanceVectorEnv, chance_table
+from gin_env import Rules, as_rules
 
 
 def test_winning_chances_are_right_for_a_coin_toss():
@@ -16,7 +16,25 @@ def test_winning_chances_are_right_for_a_coin_toss():
     assert last_deal[len(last_deal) // 2] == pytest.approx((3 + 5 / 2) / 9)
 
 
-@pytest.mark.parametrize("rules", ["five_deals", "classic"])
+@pytest.mark.parametrize(
+    ("rules", "points", "scores", "deals_won", "chance"),
+    [
+        ("five_deals(box_bonus=25)", 10, (30, 20), (1, 3), 0),
+        ("five_deals(box_bonus=25)", 10, (40, 10), (2, 2), 0.5),
+        ("five_deals(gin_bonus=1000)", 1000, (1010, 110), (1, 3), 0.5),
+        ("eaai(gin_bonus=200, target=300)", 200, (110, 0), (4, 0), 0.75),
+    ],
+)
+def test_the_chances_allow_for_box_bonuses_and_large_bonuses(rules, points, scores, deals_won, chance):
+    """Four deals have been played, and each further one is a coin toss for so many points."""
+    chances, tosses = Chances(as_rules(rules), 1), np.tile([[points, 0], [0, points]], (50_000, 1))
+    chances.count(tosses, np.zeros(len(tosses), int))
+    chances.renew()
+    found = chances.of(np.array([scores]), np.array([deals_won]), np.array([4]), np.array([0]))
+    assert found.tolist() == pytest.approx([chance], abs=0.01)
+
+
+@pytest.mark.parametrize("rules", ["five_deals", "classic", "five_deals(box_bonus=25, gin_bonus=100)"])
 @pytest.mark.parametrize("both_seats", [False, True])
 def test_a_matchs_rewards_add_up_to_its_result_though_the_chances_are_renewed(monkeypatch, rules, both_seats):
     monkeypatch.setattr(winning_chance, "_RENEW_EVERY", 400)

@@ -61,6 +61,18 @@ def house_rules(rng: np.random.Generator) -> Rules:
             continue
 
 
+def unusual_rules(rng: np.random.Generator) -> Rules:
+    """With what `house_rules` never draws: a low target, box bonuses over fixed deals, or a large bonus."""
+    fixed_deals = {"deals": pick(rng, (2, 3, 4, 5, 7, 10)), "game_bonus": 0, "shutout_doubles": False}
+    large_bonus = pick(rng, ("gin_bonus", "gin_bonus", "undercut_bonus", "big_gin_bonus"))
+    choices = (
+        {"target": pick(rng, (1, 3, 5, 10, 15, 20, 25, 35))},
+        fixed_deals | {"box_bonus": pick(rng, (10, 20, 25, 50, 100))},
+        {large_bonus: pick(rng, (60, 75, 100, 100, 150, 300))},
+    )
+    return house_rules(rng).changed(pick(rng, choices))
+
+
 def _held_out() -> list[Rules]:
     rng = np.random.default_rng(_HELD_OUT_SEED)
     found: list[Rules] = []

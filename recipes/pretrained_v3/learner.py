@@ -15,21 +15,21 @@ from recipes.pretrained_v3.replay import Replay, gaps, rows_of
 _LOGITS_PER_MATCH = 3000
 """A move that loses one match in a hundred is 30 logits behind. `pretrained-v2` has this scale."""
 _CRITIC_SCALE = 5
-_LAMBDA = 0.55
+LAMBDA = 0.55
 _CLOSE = 10
 """Gaps of many times this count for little: their size does not change the play."""
 _KNOCK_WEIGHT = 0.25
 """A knock shares no luck with a discard, so such a pair is noisy."""
 _LEAST_REPLAY, _REUSE, _BATCH = 1_000_000, 2, 4096
 _RATE, _CRITIC_RATE = 5e-4, 8e-4
-_SETTLING_EPOCHS, _SETTLING_RATE = 4, 2.5e-3
+_SETTLING_EPOCHS, SETTLING_RATE = 4, 2.5e-3
 _RULES_SCALE = 8
 """The weights on the rules start at 0 and have far to go, so their steps are this much longer."""
 _TAUGHT_RATIO, _SETTLING_TAUGHT_RATIO = 0.12, 0.04
 """The ratio of taught pairs to measured ones in a minibatch. A taught pair's target is the gap of `pretrained-v2`."""
 
 
-def returns(turns: Turn, values: Tensor, first: int) -> Tensor:
+def returns(turns: Turn, values: Tensor, first: int, lam: float = LAMBDA) -> Tensor:
     """Each line's λ-return over the depths from `first`, with the critic's `values` standing in for the rest of it."""
     threw, ended, rewards = map(torch.from_numpy, turns[1:])
     over = ended.cumsum(0) - ended.long() > 0
@@ -37,7 +37,7 @@ def returns(turns: Turn, values: Tensor, first: int) -> Tensor:
     by_depth = torch.where(threw & ~over, values, result)
     total = by_depth[-1]
     for nearer in by_depth[first:-1].flip(0):
-        total = torch.lerp(nearer, total, _LAMBDA)
+        total = torch.lerp(nearer, total, lam)
     return total
 
 
@@ -72,8 +72,8 @@ class Critic:
         self.network = stack((STATE_SIZE, 192, 64, 1))
         self._steps = Soap(self.network.parameters())
 
-    def fit(self, turns: Turn) -> Tensor:
-        """Take one step, and return by how many logits each first line was better than the second."""
+    def fit(self, turns: Turn, lam: float = LAMBDA) -> Tensor:
+        """Take one step, and return by how many logits each first line's λ-return was better than the second's."""
         states = torch.from_numpy(turns.states)
         first = self.network(states[0])[..., 0]
         with torch.no_grad():
@@ -83,7 +83,7 @@ class Critic:
         # The two lines share most of their luck, so the error in their difference is the sharper lesson.
         contrast = (errors[0] - errors[1]) * both.all(0)
         _step(self._steps, errors.square().mean() + contrast.square().mean(), _CRITIC_RATE)
-        played, other = returns(turns, values, 0)
+        played, other = returns(turns, values, 0, lam)
         return (played - other) * _LOGITS_PER_MATCH
 
 
@@ -103,12 +103,12 @@ class ActorFit:
         _step(self._steps, (weights * (found - gains).square()).mean(), rate)
 
 
-def settling(parts: Iterable[Replay], pairs: int) -> Iterator[tuple[list[Tensor], float]]:
+def settling(parts: Iterable[Replay], pairs: int, rate: float) -> Iterator[tuple[list[Tensor], float]]:
     """Minibatches that go through these parts, which hold so many pairs, with a learning rate that falls to nothing."""
     left = pairs
     for part in parts:
         for places in torch.randperm(len(part)).tensor_split(max(len(part) // _BATCH, 1)):
-            yield part.take(places), _SETTLING_RATE * left / pairs
+            yield part.take(places), rate * left / pairs
             left -= len(places)
 
 
@@ -131,7 +131,8 @@ class PairedLearner:
 
     def settle(self) -> None:
         """Go through all the measured pairs again."""
-        for measured, rate in settling([self._measured] * _SETTLING_EPOCHS, len(self._measured) * _SETTLING_EPOCHS):
+        epochs = [self._measured] * _SETTLING_EPOCHS
+        for measured, rate in settling(epochs, sum(map(len, epochs)), SETTLING_RATE):
             self._fit.step(self._with_taught(measured, _SETTLING_TAUGHT_RATIO), rate)
 
     def _with_taught(self, measured: list[Tensor], ratio: float) -> list[Tensor]:

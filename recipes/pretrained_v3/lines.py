@@ -29,7 +29,7 @@ STATE_SIZE = _SHARED.stop - _SHARED.start + WITH_MEMORY.fields["cards"].shape[1]
 
 _LEARNER = 0
 """Its seat."""
-_RENEW_EVERY = 30
+_RENEW_EVERY = 60
 KNOCK_SCALE = 8
 """Whether to knock is seldom a close decision, and yet it hangs most on the rules. So its gap is divided by this."""
 

@@ -22,8 +22,8 @@ from recipes.pretrained_v3.opponents import opponents, snapshot
 from recipes.pretrained_v3.replay import Replay, gaps, rows_of
 from recipes.pretrained_v3.run_folder import actor_in, resume, save_progress, save_result
 
-_DEPTH, _REACH = 3, 8.0
-_RULES_AT_ONCE, _RULES_IN_A_BATCH, _TURNS_UNDER_RULES = 16, 4, 88
+DEPTH, _REACH = 3, 8.0
+_RULES_AT_ONCE, _RULES_IN_A_BATCH, _TURNS_UNDER_RULES = 16, 4, 119
 _TAUGHT_SHARES = {"eaai": 0.36, "five_deals": 0.2, "oklahoma": 0.2, "classic": 0.12, "standard": 0.12}
 
 
@@ -33,7 +33,7 @@ def lessons(pairs: int, tables: int, rng: np.random.Generator) -> Replay:
     for preset, share in _TAUGHT_SHARES.items():
         network, rules, goal = teacher(preset), PRESETS[preset], min(len(replay) + share * pairs, pairs)
         pool = opponents(rules, [snapshot(network)], rng)
-        lines, actor = Lines(rules, tables, pool, int(rng.integers(2**62)), _DEPTH, 2 * _REACH, 1), compiled(network)
+        lines, actor = Lines(rules, tables, pool, int(rng.integers(2**62)), DEPTH, 2 * _REACH, 1), compiled(network)
         while len(replay) < goal:
             rows = rows_of(network, lines.close_decisions(actor))
             replay.add(rows, gaps(network, *rows).detach())
@@ -46,13 +46,14 @@ def batches(
     tables: int,
     rng: np.random.Generator,
     draw_rules: Callable[[np.random.Generator], Rules] = training_rules,
+    depth: int = DEPTH,
 ) -> Iterator[Pairs]:
     """The pairs of the actor as it is at each call. Several sets of rules are in play, and each gives way in time."""
 
     def new_lines() -> Lines:
         rules = draw_rules(rng)
         pool = opponents(rules, [*copies, snapshot(actor)], rng)
-        return Lines(rules, tables, pool, int(rng.integers(2**62)), _DEPTH, _REACH)
+        return Lines(rules, tables, pool, int(rng.integers(2**62)), depth, _REACH)
 
     playing = [new_lines() for _ in range(_RULES_AT_ONCE)]
     while True:

@@ -9,12 +9,13 @@ from agents.models.checkpoints import read_checkpoint
 from agents.players.learned import Learned
 from agents.players.pretrained import WEIGHTS
 from gin_env import PRESETS, Deal, Scripted
+from gin_env.cards import DECK_SIZE
 from gin_env.moves import KNOCK
-from recipes.house_rules import HELD_OUT, training_rules
+from recipes.house_rules import HELD_OUT, training_rules, unusual_rules
 from recipes.pretrained_v3 import learner, refine, train
 from recipes.pretrained_v3.lines import Lines, Turn
 from recipes.pretrained_v3.networks import as_habit_net, compiled, teacher
-from recipes.pretrained_v3.replay import Replay, gaps
+from recipes.pretrained_v3.replay import gaps, rows_of
 
 
 def some_pairs(preset, turns=40):
@@ -34,6 +35,7 @@ def test_a_return_ends_with_its_deal():
     assert learner.returns(turns, values, 1).tolist() == pytest.approx(later)
     whole = [(1 - share) + share * later[0], (1 - share) + share * later[1], 0.5]
     assert learner.returns(turns, values, 0).tolist() == pytest.approx(whole)
+    assert learner.returns(turns, values, 0, lam=1).tolist() == [3, -0.25, 0.5]
 
 
 @pytest.mark.parametrize("preset", ["five_deals", "seven_card"])
@@ -67,6 +69,20 @@ def test_a_line_that_repeats_the_main_move_meets_the_same_cards():
         assert played.tolist() == other.tolist()
 
 
+def test_two_lines_meet_the_same_stock_whoever_takes_an_upcard():
+    lines = Lines(PRESETS["eaai"], 64, [(Scripted("simple"), 1.0)], seed=2, depth=3, reach=8)
+    actor, array = compiled(teacher("eaai")), lines._main.tables.array
+    decks = array["deck"].copy()
+    for _ in range(3):
+        lines.close_decisions(actor)
+    # The learner moved first at these tables, so each seat has had three turns, and six cards have left the top.
+    board = array["board"]
+    rows = np.flatnonzero((board["deal_index"] == 0) & (board["first"] == 0) & (board["turns"] == 6))
+    tops = DECK_SIZE - board["stock_size"][rows]
+    assert len(set(tops)) > 2
+    assert (array["deck"][rows, tops] == decks[rows, 21 + 6]).all()
+
+
 def test_training_starts_as_pretrained_v2():
     start, view = Learned(as_habit_net(teacher("eaai")), "start"), Deal("eaai", seed=0).view(0)
     assert start.probabilities(view) == pytest.approx(agents.load("pretrained-v2").probabilities(view), abs=1e-4)
@@ -74,7 +90,7 @@ def test_training_starts_as_pretrained_v2():
 
 def test_training_draws_every_size_and_none_of_the_held_out_rules():
     rng = np.random.default_rng(0)
-    drawn = {training_rules(rng) for _ in range(1000)}
+    drawn = {draw(rng) for draw in (training_rules, unusual_rules) for _ in range(1000)}
     assert {rules.hand_size for rules in drawn} == {7, 8, 9, 10}
     assert len(set(HELD_OUT) - drawn) == 5
 
@@ -90,36 +106,30 @@ def test_training_resumes_with_its_pairs_and_leaves_a_player(tmp_path, monkeypat
     assert agents.evaluate(tmp_path / "pretrained-v3.safetensors", "simple", "classic", 100)["win_rate"] > 0.7
 
 
-def test_a_refining_target_lies_halfway_between_the_gap_and_the_gain():
-    class Certain:
-        def fit(self, turns):
-            return torch.full(turns.threw.shape[2:], 100.0)
-
-    actor, replay = teacher("eaai"), Replay(64)
-    refine.keep(actor, Certain(), some_pairs("eaai", turns=5)[-1], replay)
-    *rows, targets = replay.take(torch.arange(len(replay)))
-    assert len(targets) > 10
-    assert targets.tolist() == pytest.approx((gaps(actor, *rows) / 2 + 50).tolist(), abs=0.5)
+def test_a_refining_target_lies_between_the_gap_and_the_gain():
+    actor = teacher("eaai")
+    rows = rows_of(actor, some_pairs("eaai", turns=5)[-1].decisions)
+    gains = torch.full((len(rows[0]),), 100.0)
+    assert len(gains) > 10
+    targets = refine.with_targets(actor, [*rows, gains], 0.25)[-1]
+    assert targets.tolist() == pytest.approx((gaps(actor, *rows) * 0.75 + 25).tolist(), abs=0.01)
 
 
 @pytest.mark.slow
-def test_refining_resumes_with_its_pairs_and_changes_the_weights(tmp_path):
+@pytest.mark.parametrize("kind", refine.KINDS.values(), ids=refine.KINDS)
+def test_refining_resumes_with_its_pairs_and_changes_the_weights(tmp_path, kind):
     first, result = WEIGHTS / "pretrained-v3.safetensors", tmp_path / "result.safetensors"
     one, two = tmp_path / "one", tmp_path / "two"
-    small = {"eaai_share": 0.5, "tables": 32, "save_every": 600, "critic_steps": 2}
+    small = {"eaai_share": 0.5, "unusual_share": 0.5, "tables": 32, "save_every": 600, "critic_steps": 2}
     for seed, folder, pairs in ((0, one, 500), (0, one, 1200), (1, two, 300)):
-        refine.measure(first, folder, pairs, seed, **small)
+        refine.measure(first, folder, kind, pairs, seed, **small)
     kept = [len(read_checkpoint(file).arrays["measured.gains"]) for file in sorted(one.iterdir())]
     assert kept == [500, 600, 100]
 
-    refine.fit(first, [one, two], result)
+    refine.fit(first, [one, two], kind, result)
     assert read_checkpoint(result).about["pairs"] == 1500
-    with pytest.raises(ValueError, match="measured with other weights"):
-        refine.measure(result, one, 2000, 0, **small)
-    with pytest.raises(ValueError, match="measured with other weights"):
-        refine.fit(result, [one], tmp_path / "again.safetensors")
     with pytest.raises(ValueError, match="holds no pairs"):
-        refine.fit(first, [one, tmp_path / "none"], result)
+        refine.fit(first, [one, tmp_path / "none"], kind, result)
     before, after = (read_checkpoint(file).arrays["actor.head.weight"] for file in (first, result))
     assert (before != after).any()
     assert agents.evaluate(result, "simple", "classic", 100)["win_rate"] > 0.7

@@ -42,7 +42,7 @@ KINDS = {
     "short": Kind(DEPTH, LAMBDA, measured_share=0.5, rate=SETTLING_RATE, epochs=3),
     "long": Kind(8, 1, measured_share=1, rate=8e-4, epochs=1),
 }
-"""Short lines have less noise, but share the critic's errors. Long ones nearly all reach the end of their deal."""
+"""Short lines have less noise, but share the critic's errors. Most long ones reach the end of their deal."""
 
 
 def measure(

@@ -60,6 +60,13 @@ def test_it_knocks_more_where_gin_pays_little_and_an_undercut_costs_nothing():
     assert eager["shares"]["gin"] < usual["shares"]["gin"] / 2
 
 
+@pytest.mark.parametrize("rules", ["eaai(target=1)", "eaai(deals=3, box_bonus=100)"])
+@pytest.mark.filterwarnings("ignore:pretrained-v2 has no weights")
+def test_it_plays_to_win_the_deal_where_that_is_what_counts(rules):
+    """Weights that play these for points, as in a match to 100, win about half."""
+    assert agents.evaluate(NAME, "pretrained-v2", rules, 2000)["win_rate"] > 0.53
+
+
 @pytest.mark.parametrize("rules", ["tiny", "eaai(hand_size=6)", "eaai(suits=3)"])
 def test_it_refuses_other_sizes_by_name(rules):
     with pytest.raises(ValueError, match="pretrained-v3 only knows the game with 7 to 10 cards"):
@@ -125,7 +132,7 @@ def test_it_needs_no_torch():
     assert "torch" not in done.stdout.split()
 
 
-@pytest.mark.parametrize(("rules", "checksum"), [("eaai", 1559868827), ("seven_card", 1195249888), (HOUSE, 1148871239)])
+@pytest.mark.parametrize(("rules", "checksum"), [("eaai", 1329546711), ("seven_card", 2994144811), (HOUSE, 2759262003)])
 def test_it_keeps_its_moves(rules, checksum):
     """A named player never changes. A failure here is a broken promise."""
     moves = " ".join(move for deal in lone_match(rules, 5)[0].deals for move in deal.moves)

@@ -62,7 +62,7 @@ def house_rules(rng: np.random.Generator) -> Rules:
 
 
 def unusual_rules(rng: np.random.Generator) -> Rules:
-    """With what `house_rules` never draws: a low target, box bonuses over fixed deals, or a large bonus."""
+    """House rules with a low target, a large bonus, or box bonuses in a match of a fixed number of deals."""
     fixed_deals = {"deals": pick(rng, (2, 3, 4, 5, 7, 10)), "game_bonus": 0, "shutout_doubles": False}
     large_bonus = pick(rng, ("gin_bonus", "gin_bonus", "undercut_bonus", "big_gin_bonus"))
     choices = (

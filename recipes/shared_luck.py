@@ -7,7 +7,7 @@ from gin_env.compiled.jit import Array
 
 
 def bury_top_cards(tables: Array, rows: Array) -> None:
-    """Send the top of each stock to its bottom, as is to be done whenever the upcard is taken.
+    """Send the top of each stock to its bottom. Call this whenever the upcard is taken.
 
     No seat knows the stock's order, so no expectation changes.
     """

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from gin_env.compiled.jit import Array, kernel
+from gin_env.engine.scoring import largest_bonus
 from gin_env.rules import Rules
 from gin_env.two_seat import Step, TwoSeatEnv
 from gin_env.vector import GinRummyVectorEnv
 
 _SPAN = 150
-"""A deal's net points are counted from minus this to plus this, in units that grow with the bonuses."""
+"""A deal's net points are counted from minus this to plus this many units."""
 _BONUS_PER_UNIT = 100
+"""A unit is one point, and one more for each such amount of bonus, so that a deal with a large bonus fits the span."""
 _LEADS = 1000
 _SCALE = 5.0
 """Brings a deal's reward to about the size of points / 25."""
@@ -53,11 +55,11 @@ def chance_table(rules: Rules, counts: Array) -> Array:
 class Chances:
     """Seat 0's chance of winning a match, from the deals played so far against each of some opponents.
 
-    In a match to a target, the first to reach it is taken to win, whatever the box bonuses.
+    In a match to a target, it is the chance of reaching the target first, which leaves out the box bonuses.
     """
 
     def __init__(self, rules: Rules, opponents: int) -> None:
-        bonus = max(rules.gin_bonus, rules.undercut_bonus, rules.big_gin_bonus or 0) * (1 + rules.spades_double)
+        bonus = largest_bonus(rules) * (2 if rules.spades_double else 1)
         if rules.target is None:
             self._box_bonus = rules.box_bonus
             self._unit = 1 + (bonus + rules.box_bonus) // _BONUS_PER_UNIT

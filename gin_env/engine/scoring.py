@@ -111,11 +111,15 @@ def bonuses_of(tables: Array, seat: int) -> tuple[int, int]:
     return match_bonuses(tables[0].board, seat) if tables[0].finished else (0, 0)
 
 
+def largest_bonus(rules: Rules) -> int:
+    """The largest bonus that one deal can pay, before any doubling."""
+    return max(rules.gin_bonus, rules.undercut_bonus, rules.big_gin_bonus or 0)
+
+
 def most_points(rules: Rules, whole_match: bool) -> int:
     """An upper bound on what one seat can score in a deal, or in a match with its bonuses."""
-    bonus = max(rules.gin_bonus, rules.undercut_bonus, rules.big_gin_bonus or 0)
     dearest_hand = sorted(VALUES[card] for card in rules.cards)[-rules.hand_size :]
-    deal = (sum(dearest_hand) + bonus) * (2 if rules.spades_double else 1)
+    deal = (sum(dearest_hand) + largest_bonus(rules)) * (2 if rules.spades_double else 1)
     if not whole_match:
         return deal
     if rules.target is None:

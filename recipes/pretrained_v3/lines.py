@@ -29,7 +29,8 @@ STATE_SIZE = _SHARED.stop - _SHARED.start + WITH_MEMORY.fields["cards"].shape[1]
 
 _LEARNER = 0
 """Its seat."""
-_RENEW_EVERY = 60
+RENEW_EVERY = 60
+"""Turns between calculations of the winning chances. Each one drops the lines that are under way."""
 KNOCK_SCALE = 8
 """Whether to knock is seldom a close decision, and yet it hangs most on the rules. So its gap is divided by this."""
 
@@ -78,6 +79,12 @@ def _best_of_other_kind(logits: Array, best: Array) -> Array:
     knocks = np.arange(logits.shape[1]) // CANDIDATES == 1
     others = np.where(knocks != knocks[best, None], logits, -np.inf)
     return np.where(np.isfinite(others).any(1), others.argmax(1), best)
+
+
+def _took_upcard(board: Array, rows: Array) -> Array:
+    """At each of these tables, whether the turn that has just ended began with the upcard."""
+    draws = board["move_count"][rows] - 2
+    return board["log"][rows, draws, ACTION] == UPCARD
 
 
 class _Matches:
@@ -131,9 +138,9 @@ class _Matches:
             threw[rows[discards]] = True
             self.tables.run(rows if reply else rows[~threw[rows]])
             ended = array["finished"] | (board["deal_index"] != deal)
-            replied = rows[(threw & ~ended)[rows] & reply]
-            their_draws = board["log"][replied, board["move_count"][replied] - 2, ACTION]
-            bury_top_cards(array, replied[their_draws == UPCARD])
+            if reply:
+                replied = rows[(threw & ~ended)[rows]]
+                bury_top_cards(array, replied[_took_upcard(board, replied)])
             rows = rows[~(threw | ended)[rows]]
         return Turn(states, threw, ended, self.winning_chances() - chances_before)
 
@@ -205,7 +212,7 @@ class Lines:
     def play(self, actor: CompiledCards) -> Pairs:
         """Play a turn at every table, and return the decisions whose main line is now long enough."""
         self.turns += 1
-        if self.turns % _RENEW_EVERY == 0:  # A pair's two lines must be paid from the same table of chances.
+        if self.turns % RENEW_EVERY == 0:  # A pair's two lines must be paid from the same table of chances.
             self._chances.renew(fade=0.9)
             self._recent.clear()
         self._recent.append(self._main_turn(actor))

@@ -33,7 +33,7 @@ class Kind(NamedTuple):
     depth: int
     lam: float
     measured_share: float
-    """Of the measured gain in a target. The rest is the actor's own gap, which stands for all earlier pairs."""
+    """The measured gain's share in a target. The rest is the actor's own gap, which stands for all earlier pairs."""
     rate: float
     epochs: int
 
@@ -92,7 +92,7 @@ def _groups(files: Sequence[Path], epochs: int) -> Iterator[Replay]:
 
 @torch.no_grad()
 def with_targets(actor: CardNet, batch: list[Tensor], measured_share: float) -> list[Tensor]:
-    """These pairs, with their gains drawn towards the actor's gaps."""
+    """These pairs, each with a target that is a weighted mean of its measured gain and the actor's gap."""
     *rows, gains = batch
     return [*rows, torch.lerp(gaps(actor, *rows), gains, measured_share)]
 

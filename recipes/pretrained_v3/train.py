@@ -16,14 +16,16 @@ from agents.training.devices import denormals_flushed
 from gin_env.rules import PRESETS, Rules
 from recipes.house_rules import training_rules
 from recipes.pretrained_v3.learner import Critic, PairedLearner
-from recipes.pretrained_v3.lines import Decisions, Lines, Pairs, Turn
+from recipes.pretrained_v3.lines import RENEW_EVERY, Decisions, Lines, Pairs, Turn
 from recipes.pretrained_v3.networks import compiled, teacher
 from recipes.pretrained_v3.opponents import opponents, snapshot
 from recipes.pretrained_v3.replay import Replay, gaps, rows_of
 from recipes.pretrained_v3.run_folder import actor_in, resume, save_progress, save_result
 
 DEPTH, _REACH = 3, 8.0
-_RULES_AT_ONCE, _RULES_IN_A_BATCH, _TURNS_UNDER_RULES = 16, 4, 119
+_RULES_AT_ONCE, _RULES_IN_A_BATCH = 16, 4
+_TURNS_UNDER_RULES = 2 * RENEW_EVERY - 1
+"""A set of rules gives way just before its winning chances would be calculated again."""
 _TAUGHT_SHARES = {"eaai": 0.36, "five_deals": 0.2, "oklahoma": 0.2, "classic": 0.12, "standard": 0.12}
 
 

@@ -69,7 +69,7 @@ def test_a_line_that_repeats_the_main_move_meets_the_same_cards():
         assert played.tolist() == other.tolist()
 
 
-def test_two_lines_meet_the_same_stock_whoever_takes_an_upcard():
+def test_each_turn_uses_up_one_stock_card_whoever_takes_an_upcard():
     lines = Lines(PRESETS["eaai"], 64, [(Scripted("simple"), 1.0)], seed=2, depth=3, reach=8)
     actor, array = compiled(teacher("eaai")), lines._main.tables.array
     decks = array["deck"].copy()

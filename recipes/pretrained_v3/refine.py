@@ -67,7 +67,10 @@ def measure(
     actor, critic = run_folder.actor_in(read_checkpoint(first)), Critic()
     done = 0
     if files := run_folder.checkpoints(folder):
-        run_folder.restore_critic(critic, read_checkpoint(files[-1]))
+        last = read_checkpoint(files[-1])
+        if not all(map(torch.equal, actor.parameters(), run_folder.actor_in(last).parameters())):
+            raise ValueError(f"the pairs in {folder} were measured with other weights")
+        run_folder.restore_critic(critic, last)
         done = run_folder.pairs_up_to(files[-1])
     torch.manual_seed(seed)
     played = batches(actor, [], tables, np.random.default_rng([seed, done]), draw_rules, kind.depth)

@@ -128,6 +128,8 @@ def test_refining_resumes_with_its_pairs_and_changes_the_weights(tmp_path, kind)
 
     refine.fit(first, [one, two], kind, result)
     assert read_checkpoint(result).about["pairs"] == 1500
+    with pytest.raises(ValueError, match="measured with other weights"):
+        refine.measure(result, one, kind, 2000, 0, **small)
     with pytest.raises(ValueError, match="holds no pairs"):
         refine.fit(first, [one, tmp_path / "none"], kind, result)
     before, after = (read_checkpoint(file).arrays["actor.head.weight"] for file in (first, result))

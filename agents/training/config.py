@@ -15,6 +15,7 @@ from agents.training.algorithms import ALGORITHMS, algorithm_class, keywords, ta
 from agents.training.algorithms.base import SB3Algorithm
 from agents.training.config_checks import MAX_ROLLOUT_STEPS, SEEDS, SELF, checked
 from agents.training.layers import OPTIONS, Inherited, Merged, Settings, split_keys
+from gin_env.analysis.short_paths import LEAST_HAND
 from gin_env.encodings import visible_encoding
 from gin_env.rules import PRESETS, Rules
 from gin_env.seats.registry import names_import
@@ -137,7 +138,7 @@ class Config:
         rules, stock = self.rules or PRESETS["five_deals"], self.policy == "mlp"
         defaults = {
             "rules": rules,
-            "observation": "features-v4" if rules.full_size else "features-v1",
+            "observation": _default_encoding(rules),
             "widths": (64, 64) if stock else (48, 24),
             "steps": 1_600_000,
             "league_size": 3,
@@ -270,6 +271,12 @@ class Config:
 
 KEYS = ("format", *(field.name for field in dataclasses.fields(Config)))
 """What a table of settings may hold."""
+
+
+def _default_encoding(rules: Rules) -> str:
+    if rules.full_size:
+        return "features-v4"
+    return "features-v5" if rules.is_full_size_down_to(LEAST_HAND) else "features-v1"
 
 
 def _is_auto(name: str, value: Any) -> bool:

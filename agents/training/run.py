@@ -29,6 +29,7 @@ from agents.training.kept_weights import KeptWeights, names_in
 from agents.training.learner import Learner, Snapshot
 from agents.training.metrics import MetricFiles, Row
 from agents.training.state import generators_kept
+from agents.training.warm_start import with_room_for_start
 from gin_env import stopping
 from gin_env.players import Player
 from gin_env.seats.pools import rules_for
@@ -249,7 +250,7 @@ def train(
         resuming.require_no_loss(out, config)
     else:
         folder.require_unused(out)
-        began = folder.StoredRun(with_players_rules(config, players, network), {})
+        began = folder.StoredRun(completed(config, players, network), {})
     needed = [*config.opponent, *config.judges] if (out / LAST).exists() else names_in(config)
     weights = KeptWeights((name for name in needed if name not in players), out, began.weights)
     if not goes_on:
@@ -275,16 +276,14 @@ def train(
             raise
 
 
-def with_players_rules(
-    config: Config, players: Mapping[str, Player] | None = None, network: NetworkClasses = None
-) -> Config:
-    """If the config gives no rules, it takes those that its opponents, judges and warm start were trained for."""
-    if "rules" in config.given:
-        return config
-    players = players or {}
-    files = KeptWeights(name for name in names_in(config) if name not in players).sources.values()
-    loaded = [as_player(file, Loading(network=_networks(config, network))) for file in files]
-    return config.changed({"rules": rules_for([*players.values(), *loaded])})
+def completed(config: Config, players: Mapping[str, Player] | None = None, network: NetworkClasses = None) -> Config:
+    """What the config leaves out comes from its saved players: their rules, and the sizes that its warm start needs."""
+    if "rules" not in config.given:
+        players = players or {}
+        files = KeptWeights(name for name in names_in(config) if name not in players).sources.values()
+        loaded = [as_player(file, Loading(network=_networks(config, network))) for file in files]
+        config = config.changed({"rules": rules_for([*players.values(), *loaded])})
+    return with_room_for_start(config)
 
 
 def _networks(config: Config, network: NetworkClasses) -> list[type | str]:

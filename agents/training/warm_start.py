@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from agents.models.checkpoints import Checkpoint, checkpoint_file
+from agents.models.checkpoints import Checkpoint, checkpoint_file, read_checkpoint
 from agents.models.habit_net import HabitNet
 from agents.models.interface import Network
 from agents.models.layers import check_widths
@@ -14,6 +14,8 @@ from agents.players.pretrained import SHIPPED, PretrainedV3, weights_for
 from agents.training.config import Config
 from gin_env.checks import brief, one_of
 from gin_env.rules import FULL_SIZE_PRESETS
+
+_SIZES = ("observation", "widths", "critic_widths")
 
 
 def start_file(config: Config) -> Path:
@@ -32,19 +34,43 @@ def without_habits(network: Network) -> Network:
     return network.without_memory() if isinstance(network, HabitNet) else network
 
 
+def with_room_for_start(config: Config) -> Config:
+    """The config, with the warm start's own sizes in place of the defaults that could not hold its weights."""
+    if not config.warm_start or not (file := start_file(config)).is_file():  # Loading says why a file is missing.
+        return config
+    checkpoint = read_checkpoint(file)
+    settings = checkpoint.network(config.network).settings
+    return with_room_for(settings | _critic_settings(checkpoint, config), config)
+
+
+def with_room_for(theirs: Mapping[str, Any], config: Config) -> Config:
+    """The config, with the sizes in these settings in place of the defaults that could not hold them."""
+    defaults = {key: getattr(config, key) for key in _SIZES if key not in config.given}
+    shared = {key: theirs[key] for key, own in defaults.items() if own and theirs.get(key)}
+    wrong = _misfits(shared, defaults, config.policy)
+    return config.changed({key: theirs[key] for key in wrong}) if wrong else config
+
+
 def take_weights(checkpoint: Checkpoint, config: Config, actor: Network, critic: Mapping[str, torch.Tensor]) -> None:
     """Copy the checkpoint's actor, and its critic if that saw what this run's does."""
     theirs = without_habits(checkpoint.network(config.network))
-    settings, trained = dict(theirs.settings), checkpoint.about.get("config")
-    same_sight = isinstance(trained, dict) and trained.get("privileged") == config.privileged
-    has_critic = same_sight and bool(critic)
-    if has_critic and settings["policy"] != "mlp":
-        widths = checkpoint.about["config"].get("critic_widths") or Config().critic_widths
-        settings["critic_widths"] = check_widths(widths)
-    require_fit(checkpoint.path, settings, actor.settings | {"critic_widths": config.critic_widths})
+    settings = theirs.settings | (_critic_settings(checkpoint, config) if critic else {})
+    _require_fit(checkpoint.path, settings, actor.settings | {"critic_widths": config.critic_widths})
     copy_into(theirs.state_dict(), actor.state_dict())
-    if has_critic:
+    if critic and _same_sight(checkpoint, config):
         copy_into(checkpoint.under("critic."), critic)
+
+
+def _same_sight(checkpoint: Checkpoint, config: Config) -> bool:
+    trained = checkpoint.about.get("config")
+    return isinstance(trained, dict) and trained.get("privileged") == config.privileged
+
+
+def _critic_settings(checkpoint: Checkpoint, config: Config) -> dict[str, Any]:
+    """The widths of the checkpoint's critic, if the run would take it. An `mlp`'s critic has the actor's widths."""
+    if not _same_sight(checkpoint, config) or config.policy == "mlp":
+        return {}
+    return {"critic_widths": check_widths(checkpoint.about["config"].get("critic_widths") or Config().critic_widths)}
 
 
 def _can_grow(key: str, value: Any, own: Any) -> bool:
@@ -55,12 +81,14 @@ def _can_grow(key: str, value: Any, own: Any) -> bool:
     return key == "attention" and value < own
 
 
-def require_fit(path: Path, theirs: Mapping[str, Any], ours: Mapping[str, Any]) -> None:
-    """Refuse settings that differ, unless a cards policy gains a later encoding, wider layers or attention."""
-    cards = theirs["policy"] == ours["policy"] == "cards"
-    keys = theirs if theirs["policy"] == ours["policy"] else ["policy"]
-    differing = [key for key in keys if theirs[key] != ours.get(key)]
-    wrong = [key for key in differing if not (cards and _can_grow(key, theirs[key], ours[key]))]
+def _misfits(theirs: Mapping[str, Any], ours: Mapping[str, Any], policy: str) -> list[str]:
+    """The settings that differ, unless a cards policy gains a later encoding, wider layers or attention."""
+    differing = [key for key in theirs if theirs[key] != ours.get(key)]
+    return [key for key in differing if not (policy == "cards" and _can_grow(key, theirs[key], ours[key]))]
+
+
+def _require_fit(path: Path, theirs: Mapping[str, Any], ours: Mapping[str, Any]) -> None:
+    wrong = _misfits(theirs, ours, ours["policy"]) if theirs["policy"] == ours["policy"] else ["policy"]
     if wrong:
         has, needs = (" and ".join(f"{key} = {each.get(key)!r}" for key in wrong) for each in (theirs, ours))
         raise ValueError(f"{path} has {has}, but this run has {needs}")

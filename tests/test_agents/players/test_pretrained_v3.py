@@ -111,10 +111,11 @@ def test_it_is_exported_with_its_state(tmp_path):
     assert json.loads(session.get_modelmeta().custom_metadata_map["initial_state"]) == [[0] * 14]
 
 
-def test_a_run_starts_from_it(tmp_path):
+@pytest.mark.parametrize("rules", ["eaai", "seven_card"])
+def test_a_run_starts_from_it(tmp_path, rules):
     short = {"steps": 64, "tables": 16, "rollout": 4, "selection_matches": 2, "final_matches": 200}
-    shape = {"observation": "features-v5", "widths": [160, 64], "learning_rate": 1e-6}
-    assert train(Config("seven_card", warm_start=NAME, **short, **shape), tmp_path, quiet=True)["win_rate"] > 0.6
+    config = Config(rules, warm_start=NAME, learning_rate=1e-6, **short)
+    assert train(config, tmp_path, quiet=True)["win_rate"] > 0.6
 
 
 @pytest.mark.parametrize("target", [NAME, "expert"])

@@ -158,7 +158,8 @@ def test_turning_off_what_could_not_be_on_is_no_fault():
 
 def test_the_default_encoding_suits_the_size_of_the_game():
     assert Config().observation == "features-v4"
-    assert Config().changed({"rules": "seven_card"}).observation == "features-v1"
+    assert Config().changed({"rules": "seven_card"}).observation == "features-v5"
+    assert Config(rules="eaai(hand_size=6)").observation == Config(rules="tiny").observation == "features-v1"
 
 
 def test_a_pickled_config_remembers_what_was_given():

@@ -2,6 +2,7 @@ import csv
 import importlib.metadata
 import json
 import re
+import shutil
 
 import pytest
 import torch
@@ -10,7 +11,7 @@ from training_support import LEAGUE, STAGE, no_pictures, tiny, tiny_file  # noqa
 
 import agents
 from agents.models.checkpoints import BEST, LAST, read_checkpoint
-from agents.training import folder, train
+from agents.training import Config, folder, train
 from gin_app.cli import main
 from gin_env import Deal
 
@@ -140,6 +141,32 @@ def test_a_warm_start_begins_with_the_same_policy(finished, tmp_path, growth):
     deal.play("stock")
     before, after = (agents.load(run).probabilities(deal.view(0)) for run in (finished[0], tmp_path))
     assert after == pytest.approx(before, abs=1e-6)
+
+
+SHORT = {"steps": 1, "tables": 8, "rollout": 2, "selection_matches": 2, "final_matches": 2, "learning_rate": 0}
+
+
+@pytest.mark.parametrize(
+    ("first", "taken"),
+    [
+        ({"observation": "planes", "widths": (64, 8), "critic_widths": (128,)}, {"observation": "planes-v1"}),
+        ({"policy": "mlp", "observation": "features-v1", "widths": (8,)}, {}),
+        ({"observation": "features-v1", "widths": (8, 8)}, {"observation": "features-v4", "widths": (48, 24)}),
+    ],
+    ids=str,
+)
+def test_a_warm_start_gives_the_sizes_that_the_defaults_cannot_hold(tmp_path, first, taken):
+    train(Config(**SHORT, **first), tmp_path / "first", quiet=True)
+    config = Config(**SHORT, policy=first.get("policy", "cards"), warm_start=str(tmp_path / "first"))
+    figures = train(config, tmp_path / "second", quiet=True)
+    stored = folder.read_run(tmp_path / "second").config
+    assert {key: getattr(stored, key) for key in first} == first | taken
+    view = Deal(seed=1).view(0)
+    before, after = (agents.load(tmp_path / run).probabilities(view) for run in ("first", "second"))
+    assert after == pytest.approx(before, abs=1e-6)
+
+    shutil.rmtree(tmp_path / "first")
+    assert train(config, tmp_path / "second", resume=True) == figures
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ KINDS = {
 def measure(
     first: Path,
     folder: Path,
-    kind: Kind,
+    lines: str,
     pairs: int,
     seed: int,
     eaai_share: float = 0,
@@ -64,12 +64,14 @@ def measure(
             return unusual_rules(rng)
         return PRESETS["eaai"] if rng.random() < eaai_share else training_rules(rng)
 
-    actor, critic = run_folder.actor_in(read_checkpoint(first)), Critic()
+    kind, actor, critic = KINDS[lines], run_folder.actor_in(read_checkpoint(first)), Critic()
     done = 0
     if files := run_folder.checkpoints(folder):
         last = read_checkpoint(files[-1])
         if not all(map(torch.equal, actor.parameters(), run_folder.actor_in(last).parameters())):
             raise ValueError(f"the pairs in {folder} were measured with other weights")
+        if run_folder.lines_in(folder) != lines:
+            raise ValueError(f"the pairs in {folder} do not come from {lines} lines")
         run_folder.restore_critic(critic, last)
         done = run_folder.pairs_up_to(files[-1])
     torch.manual_seed(seed)
@@ -83,7 +85,7 @@ def measure(
             decisions, turns = next(played)
             measured.add(rows_of(actor, decisions), critic.fit(turns, kind.lam))
         done += size
-        run_folder.save_progress(folder, actor, critic, measured.since(0), done)
+        run_folder.save_progress(folder, actor, critic, measured.since(0), done, lines)
         print(f"{done:,} pairs", flush=True)
 
 
@@ -96,19 +98,21 @@ def _groups(files: Sequence[Path], epochs: int) -> Iterator[Replay]:
 @torch.no_grad()
 def with_targets(actor: CardNet, batch: list[Tensor], measured_share: float) -> list[Tensor]:
     """These pairs, each with a target that is a weighted mean of its measured gain and the actor's gap."""
+    if measured_share == 1:
+        return batch
     *rows, gains = batch
     return [*rows, torch.lerp(gaps(actor, *rows), gains, measured_share)]
 
 
-def fit(first: Path, folders: Sequence[Path], kind: Kind, out: Path) -> None:
+def fit(first: Path, folders: Sequence[Path], out: Path) -> None:
     """Fit the weights `first` to all the pairs in these folders, and write the result to `out`."""
+    lines, *others = {run_folder.lines_in(folder) for folder in folders}
+    if others:
+        raise ValueError("these folders mix short lines with long ones")
+    kind, by_folder = KINDS[lines], [run_folder.checkpoints(folder) for folder in folders]
+    files = [file for own in by_folder for file in own]
+    pairs = sum(run_folder.pairs_up_to(own[-1]) for own in by_folder)
     before, actor = (run_folder.actor_in(read_checkpoint(first)) for _ in range(2))
-    files, pairs = [], 0
-    for folder in folders:
-        if not (own := run_folder.checkpoints(folder)):
-            raise ValueError(f"{folder} holds no pairs")
-        files += own
-        pairs += run_folder.pairs_up_to(own[-1])
     torch.manual_seed(0)
     steps = ActorFit(actor)
     for batch, rate in settling(_groups(files, kind.epochs), pairs * kind.epochs, kind.rate):
@@ -120,8 +124,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     measuring, fitting = commands.add_parser("measure"), commands.add_parser("fit")
+    measuring.add_argument("lines", choices=KINDS, help="how far they go")
     for each in (measuring, fitting):
-        each.add_argument("kind", choices=KINDS, help="how far the lines go")
         each.add_argument("first", type=Path, help="the weights to refine")
     measuring.add_argument("--out", type=Path, required=True, help="the folder for the pairs")
     measuring.add_argument("--pairs", type=int, default=24_000_000, help="each million takes 0.4 GB of disk")
@@ -131,14 +135,13 @@ def main() -> None:
     fitting.add_argument("folders", type=Path, nargs="+", help="from measure")
     fitting.add_argument("--out", type=Path, required=True, help="the file for the result")
     args = parser.parse_args()
-    kind = KINDS[args.kind]
     torch.set_num_threads(1)
     keep_freed_memory()
     with denormals_flushed():
         if args.command == "measure":
-            measure(args.first, args.out, kind, args.pairs, args.seed, args.eaai_share, args.unusual_share)
+            measure(args.first, args.out, args.lines, args.pairs, args.seed, args.eaai_share, args.unusual_share)
         else:
-            fit(args.first, args.folders, kind, args.out)
+            fit(args.first, args.folders, args.out)
 
 
 if __name__ == "__main__":

@@ -51,11 +51,20 @@ def resume(folder: Path, critic: Critic, measured: Replay) -> list[CardNet]:
     return actors
 
 
-def save_progress(folder: Path, actor: CardNet, critic: Critic, new_pairs: Mapping[str, Tensor], total: int) -> None:
+def lines_in(folder: Path) -> str:
+    """Whether the folder's pairs come from `short` lines or `long` ones."""
+    if not (files := checkpoints(folder)):
+        raise ValueError(f"{folder} holds no pairs")
+    return str(read_checkpoint(files[-1]).about["lines"])
+
+
+def save_progress(
+    folder: Path, actor: CardNet, critic: Critic, new_pairs: Mapping[str, Tensor], total: int, lines: str = "short"
+) -> None:
     """Write a checkpoint with both networks and the new pairs, which bring the folder to `total`."""
     folder.mkdir(parents=True, exist_ok=True)
     arrays = prefixed(_CRITIC, critic.network.state_dict()) | prefixed(_MEASURED, new_pairs)
-    save_checkpoint(folder / f"pairs-{total:010}.safetensors", as_habit_net(actor), _ABOUT, arrays)
+    save_checkpoint(folder / f"pairs-{total:010}.safetensors", as_habit_net(actor), _ABOUT | {"lines": lines}, arrays)
 
 
 def save_result(file: Path, actor: CardNet, pairs: int) -> None:

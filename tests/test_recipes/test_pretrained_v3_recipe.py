@@ -116,8 +116,8 @@ def test_a_refining_target_lies_between_the_gap_and_the_gain():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", refine.KINDS.values(), ids=refine.KINDS)
-def test_refining_resumes_with_its_pairs_and_changes_the_weights(tmp_path, kind):
+@pytest.mark.parametrize(("kind", "other"), [("short", "long"), ("long", "short")])
+def test_refining_resumes_with_its_pairs_and_changes_the_weights(tmp_path, kind, other):
     first, result = WEIGHTS / "pretrained-v3.safetensors", tmp_path / "result.safetensors"
     one, two = tmp_path / "one", tmp_path / "two"
     small = {"eaai_share": 0.5, "unusual_share": 0.5, "tables": 32, "save_every": 600, "critic_steps": 2}
@@ -126,12 +126,17 @@ def test_refining_resumes_with_its_pairs_and_changes_the_weights(tmp_path, kind)
     kept = [len(read_checkpoint(file).arrays["measured.gains"]) for file in sorted(one.iterdir())]
     assert kept == [500, 600, 100]
 
-    refine.fit(first, [one, two], kind, result)
+    refine.fit(first, [one, two], result)
     assert read_checkpoint(result).about["pairs"] == 1500
     with pytest.raises(ValueError, match="measured with other weights"):
         refine.measure(result, one, kind, 2000, 0, **small)
     with pytest.raises(ValueError, match="holds no pairs"):
-        refine.fit(first, [one, tmp_path / "none"], kind, result)
+        refine.fit(first, [one, tmp_path / "none"], result)
+    with pytest.raises(ValueError, match=f"do not come from {other} lines"):
+        refine.measure(first, one, other, 2000, 0, **small)
+    refine.measure(first, tmp_path / "three", other, 100, 2, **small)
+    with pytest.raises(ValueError, match="mix short lines with long ones"):
+        refine.fit(first, [one, tmp_path / "three"], result)
     before, after = (read_checkpoint(file).arrays["actor.head.weight"] for file in (first, result))
     assert (before != after).any()
     assert agents.evaluate(result, "simple", "classic", 100)["win_rate"] > 0.7

@@ -162,7 +162,7 @@ class Lines:
         reach: float,
         knock_scale: float = KNOCK_SCALE,
     ) -> None:
-        self._chances = Chances(rules, len(pool))
+        self._chances = Chances(rules, len(pool), even_deals=5)
         self._reach, self._knock_scale = reach, knock_scale
         self._random = np.random.default_rng(seed)
         self._main = _Matches(rules, size, pool, self._chances, takes_notes=True)
@@ -212,6 +212,9 @@ class Lines:
     def play(self, actor: CompiledCards) -> Pairs:
         """Play a turn at every table, and return the decisions whose main line is now long enough."""
         self.turns += 1
+        while self.turns < RENEW_EVERY:  # Until then the chances are those of equal players, which pay for risks.
+            self._main_turn(actor)
+            self.turns += 1
         if self.turns % RENEW_EVERY == 0:  # A pair's two lines must be paid from the same table of chances.
             self._chances.renew(fade=0.9)
             self._recent.clear()

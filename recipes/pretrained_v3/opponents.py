@@ -50,14 +50,14 @@ def opponents(rules: Rules, copies: Sequence[StoredActor], rng: np.random.Genera
         danger=rng.uniform(0, 1.5),
     )
     return [
-        (Learned(strong, "strong"), 0.6),
+        (Learned(strong, "strong"), 0.5),
         (Learned(earlier, "earlier"), 0.06),
         (Learned(_hasty(strong), "hasty"), 0.05),
         (Scripted("expert"), 0.1),
-        (any_expert, 0.07),
-        (Scripted("simple", knock_at=pick(rng, (10, 10, 10, 7, 4))), 0.06),
+        (any_expert, 0.12),
+        (Scripted("simple", knock_at=pick(rng, (10, 10, 10, 7, 4))), 0.08),
         (
             Scripted("heuristic", knock_at=rng.uniform(3, 11), out_worth=rng.uniform(0.5, 4), hold=rng.uniform(0, 5)),
-            0.06,
+            0.09,
         ),
     ]

@@ -24,7 +24,7 @@ from recipes.pretrained_v3.run_folder import actor_in, resume, save_progress, sa
 
 DEPTH, _REACH = 3, 8.0
 _RULES_AT_ONCE, _RULES_IN_A_BATCH = 16, 4
-_TURNS_UNDER_RULES = 2 * RENEW_EVERY - 1
+_TURNS_UNDER_RULES = 4 * RENEW_EVERY - 1
 """A set of rules gives way just before its winning chances would be calculated again."""
 _TAUGHT_SHARES = {"eaai": 0.36, "five_deals": 0.2, "oklahoma": 0.2, "classic": 0.12, "standard": 0.12}
 

@@ -52,6 +52,14 @@ def test_each_line_plays_its_own_move_and_is_paid_only_as_a_deal_ends(preset):
     assert rewards[0][knocks].mean() > 0
 
 
+def test_even_the_first_pairs_are_paid_by_the_chance_of_beating_their_own_opponent():
+    """With the chances of equal players, the agent learns to take risks that lose matches against weak ones."""
+    opponents = [Scripted("simple"), agents.load("pretrained-v2")]
+    lines = Lines(PRESETS["eaai"], 256, [(each, 1.0) for each in opponents], seed=0, depth=3, reach=8)
+    lines.play(compiled(teacher("eaai")))
+    assert lines._chances.tables[:, 0, 0] == pytest.approx([0.865, 0.5], abs=0.08)
+
+
 def test_a_line_that_repeats_the_main_move_meets_the_same_cards():
     lines = Lines(PRESETS["eaai"], 64, [(agents.load("pretrained", "eaai"), 1.0)], seed=1, depth=3, reach=8)
     actor, fork = compiled(teacher("eaai")), lines._main_turn

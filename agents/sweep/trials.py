@@ -10,7 +10,7 @@ from agents.sweep.inputs import Inputs
 from agents.sweep.local import Processes, ThisProcess
 from agents.sweep.workers import OnCheckpoint, Trial, Workers, run_trials
 from agents.training import Config, folder, resuming
-from agents.training.run import completed
+from agents.training.run import with_players_settings
 from gin_env import stopping
 from gin_env.checks import brief, whole_number
 
@@ -32,7 +32,7 @@ class Trials:
         if self._resumes is not None and (self._resumes / plan).is_file():
             self._take_up(self._resumes)
         else:
-            self.trials = [trial._replace(config=completed(trial.config)) for trial in trials]
+            self.trials = [trial._replace(config=with_players_settings(trial.config)) for trial in trials]
             self.inputs = Inputs([trial.config for trial in self.trials])
 
     @contextlib.contextmanager
@@ -103,7 +103,7 @@ class Trials:
         began = {trials[name].setting: trials[name].config for name in earlier}
         for name, trial in trials.items():
             if name not in earlier:
-                config = began.get(trial.setting) or completed(trial.config)
+                config = began.get(trial.setting) or with_players_settings(trial.config)
                 trials[name] = trial._replace(config=config.changed({"seed": trial.config.seed}))
         self.trials = list(trials.values())
         self._early = weights is None

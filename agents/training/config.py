@@ -15,8 +15,8 @@ from agents.training.algorithms import ALGORITHMS, algorithm_class, keywords, ta
 from agents.training.algorithms.base import SB3Algorithm
 from agents.training.config_checks import MAX_ROLLOUT_STEPS, SEEDS, SELF, checked
 from agents.training.layers import OPTIONS, Inherited, Merged, Settings, split_keys
-from gin_env.analysis.short_paths import LEAST_HAND
 from gin_env.encodings import visible_encoding
+from gin_env.encodings.features_v5 import FEATURES_V5
 from gin_env.rules import PRESETS, Rules
 from gin_env.seats.registry import names_import
 
@@ -276,7 +276,7 @@ KEYS = ("format", *(field.name for field in dataclasses.fields(Config)))
 def _default_encoding(rules: Rules) -> str:
     if rules.full_size:
         return "features-v4"
-    return "features-v5" if rules.is_full_size_down_to(LEAST_HAND) else "features-v1"
+    return "features-v5" if rules.is_full_size_down_to(FEATURES_V5.least_hand) else "features-v1"
 
 
 def _is_auto(name: str, value: Any) -> bool:

@@ -250,7 +250,7 @@ def train(
         resuming.require_no_loss(out, config)
     else:
         folder.require_unused(out)
-        began = folder.StoredRun(completed(config, players, network), {})
+        began = folder.StoredRun(with_players_settings(config, players, network), {})
     needed = [*config.opponent, *config.judges] if (out / LAST).exists() else names_in(config)
     weights = KeptWeights((name for name in needed if name not in players), out, began.weights)
     if not goes_on:
@@ -276,8 +276,13 @@ def train(
             raise
 
 
-def completed(config: Config, players: Mapping[str, Player] | None = None, network: NetworkClasses = None) -> Config:
-    """What the config leaves out comes from its saved players: their rules, and the sizes that its warm start needs."""
+def with_players_settings(
+    config: Config, players: Mapping[str, Player] | None = None, network: NetworkClasses = None
+) -> Config:
+    """Fill in what the config leaves out from its saved players.
+
+    The rules are those that its opponents, judges and warm start were trained for. The sizes must fit the warm start.
+    """
     if "rules" not in config.given:
         players = players or {}
         files = KeptWeights(name for name in names_in(config) if name not in players).sources.values()

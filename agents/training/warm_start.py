@@ -46,8 +46,9 @@ def with_room_for_start(config: Config) -> Config:
 def with_room_for(theirs: Mapping[str, Any], config: Config) -> Config:
     """The config, with the sizes in these settings in place of the defaults that could not hold them."""
     defaults = {key: getattr(config, key) for key in _SIZES if key not in config.given}
-    shared = {key: theirs[key] for key, own in defaults.items() if own and theirs.get(key)}
-    wrong = _misfits(shared, defaults, config.policy)
+    # A size that does not apply, such as the `widths` of a user's own network, is None or missing.
+    needed = {key: theirs[key] for key in defaults if defaults[key] and theirs.get(key)}
+    wrong = _misfits(needed, defaults, config.policy)
     return config.changed({key: theirs[key] for key in wrong}) if wrong else config
 
 
@@ -57,18 +58,19 @@ def take_weights(checkpoint: Checkpoint, config: Config, actor: Network, critic:
     settings = theirs.settings | (_critic_settings(checkpoint, config) if critic else {})
     _require_fit(checkpoint.path, settings, actor.settings | {"critic_widths": config.critic_widths})
     copy_into(theirs.state_dict(), actor.state_dict())
-    if critic and _same_sight(checkpoint, config):
+    if critic and _same_privileged(checkpoint, config):
         copy_into(checkpoint.under("critic."), critic)
 
 
-def _same_sight(checkpoint: Checkpoint, config: Config) -> bool:
+def _same_privileged(checkpoint: Checkpoint, config: Config) -> bool:
+    """Whether the checkpoint has this run's setting `privileged`, so that the two critics have the same inputs."""
     trained = checkpoint.about.get("config")
     return isinstance(trained, dict) and trained.get("privileged") == config.privileged
 
 
 def _critic_settings(checkpoint: Checkpoint, config: Config) -> dict[str, Any]:
     """The widths of the checkpoint's critic, if the run would take it. An `mlp`'s critic has the actor's widths."""
-    if not _same_sight(checkpoint, config) or config.policy == "mlp":
+    if not _same_privileged(checkpoint, config) or config.policy == "mlp":
         return {}
     return {"critic_widths": check_widths(checkpoint.about["config"].get("critic_widths") or Config().critic_widths)}
 

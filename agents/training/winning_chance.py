@@ -56,10 +56,10 @@ class Chances:
     """Seat 0's chance of winning a match, from the deals played so far against each of some opponents.
 
     In a match to a target, it is the chance of reaching the target first, which leaves out the box bonuses.
-    The counts are joined by about `even_deals` deals between equal players, which are all that it knows at first.
+    The prior is that the players are equal. With a `prior_weight` of 1, it counts for about 50 deals.
     """
 
-    def __init__(self, rules: Rules, opponents: int, even_deals: float = 50) -> None:
+    def __init__(self, rules: Rules, opponents: int, prior_weight: float = 1) -> None:
         bonus = largest_bonus(rules) * (2 if rules.spades_double else 1)
         if rules.target is None:
             self._box_bonus = rules.box_bonus
@@ -69,13 +69,13 @@ class Chances:
             self._box_bonus = 0
             self._unit = 1 + min(bonus, rules.target) // _BONUS_PER_UNIT
             self._rules = rules.changed({"target": math.ceil(rules.target / self._unit)})
-        self._even = np.exp(-np.abs(np.arange(-_SPAN, _SPAN + 1)) / 25) * (even_deals / 50)
+        self._prior = np.exp(-np.abs(np.arange(-_SPAN, _SPAN + 1)) / 25) * prior_weight
         self.counts = np.zeros((opponents, 2 * _SPAN + 1))
         self.renew()
 
     def renew(self, fade: float = 0.5) -> None:
         """Bring the chances up to date with the counts, and let older deals fade."""
-        self.tables = np.array([chance_table(self._rules, row + self._even) for row in self.counts])
+        self.tables = np.array([chance_table(self._rules, row + self._prior) for row in self.counts])
         self.counts *= fade
 
     def count(self, points: Array, opponents: Array) -> None:

@@ -162,7 +162,7 @@ class Lines:
         reach: float,
         knock_scale: float = KNOCK_SCALE,
     ) -> None:
-        self._chances = Chances(rules, len(pool), even_deals=5)
+        self._chances = Chances(rules, len(pool), prior_weight=0.1)
         self._reach, self._knock_scale = reach, knock_scale
         self._random = np.random.default_rng(seed)
         self._main = _Matches(rules, size, pool, self._chances, takes_notes=True)
@@ -212,7 +212,7 @@ class Lines:
     def play(self, actor: CompiledCards) -> Pairs:
         """Play a turn at every table, and return the decisions whose main line is now long enough."""
         self.turns += 1
-        while self.turns < RENEW_EVERY:  # Until then the chances are those of equal players, which pay for risks.
+        while self.turns < RENEW_EVERY:  # The first turns only measure how deals go against each opponent.
             self._main_turn(actor)
             self.turns += 1
         if self.turns % RENEW_EVERY == 0:  # A pair's two lines must be paid from the same table of chances.

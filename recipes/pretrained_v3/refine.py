@@ -64,13 +64,14 @@ def measure(
             return unusual_rules(rng)
         return PRESETS["eaai"] if rng.random() < eaai_share else training_rules(rng)
 
-    kind, actor, critic = KINDS[lines], run_folder.actor_in(read_checkpoint(first)), Critic()
+    kind = KINDS[lines]
+    actor, critic = run_folder.actor_in(read_checkpoint(first)), Critic()
     done = 0
     if files := run_folder.checkpoints(folder):
         last = read_checkpoint(files[-1])
         if not all(map(torch.equal, actor.parameters(), run_folder.actor_in(last).parameters())):
             raise ValueError(f"the pairs in {folder} were measured with other weights")
-        if run_folder.lines_in(folder) != lines:
+        if run_folder.lines_in(last) != lines:
             raise ValueError(f"the pairs in {folder} do not come from {lines} lines")
         run_folder.restore_critic(critic, last)
         done = run_folder.pairs_up_to(files[-1])
@@ -106,12 +107,16 @@ def with_targets(actor: CardNet, batch: list[Tensor], measured_share: float) -> 
 
 def fit(first: Path, folders: Sequence[Path], out: Path) -> None:
     """Fit the weights `first` to all the pairs in these folders, and write the result to `out`."""
-    lines, *others = {run_folder.lines_in(folder) for folder in folders}
-    if others:
+    files, pairs, lines = [], 0, set()
+    for folder in folders:
+        if not (own := run_folder.checkpoints(folder)):
+            raise ValueError(f"{folder} holds no pairs")
+        files += own
+        pairs += run_folder.pairs_up_to(own[-1])
+        lines.add(run_folder.lines_in(read_checkpoint(own[-1])))
+    if len(lines) > 1:
         raise ValueError("these folders mix short lines with long ones")
-    kind, by_folder = KINDS[lines], [run_folder.checkpoints(folder) for folder in folders]
-    files = [file for own in by_folder for file in own]
-    pairs = sum(run_folder.pairs_up_to(own[-1]) for own in by_folder)
+    kind = KINDS[lines.pop()]
     before, actor = (run_folder.actor_in(read_checkpoint(first)) for _ in range(2))
     torch.manual_seed(0)
     steps = ActorFit(actor)

@@ -51,11 +51,9 @@ def resume(folder: Path, critic: Critic, measured: Replay) -> list[CardNet]:
     return actors
 
 
-def lines_in(folder: Path) -> str:
-    """Whether the folder's pairs come from `short` lines or `long` ones."""
-    if not (files := checkpoints(folder)):
-        raise ValueError(f"{folder} holds no pairs")
-    return str(read_checkpoint(files[-1]).about["lines"])
+def lines_in(checkpoint: Checkpoint) -> str:
+    """Whether its pairs come from `short` lines or `long` ones."""
+    return str(checkpoint.about["lines"])
 
 
 def save_progress(

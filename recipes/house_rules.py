@@ -87,10 +87,10 @@ HELD_OUT = _held_out()
 """Five sets of rules that no training meets."""
 
 
-def training_rules(rng: np.random.Generator) -> Rules:
+def training_rules(rng: np.random.Generator, named_share: float = 0.5) -> Rules:
     """One of the named sets of rules, or random ones that are not held out."""
     shares = list(_NAMED_SHARES.values())
-    if rng.random() < sum(shares):
+    if rng.random() < named_share:
         return as_rules(str(rng.choice(list(_NAMED_SHARES), p=np.divide(shares, sum(shares)))))
     while (rules := house_rules(rng)) in HELD_OUT:
         pass

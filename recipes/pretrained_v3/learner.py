@@ -9,16 +9,17 @@ from agents.models.card_net import CardNet
 from agents.models.habits import FIRST_LAYER
 from agents.models.layers import stack
 from agents.training.soap import Soap
-from recipes.pretrained_v3.lines import KNOCK_SCALE, STATE_SIZE, WITH_MEMORY, Pairs, Turn
+from recipes.pretrained_v3.lines import KNOCK_SCALE, Pairs
+from recipes.pretrained_v3.matches import STATE_SIZE, WITH_MEMORY, Turn
 from recipes.pretrained_v3.replay import Replay, gaps, rows_of
 
-_LOGITS_PER_MATCH = 3000
+LOGITS_PER_MATCH = 3000
 """A move that loses one match in a hundred is 30 logits behind. `pretrained-v2` has this scale."""
 _CRITIC_SCALE = 5
 LAMBDA = 0.55
 _CLOSE = 10
 """Gaps of many times this count for little: their size does not change the play."""
-_KNOCK_WEIGHT = 0.25
+KNOCK_WEIGHT = 0.25
 """A knock shares no luck with a discard, so such a pair is noisy."""
 _LEAST_REPLAY, _REUSE, _BATCH = 1_000_000, 2, 4096
 _RATE, _CRITIC_RATE = 5e-4, 8e-4
@@ -84,14 +85,14 @@ class Critic:
         contrast = (errors[0] - errors[1]) * both.all(0)
         _step(self._steps, errors.square().mean() + contrast.square().mean(), _CRITIC_RATE)
         played, other = returns(turns, values, 0, lam)
-        return (played - other) * _LOGITS_PER_MATCH
+        return (played - other) * LOGITS_PER_MATCH
 
 
 class ActorFit:
     """The actor's optimiser, with its loss."""
 
-    def __init__(self, actor: CardNet) -> None:
-        self._actor, self._steps = actor, _ActorSoap(actor)
+    def __init__(self, actor: CardNet, knock_weight: float = KNOCK_WEIGHT) -> None:
+        self._actor, self._steps, self._knock_weight = actor, _ActorSoap(actor), knock_weight
 
     def step(self, pairs: list[Tensor], rate: float) -> None:
         """Move the gaps of these pairs, from a `Replay`, towards their targets."""
@@ -99,7 +100,7 @@ class ActorFit:
         found = gaps(self._actor, table, cards, knocks)
         knock_or_not = knocks[:, 0] != knocks[:, 1]
         chance = torch.sigmoid(found.detach() / torch.where(knock_or_not, _CLOSE * KNOCK_SCALE, _CLOSE))
-        weights = chance * (1 - chance) * torch.where(knock_or_not, _KNOCK_WEIGHT, 1)
+        weights = chance * (1 - chance) * torch.where(knock_or_not, self._knock_weight, 1)
         _step(self._steps, (weights * (found - gains).square()).mean(), rate)
 
 

@@ -1,61 +1,21 @@
-"""Matches that fork at close decisions, so that two moves can be played on with the same cards."""
+"""Pairs of lines that go on for a few turns from a close decision, for a critic to value."""
 
 import collections
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from agents.models._kernels.cards import CompiledCards
-from agents.models.habits import no_habits, note_showdown, recall, with_memory
-from agents.training.winning_chance import Chances
-from gin_env.analysis.next_draw import CANDIDATES
-from gin_env.compiled.jit import Array
-from gin_env.encodings import PRIVILEGED_V1
-from gin_env.encodings.features_v5 import FEATURES_V5
-from gin_env.engine.state import ACTION, OVER, as_bytes
-from gin_env.moves import KNOCK, UPCARD
 from gin_env.players import Player
 from gin_env.rules import Rules
-from gin_env.seats import Positions
-from gin_env.tables.episodes import move_tables
-from gin_env.tables.tables import CALLER, Tables
-from recipes.shared_luck import bury_top_cards
+from recipes.pretrained_v3.matches import Decisions, ForkingMatches, Forks, Matches, Reach, Turn, starting_with
 
-WITH_MEMORY = with_memory(FEATURES_V5)
-_SHARED = slice(WITH_MEMORY.slices["table"].start, WITH_MEMORY.slices["cards"].start)
-_HIDDEN = slice(PRIVILEGED_V1.slices["summary"].start, None)
-STATE_SIZE = _SHARED.stop - _SHARED.start + WITH_MEMORY.fields["cards"].shape[1] + PRIVILEGED_V1.size - _HIDDEN.start
-
-_LEARNER = 0
-"""Its seat."""
 RENEW_EVERY = 60
 """Turns between calculations of the winning chances. Each one drops the lines that are under way."""
 KNOCK_SCALE = 8
 """Whether to knock is seldom a close decision, and yet it hangs most on the rules. So its gap is divided by this."""
-
-Chooser = Callable[[Array, Array, Array, Array], Array]
-"""From rows, their observations, and the network's actions and logits, to the place of a choice in each row."""
-
-
-class Turn(NamedTuple):
-    """One turn of the learner at each table, with the opponent's reply."""
-
-    states: Array
-    """What the critic is shown after the discard."""
-    threw: Array
-    """Whether the deal went on after a discard, and so has such a state."""
-    ended: Array
-    rewards: Array
-
-
-class Decisions(NamedTuple):
-    """Positions, each with the move that was played and another."""
-
-    observations: Array
-    places: Array
-    """Of the two moves, in a row of the network's choices."""
-    moves: Array
+REACH = Reach(8, 8 * KNOCK_SCALE)
 
 
 class Pairs(NamedTuple):
@@ -65,173 +25,31 @@ class Pairs(NamedTuple):
     turns: Turn
 
 
-class _Forks(NamedTuple):
-    """Copies of the main tables at which a second move is to be tried, from before the move."""
-
-    rows: Array
-    tables: Array
-    habits: Array
-    decisions: Decisions
-
-
-def _best_of_other_kind(logits: Array, best: Array) -> Array:
-    """The best knock where `best` is none, and otherwise the best other move. With no such move, `best`."""
-    knocks = np.arange(logits.shape[1]) // CANDIDATES == 1
-    others = np.where(knocks != knocks[best, None], logits, -np.inf)
-    return np.where(np.isfinite(others).any(1), others.argmax(1), best)
-
-
-def _took_upcard(board: Array, rows: Array) -> Array:
-    """At each of these tables, whether the turn that has just ended began with the upcard."""
-    draws = board["move_count"][rows] - 2
-    return board["log"][rows, draws, ACTION] == UPCARD
-
-
-class _Matches:
-    """The learner in seat 0, with what it remembers at each table."""
-
-    def __init__(
-        self, rules: Rules, size: int, pool: Sequence[tuple[Player, float]], chances: Chances, takes_notes: bool
-    ) -> None:
-        self.tables = Tables(rules, size, CALLER, pool, on_deal=self._note_showdown if takes_notes else None)
-        self.habits = no_habits(size)
-        self._rules, self._chances = rules, chances
-
-    def _note_showdown(self, row: int, table: Array) -> None:
-        note_showdown(table, 1, table["seats"]["hand"][0, 1], self.habits[row])
-
-    @property
-    def opponents(self) -> Array:
-        """By table, the opponent's place in the pool."""
-        return self.tables.array["episode"]["players"][:, 1] - 1
-
-    def winning_chances(self) -> Array:
-        """At each table, the learner's chance as the deal began, or its result where the match is over."""
-        array = self.tables.array
-        board = array["board"]
-        chances = self._chances.of(board["scores"], board["deals_won"], board["deal_index"], self.opponents)
-        own, other = array["totals"].T
-        return np.where(array["finished"], (np.sign(own - other) + 1) / 2, chances)
-
-    def turn(self, actor: CompiledCards, rows: Array, choose: Chooser, reply: bool = True) -> Turn:
-        """Play these tables to the learner's discard, and then on to its next move if `reply`."""
-        array = self.tables.array
-        board = array["board"]
-        chances_before = self.winning_chances()
-        deal = board["deal_index"].copy()
-        states = np.zeros((len(array), STATE_SIZE), np.float32)
-        threw = np.zeros(len(array), bool)
-        ended = np.zeros(len(array), bool)
-        while len(rows):
-            positions = Positions(self._rules, array, rows, _LEARNER)
-            seen = recall(FEATURES_V5, positions.observations(FEATURES_V5), self.habits[rows])
-            actions, logits = actor.choices(seen, positions.masks(), True)
-            places = choose(rows, seen, actions, logits)
-            moves = actions[np.arange(len(rows)), places]
-            bury_top_cards(array, rows[moves == UPCARD])
-            move_tables(array, rows, moves)
-
-            discards = np.flatnonzero((moves < KNOCK) & (board["phase"][rows] != OVER))
-            kept = WITH_MEMORY.get(seen, "cards")[discards, places[discards] % CANDIDATES]
-            hidden = PRIVILEGED_V1.batch(array, rows[discards], _LEARNER)[:, _HIDDEN]
-            states[rows[discards]] = np.hstack([seen[discards, _SHARED], kept, hidden])
-            threw[rows[discards]] = True
-            self.tables.run(rows if reply else rows[~threw[rows]])
-            ended = array["finished"] | (board["deal_index"] != deal)
-            if reply:
-                replied = rows[(threw & ~ended)[rows]]
-                bury_top_cards(array, replied[_took_upcard(board, replied)])
-            rows = rows[~(threw | ended)[rows]]
-        return Turn(states, threw, ended, self.winning_chances() - chances_before)
-
-
 class Lines:
-    """Whole matches against a pool. A close decision is copied, and its second move played on for `depth` turns.
+    """Whole matches against a pool. At a close decision, the second move is played on for `depth` turns."""
 
-    A move's chance of being that second one falls by a factor of e with every `reach` that its logit is behind.
-    The copy keeps the true hidden cards, which the critic is shown, so it is not made from a view.
-    """
-
-    def __init__(
-        self,
-        rules: Rules,
-        size: int,
-        pool: Sequence[tuple[Player, float]],
-        seed: int,
-        depth: int,
-        reach: float,
-        knock_scale: float = KNOCK_SCALE,
-    ) -> None:
-        self._chances = Chances(rules, len(pool), prior_weight=0.1)
-        self._reach, self._knock_scale = reach, knock_scale
-        self._random = np.random.default_rng(seed)
-        self._main = _Matches(rules, size, pool, self._chances, takes_notes=True)
-        self._side = _Matches(rules, 2 * size, pool, self._chances, takes_notes=False)
-        self._recent: collections.deque[tuple[Turn, _Forks]] = collections.deque(maxlen=depth)
+    def __init__(self, rules: Rules, size: int, pool: Sequence[tuple[Player, float]], seed: int, depth: int) -> None:
+        self._main = ForkingMatches(rules, size, pool, seed)
+        self._side = Matches(rules, 2 * size, pool, self._main.chances, takes_notes=False)
+        self._recent: collections.deque[tuple[Turn, Forks]] = collections.deque(maxlen=depth)
         self.turns = 0
-        self._main.tables.seed(self._random.integers(2**62, size=size))
-        self._restart(self._main.tables.rows)
-
-    def _restart(self, rows: Array) -> None:
-        tables = self._main.tables
-        while len(rows):
-            tables.start(rows)
-            self._main.habits[rows] = 0
-            tables.run(rows)
-            rows = rows[tables.array["finished"][rows]]
-
-    def _main_turn(self, actor: CompiledCards) -> tuple[Turn, _Forks]:
-        main = self._main
-        array = main.tables.array
-        forks = []
-
-        def choose(rows: Array, seen: Array, actions: Array, logits: Array) -> Array:
-            best = logits.argmax(1)
-            behind = (logits - logits.max(1, keepdims=True)) / self._reach
-            behind[np.arange(len(rows)), best] = -np.inf
-            behind[np.arange(len(rows)), _best_of_other_kind(logits, best)] /= self._knock_scale
-            second = (behind + self._random.gumbel(size=logits.shape)).argmax(1)
-            close = np.flatnonzero(self._random.random(len(rows)) < np.exp(behind).sum(1))
-            forked = rows[close]
-            places = np.column_stack([best, second])[close]
-            moves = np.take_along_axis(actions[close], places, 1)
-            forks.append((forked, as_bytes(array)[forked], main.habits[forked], seen[close], places, moves))
-            return best
-
-        turn = main.turn(actor, main.tables.rows, choose)
-        self._chances.count(array["result"]["points"][turn.ended], main.opponents[turn.ended])
-        self._restart(np.flatnonzero(array["finished"]))
-        most = len(self._side.tables)
-        rows, tables, habits, *decisions = (np.concatenate(column)[:most] for column in zip(*forks, strict=True))
-        return turn, _Forks(rows, tables, habits, Decisions(*decisions))
-
-    def close_decisions(self, actor: CompiledCards) -> Decisions:
-        """Play a turn at every table, and return its close decisions without playing their second moves."""
-        return self._main_turn(actor)[1].decisions
 
     def play(self, actor: CompiledCards) -> Pairs:
         """Play a turn at every table, and return the decisions whose main line is now long enough."""
         self.turns += 1
         while self.turns < RENEW_EVERY:  # The first turns only measure how deals go against each opponent.
-            self._main_turn(actor)
+            self._main.forking_turn(actor, REACH)
             self.turns += 1
         if self.turns % RENEW_EVERY == 0:  # A pair's two lines must be paid from the same table of chances.
-            self._chances.renew(fade=0.9)
+            self._main.chances.renew(fade=0.9)
             self._recent.clear()
-        self._recent.append(self._main_turn(actor))
+        self._recent.append(self._main.forking_turn(actor, REACH))
         while len(self._recent) != self._recent.maxlen:
-            self._recent.append(self._main_turn(actor))
+            self._recent.append(self._main.forking_turn(actor, REACH))
 
         forks = self._recent[0][1]
         size = len(forks.rows)
-        as_bytes(self._side.tables.array)[:size] = forks.tables
-        self._side.habits[:size] = forks.habits
-        second_moves = [forks.decisions.places[:, 1]]
-
-        def choose(rows: Array, seen: Array, actions: Array, logits: Array) -> Array:
-            return second_moves.pop() if second_moves else logits.argmax(1)
-
-        rows = np.arange(size)
+        rows, choose = self._side.take_up(forks.tables, forks.habits), starting_with(forks.decisions.places[:, 1])
         by_depth = []
         for depth, (main, _) in enumerate(self._recent, 1):
             side = self._side.turn(actor, rows, choose, reply=depth < len(self._recent))

@@ -12,7 +12,7 @@ from agents.models.stored import arrays_of
 from agents.players.pretrained import weights_for
 from gin_env.compiled.jit import Array
 from gin_env.encodings.features_v5 import FEATURES_V5, RULES
-from recipes.pretrained_v3.lines import WITH_MEMORY
+from recipes.pretrained_v3.matches import WITH_MEMORY
 
 WIDTHS = (160, 64)
 

@@ -18,6 +18,10 @@ from gin_env.rules import Rules
 from recipes.house_rules import pick
 from recipes.pretrained_v3.networks import as_habit_net
 
+_NETWORKS_WEIGHT, _NETWORKS_WEIGHT_WITH_FEWER_CARDS = 0.56, 1.76
+"""The weak opponents weigh 0.44 together. With fewer cards, the agent hardly tells them from strong ones, so one that
+meets them that often learns to knock too late."""
+
 
 def snapshot(actor: CardNet) -> StoredActor:
     """A frozen copy that plays every deal as a match's first."""
@@ -29,10 +33,10 @@ def _shipped(name: str, preset: str) -> StoredActor:
     return read_actor(weights_for(preset, name))[0]
 
 
-def _hasty(actor: StoredActor) -> StoredActor:
-    """The same network, but knocking at once."""
-    bias = actor.weights["head.bias"] + np.array([0, 1000], np.float32)
-    return StoredActor.made("hasty", actor.settings, actor.weights | {"head.bias": bias})
+def _keener(actor: StoredActor, logits: float) -> StoredActor:
+    """The same network, with so many more logits for every knock."""
+    bias = actor.weights["head.bias"] + np.array([0, logits], np.float32)
+    return StoredActor.made("keener", actor.settings, actor.weights | {"head.bias": bias})
 
 
 def opponents(rules: Rules, copies: Sequence[StoredActor], rng: np.random.Generator) -> list[tuple[Player, float]]:
@@ -49,10 +53,11 @@ def opponents(rules: Rules, copies: Sequence[StoredActor], rng: np.random.Genera
         patience=rng.uniform(0.3, 1),
         danger=rng.uniform(0, 1.5),
     )
+    networks = _NETWORKS_WEIGHT if rules.full_size else _NETWORKS_WEIGHT_WITH_FEWER_CARDS
     return [
-        (Learned(strong, "strong"), 0.5),
-        (Learned(earlier, "earlier"), 0.06),
-        (Learned(_hasty(strong), "hasty"), 0.05),
+        (Learned(strong, "strong"), 0.45 * networks),
+        (Learned(earlier, "earlier"), 0.1 * networks),
+        (Learned(_keener(strong, 1000), "hasty"), 0.05),
         (Scripted("expert"), 0.1),
         (any_expert, 0.12),
         (Scripted("simple", knock_at=pick(rng, (10, 10, 10, 7, 4))), 0.08),
@@ -60,4 +65,5 @@ def opponents(rules: Rules, copies: Sequence[StoredActor], rng: np.random.Genera
             Scripted("heuristic", knock_at=rng.uniform(3, 11), out_worth=rng.uniform(0.5, 4), hold=rng.uniform(0, 5)),
             0.09,
         ),
+        (Learned(_keener(strong, rng.uniform(-20, 80)), "keener"), 0.45 * networks),
     ]

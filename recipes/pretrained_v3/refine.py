@@ -19,8 +19,19 @@ from agents.training.devices import denormals_flushed
 from gin_env.rules import PRESETS, Rules
 from recipes.house_rules import training_rules, unusual_rules
 from recipes.pretrained_v3 import run_folder
-from recipes.pretrained_v3.learner import LAMBDA, SETTLING_RATE, ActorFit, Critic, settling
-from recipes.pretrained_v3.replay import Replay, gaps, rows_of
+from recipes.pretrained_v3.knocks import Knocks
+from recipes.pretrained_v3.learner import (
+    KNOCK_WEIGHT,
+    LAMBDA,
+    LOGITS_PER_MATCH,
+    SETTLING_RATE,
+    ActorFit,
+    Critic,
+    settling,
+)
+from recipes.pretrained_v3.networks import compiled
+from recipes.pretrained_v3.opponents import opponents, snapshot
+from recipes.pretrained_v3.replay import Replay, Rows, gaps, rows_of
 from recipes.pretrained_v3.train import DEPTH, batches
 
 _FILES_AT_ONCE = 8
@@ -30,19 +41,47 @@ _FILES_AT_ONCE = 8
 class Kind(NamedTuple):
     """How pairs are measured, and how the actor is fitted to them."""
 
-    depth: int
-    lam: float
-    measured_share: float
-    """The measured gain's share in a target. The rest is the actor's own gap, which stands for all earlier pairs."""
     rate: float
     epochs: int
+    depth: int | None = None
+    """The turns in a line. With none, knocks are measured to the end of their deal, and no other move is."""
+    lam: float = 1
+    measured_share: float = 1
+    """The measured gain's share in a target. The rest is the actor's own gap, which stands for all earlier pairs."""
+    knock_weight: float = KNOCK_WEIGHT
 
 
 KINDS = {
-    "short": Kind(DEPTH, LAMBDA, measured_share=0.5, rate=SETTLING_RATE, epochs=3),
-    "long": Kind(8, 1, measured_share=1, rate=8e-4, epochs=1),
+    "short": Kind(SETTLING_RATE, epochs=3, depth=DEPTH, lam=LAMBDA, measured_share=0.5),
+    "long": Kind(8e-4, epochs=1, depth=8),
+    "knocks": Kind(5e-3, epochs=4, knock_weight=0.002),
 }
 """Short lines have less noise, but share the critic's errors. Most long ones reach the end of their deal."""
+
+
+class Mix(NamedTuple):
+    """The shares of some kinds of rules. Each is a share of what those before it leave, and the rest are random."""
+
+    unusual: float = 0
+    eaai: float = 0
+    named: float = 0.5
+
+    def draw(self, rng: np.random.Generator) -> Rules:
+        if rng.random() < self.unusual:
+            return unusual_rules(rng)
+        return PRESETS["eaai"] if rng.random() < self.eaai else training_rules(rng, self.named)
+
+
+def _knock_pairs(actor: CardNet, tables: int, rng: np.random.Generator, mix: Mix) -> Iterator[tuple[Rows, Tensor]]:
+    """The other decisions have the actor's own gaps as their targets, so that a fit leaves them as they are."""
+    in_kernel, copy = compiled(actor), snapshot(actor)
+    while True:
+        rules = mix.draw(rng)
+        matches = Knocks(rules, tables, opponents(rules, [copy], rng), int(rng.integers(2**62)))
+        decisions, gains = matches.play(in_kernel)
+        yield rows_of(actor, decisions), torch.from_numpy(gains * LOGITS_PER_MATCH)
+        rows = rows_of(actor, matches.other_decisions(in_kernel))
+        yield rows, gaps(actor, *rows).detach()
 
 
 def measure(
@@ -51,19 +90,12 @@ def measure(
     lines: str,
     pairs: int,
     seed: int,
-    eaai_share: float = 0,
-    unusual_share: float = 0,
+    mix: Mix,
     tables: int = 512,
     save_every: int = 1_000_000,
     critic_steps: int = 1500,
 ) -> None:
     """Fill `folder` with so many pairs of the weights `first`, in files of `save_every`."""
-
-    def draw_rules(rng: np.random.Generator) -> Rules:
-        if rng.random() < unusual_share:
-            return unusual_rules(rng)
-        return PRESETS["eaai"] if rng.random() < eaai_share else training_rules(rng)
-
     kind = KINDS[lines]
     actor, critic = run_folder.actor_in(read_checkpoint(first)), Critic()
     done = 0
@@ -71,20 +103,24 @@ def measure(
         last = read_checkpoint(files[-1])
         if not all(map(torch.equal, actor.parameters(), run_folder.actor_in(last).parameters())):
             raise ValueError(f"the pairs in {folder} were measured with other weights")
-        if run_folder.lines_in(last) != lines:
-            raise ValueError(f"the pairs in {folder} do not come from {lines} lines")
+        if (stored := run_folder.lines_in(last)) != lines:
+            raise ValueError(f"the pairs in {folder} are of the kind {stored}, not {lines}")
         run_folder.restore_critic(critic, last)
         done = run_folder.pairs_up_to(files[-1])
     torch.manual_seed(seed)
-    played = batches(actor, [], tables, np.random.default_rng([seed, done]), draw_rules, kind.depth)
+    rng = np.random.default_rng([seed, done])
 
-    for _ in range(0 if done else critic_steps):  # A new critic's gains would teach the actor nothing.
-        critic.fit(next(played).turns)
+    if kind.depth is None:
+        found = _knock_pairs(actor, tables, rng, mix)
+    else:
+        played = batches(actor, [], tables, rng, mix.draw, kind.depth)
+        for _ in range(0 if done else critic_steps):  # A new critic's gains would teach the actor nothing.
+            critic.fit(next(played).turns)
+        found = ((rows_of(actor, decisions), critic.fit(turns, kind.lam)) for decisions, turns in played)
     while (size := min(save_every, pairs - done)) > 0:
         measured = Replay(size)
         while len(measured) < size:
-            decisions, turns = next(played)
-            measured.add(rows_of(actor, decisions), critic.fit(turns, kind.lam))
+            measured.add(*next(found))
         done += size
         run_folder.save_progress(folder, actor, critic, measured.since(0), done, lines)
         print(f"{done:,} pairs", flush=True)
@@ -115,11 +151,11 @@ def fit(first: Path, folders: Sequence[Path], out: Path) -> None:
         pairs += run_folder.pairs_up_to(own[-1])
         lines.add(run_folder.lines_in(read_checkpoint(own[-1])))
     if len(lines) > 1:
-        raise ValueError("these folders mix short lines with long ones")
+        raise ValueError(f"these folders mix pairs of the kinds {' and '.join(sorted(lines))}")
     kind = KINDS[lines.pop()]
     before, actor = (run_folder.actor_in(read_checkpoint(first)) for _ in range(2))
     torch.manual_seed(0)
-    steps = ActorFit(actor)
+    steps = ActorFit(actor, kind.knock_weight)
     for batch, rate in settling(_groups(files, kind.epochs), pairs * kind.epochs, kind.rate):
         steps.step(with_targets(before, batch, kind.measured_share), rate)
     run_folder.save_result(out, actor, pairs)
@@ -129,7 +165,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     measuring, fitting = commands.add_parser("measure"), commands.add_parser("fit")
-    measuring.add_argument("lines", choices=KINDS, help="how far they go")
+    measuring.add_argument("lines", choices=KINDS, help="the kind of pairs")
     for each in (measuring, fitting):
         each.add_argument("first", type=Path, help="the weights to refine")
     measuring.add_argument("--out", type=Path, required=True, help="the folder for the pairs")
@@ -137,6 +173,7 @@ def main() -> None:
     measuring.add_argument("--seed", type=int, required=True, help="a new one for each folder")
     measuring.add_argument("--unusual-share", type=float, default=0, help="of the rules, from unusual_rules")
     measuring.add_argument("--eaai-share", type=float, default=0, help="of the other rules, on top of the usual share")
+    measuring.add_argument("--named-share", type=float, default=0.5, help="of the rest: presets and two eaai variants")
     fitting.add_argument("folders", type=Path, nargs="+", help="from measure")
     fitting.add_argument("--out", type=Path, required=True, help="the file for the result")
     args = parser.parse_args()
@@ -144,7 +181,8 @@ def main() -> None:
     keep_freed_memory()
     with denormals_flushed():
         if args.command == "measure":
-            measure(args.first, args.out, args.lines, args.pairs, args.seed, args.eaai_share, args.unusual_share)
+            mix = Mix(args.unusual_share, args.eaai_share, args.named_share)
+            measure(args.first, args.out, args.lines, args.pairs, args.seed, mix)
         else:
             fit(args.first, args.folders, args.out)
 

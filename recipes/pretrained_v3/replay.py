@@ -8,7 +8,7 @@ from torch import Tensor
 from agents.models.card_net import CardNet
 from gin_env.analysis.next_draw import CANDIDATES
 from gin_env.moves import UPCARD
-from recipes.pretrained_v3.lines import WITH_MEMORY, Decisions
+from recipes.pretrained_v3.matches import WITH_MEMORY, Decisions
 
 _TABLE = WITH_MEMORY.slices["cards"].start
 
@@ -27,7 +27,7 @@ def rows_of(actor: CardNet, decisions: Decisions) -> Rows:
     throws = actor.scores(seen[draws], cards[draws])[0].masked_fill((new > 0) | empty, -torch.inf)
     taken, declined = throws.argmax(1, keepdim=True), new.argmax(1, keepdim=True)
     candidates[draws] = torch.where(moves[draws] == UPCARD, taken, declined)
-    return seen[:, :_TABLE], cards.take_along_dim(candidates[..., None], 1), places // CANDIDATES == 1
+    return seen[:, :_TABLE], cards.take_along_dim(candidates[..., None], 1), torch.from_numpy(decisions.knocks)
 
 
 def gaps(actor: CardNet, table: Tensor, cards: Tensor, knocks: Tensor) -> Tensor:

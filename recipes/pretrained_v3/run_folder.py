@@ -52,7 +52,7 @@ def resume(folder: Path, critic: Critic, measured: Replay) -> list[CardNet]:
 
 
 def lines_in(checkpoint: Checkpoint) -> str:
-    """Whether its pairs come from `short` lines or `long` ones."""
+    """The kind of its pairs, from `refine.KINDS`."""
     return str(checkpoint.about["lines"])
 
 

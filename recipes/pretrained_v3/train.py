@@ -16,16 +16,18 @@ from agents.training.devices import denormals_flushed
 from gin_env.rules import PRESETS, Rules
 from recipes.house_rules import training_rules
 from recipes.pretrained_v3.learner import Critic, PairedLearner
-from recipes.pretrained_v3.lines import RENEW_EVERY, Decisions, Lines, Pairs, Turn
+from recipes.pretrained_v3.lines import RENEW_EVERY, Lines, Pairs
+from recipes.pretrained_v3.matches import Decisions, ForkingMatches, Reach, Turn
 from recipes.pretrained_v3.networks import compiled, teacher
 from recipes.pretrained_v3.opponents import opponents, snapshot
 from recipes.pretrained_v3.replay import Replay, gaps, rows_of
 from recipes.pretrained_v3.run_folder import actor_in, resume, save_progress, save_result
 
-DEPTH, _REACH = 3, 8.0
+DEPTH = 3
 _RULES_AT_ONCE, _RULES_IN_A_BATCH = 16, 4
 _TURNS_UNDER_RULES = 4 * RENEW_EVERY - 1
 """A set of rules gives way just before its winning chances would be calculated again."""
+_TAUGHT_REACH = Reach(16, 16)
 _TAUGHT_SHARES = {"eaai": 0.36, "five_deals": 0.2, "oklahoma": 0.2, "classic": 0.12, "standard": 0.12}
 
 
@@ -35,9 +37,9 @@ def lessons(pairs: int, tables: int, rng: np.random.Generator) -> Replay:
     for preset, share in _TAUGHT_SHARES.items():
         network, rules, goal = teacher(preset), PRESETS[preset], min(len(replay) + share * pairs, pairs)
         pool = opponents(rules, [snapshot(network)], rng)
-        lines, actor = Lines(rules, tables, pool, int(rng.integers(2**62)), DEPTH, 2 * _REACH, 1), compiled(network)
+        matches, actor = ForkingMatches(rules, tables, pool, int(rng.integers(2**62))), compiled(network)
         while len(replay) < goal:
-            rows = rows_of(network, lines.close_decisions(actor))
+            rows = rows_of(network, matches.forking_turn(actor, _TAUGHT_REACH)[1].decisions)
             replay.add(rows, gaps(network, *rows).detach())
     return replay
 
@@ -55,7 +57,7 @@ def batches(
     def new_lines() -> Lines:
         rules = draw_rules(rng)
         pool = opponents(rules, [*copies, snapshot(actor)], rng)
-        return Lines(rules, tables, pool, int(rng.integers(2**62)), depth, _REACH)
+        return Lines(rules, tables, pool, int(rng.integers(2**62)), depth)
 
     playing = [new_lines() for _ in range(_RULES_AT_ONCE)]
     while True:

@@ -11,15 +11,19 @@ from agents.players.pretrained import WEIGHTS
 from gin_env import PRESETS, Deal, Scripted
 from gin_env.cards import DECK_SIZE
 from gin_env.moves import KNOCK
+from gin_env.rules import as_rules
 from recipes.house_rules import HELD_OUT, training_rules, unusual_rules
 from recipes.pretrained_v3 import learner, refine, train
-from recipes.pretrained_v3.lines import Lines, Turn
+from recipes.pretrained_v3.knocks import Knocks
+from recipes.pretrained_v3.lines import REACH, Lines
+from recipes.pretrained_v3.matches import ForkingMatches, Turn
 from recipes.pretrained_v3.networks import as_habit_net, compiled, teacher
 from recipes.pretrained_v3.replay import gaps, rows_of
+from recipes.shared_luck import shuffle_stocks
 
 
 def some_pairs(preset, turns=40):
-    lines = Lines(PRESETS[preset], 64, [(Scripted("simple"), 1.0)], seed=0, depth=3, reach=8)
+    lines = Lines(PRESETS[preset], 64, [(Scripted("simple"), 1.0)], seed=0, depth=3)
     actor = compiled(teacher("eaai"))
     return [lines.play(actor) for _ in range(turns)]
 
@@ -54,22 +58,22 @@ def test_each_line_plays_its_own_move_and_is_paid_only_as_a_deal_ends(preset):
 
 def test_even_the_first_pairs_are_paid_by_the_chance_of_beating_their_own_opponent():
     """With the chances of equal players, the agent learns to take risks that lose matches against weak ones."""
-    opponents = [Scripted("simple"), agents.load("pretrained-v2")]
-    lines = Lines(PRESETS["eaai"], 256, [(each, 1.0) for each in opponents], seed=0, depth=3, reach=8)
+    opponents = [Scripted("simple"), agents.load("pretrained-v2"), Scripted("expert")]
+    lines = Lines(PRESETS["eaai"], 512, [(each, 1.0) for each in opponents], seed=0, depth=3)
     lines.play(compiled(teacher("eaai")))
-    assert lines._chances.tables[:, 0, 0] == pytest.approx([0.865, 0.5], abs=0.08)
+    assert lines._main.chances.tables[:, 0, 0] == pytest.approx([0.865, 0.5, 0.785], abs=0.08)
 
 
 def test_a_line_that_repeats_the_main_move_meets_the_same_cards():
-    lines = Lines(PRESETS["eaai"], 64, [(agents.load("pretrained", "eaai"), 1.0)], seed=1, depth=3, reach=8)
-    actor, fork = compiled(teacher("eaai")), lines._main_turn
+    lines = Lines(PRESETS["eaai"], 64, [(agents.load("pretrained", "eaai"), 1.0)], seed=1, depth=3)
+    actor, fork = compiled(teacher("eaai")), lines._main.forking_turn
 
-    def without_a_difference(actor):
-        turn, forks = fork(actor)
+    def without_a_difference(actor, reach):
+        turn, forks = fork(actor, reach)
         forks.decisions.places[:, 1] = forks.decisions.places[:, 0]
         return turn, forks
 
-    lines._main_turn = without_a_difference
+    lines._main.forking_turn = without_a_difference
     for _ in range(25):
         turns = lines.play(actor).turns
         played, other = learner.returns(turns, torch.from_numpy(turns.states.sum(3)), 0)
@@ -78,17 +82,50 @@ def test_a_line_that_repeats_the_main_move_meets_the_same_cards():
 
 
 def test_each_turn_uses_up_one_stock_card_whoever_takes_an_upcard():
-    lines = Lines(PRESETS["eaai"], 64, [(Scripted("simple"), 1.0)], seed=2, depth=3, reach=8)
-    actor, array = compiled(teacher("eaai")), lines._main.tables.array
+    matches = ForkingMatches(PRESETS["eaai"], 64, [(Scripted("simple"), 1.0)], seed=2)
+    actor, array = compiled(teacher("eaai")), matches.tables.array
     decks = array["deck"].copy()
     for _ in range(3):
-        lines.close_decisions(actor)
+        matches.forking_turn(actor, REACH)
     # The learner moved first at these tables, so each seat has had three turns, and six cards have left the top.
     board = array["board"]
     rows = np.flatnonzero((board["deal_index"] == 0) & (board["first"] == 0) & (board["turns"] == 6))
     tops = DECK_SIZE - board["stock_size"][rows]
     assert len(set(tops)) > 2
     assert (array["deck"][rows, tops] == decks[rows, 21 + 6]).all()
+
+
+def test_a_shuffle_moves_only_the_stock():
+    matches = ForkingMatches(PRESETS["eaai"], 32, [(Scripted("simple"), 1.0)], seed=3)
+    array = matches.tables.array
+    matches.forking_turn(compiled(teacher("eaai")), REACH)
+    before = array["deck"].copy()
+    shuffle_stocks(array, np.random.default_rng(0))
+    for old, new, top in zip(before, array["deck"], DECK_SIZE - array["board"]["stock_size"], strict=True):
+        assert new[:top].tolist() == old[:top].tolist()
+        assert new[top:].tolist() != old[top:].tolist()
+        assert sorted(new) == sorted(old)
+
+
+def knock_pairs(rules):
+    matches, actor = Knocks(as_rules(rules), 64, [(Scripted("expert"), 1.0)], seed=4), compiled(teacher("eaai"))
+    return *matches.play(actor), matches.other_decisions(actor)
+
+
+@pytest.mark.parametrize(("bonuses", "sign"), [("gin_bonus=0, undercut_bonus=0", 1), ("undercut_bonus=300", -1)])
+def test_a_knock_gains_without_bonuses_and_loses_where_an_undercut_costs_the_match(bonuses, sign):
+    decisions, gains, others = knock_pairs(f"eaai({bonuses})")
+    knocks = (decisions.moves >= KNOCK) & (decisions.moves < 2 * KNOCK)
+    assert (knocks[:, 0] != knocks[:, 1]).all()
+    assert gains[knocks[:, 0]].mean() * sign > 0
+    assert gains[knocks[:, 1]].mean() * sign < 0
+    assert len(others.moves) > 100
+    assert (others.knocks[:, 0] == others.knocks[:, 1]).all()
+
+
+def test_rules_that_allow_only_gin_give_no_knock_pairs():
+    decisions, gains, _ = knock_pairs("eaai(knock_limit=0)")
+    assert [len(each) for each in (*rows_of(teacher("eaai"), decisions), gains)] == [0, 0, 0, 0]
 
 
 def test_training_starts_as_pretrained_v2():
@@ -124,11 +161,11 @@ def test_a_refining_target_lies_between_the_gap_and_the_gain():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("kind", "other"), [("short", "long"), ("long", "short")])
+@pytest.mark.parametrize(("kind", "other"), [("short", "long"), ("long", "knocks"), ("knocks", "short")])
 def test_refining_resumes_with_its_pairs_and_changes_the_weights(tmp_path, kind, other):
     first, result = WEIGHTS / "pretrained-v3.safetensors", tmp_path / "result.safetensors"
     one, two = tmp_path / "one", tmp_path / "two"
-    small = {"eaai_share": 0.5, "unusual_share": 0.5, "tables": 32, "save_every": 600, "critic_steps": 2}
+    small = {"mix": refine.Mix(unusual=0.5, eaai=0.5), "tables": 32, "save_every": 600, "critic_steps": 2}
     for seed, folder, pairs in ((0, one, 500), (0, one, 1200), (1, two, 300)):
         refine.measure(first, folder, kind, pairs, seed, **small)
     kept = [len(read_checkpoint(file).arrays["measured.gains"]) for file in sorted(one.iterdir())]
@@ -140,10 +177,10 @@ def test_refining_resumes_with_its_pairs_and_changes_the_weights(tmp_path, kind,
         refine.measure(result, one, kind, 2000, 0, **small)
     with pytest.raises(ValueError, match="holds no pairs"):
         refine.fit(first, [one, tmp_path / "none"], result)
-    with pytest.raises(ValueError, match=f"do not come from {other} lines"):
+    with pytest.raises(ValueError, match=f"of the kind {kind}, not {other}"):
         refine.measure(first, one, other, 2000, 0, **small)
     refine.measure(first, tmp_path / "three", other, 100, 2, **small)
-    with pytest.raises(ValueError, match="mix short lines with long ones"):
+    with pytest.raises(ValueError, match=f"mix pairs of the kinds {' and '.join(sorted([kind, other]))}"):
         refine.fit(first, [one, tmp_path / "three"], result)
     before, after = (read_checkpoint(file).arrays["actor.head.weight"] for file in (first, result))
     assert (before != after).any()

@@ -46,15 +46,17 @@ class Kind(NamedTuple):
     depth: int | None = None
     """The turns in a line. With none, knocks are measured to the end of their deal, and no other move is."""
     lam: float = 1
-    measured_share: float = 1
-    """The measured gain's share in a target. The rest is the actor's own gap, which stands for all earlier pairs."""
+    measured_shares: tuple[float, float] = (1, 1)
+    """The measured gain's share in the target of a knock and a discard, and in that of any other pair.
+
+    The rest is the actor's own gap, which stands for all earlier pairs."""
     knock_weight: float = KNOCK_WEIGHT
 
 
 KINDS = {
-    "short": Kind(SETTLING_RATE, epochs=3, depth=DEPTH, lam=LAMBDA, measured_share=0.5),
+    "short": Kind(SETTLING_RATE, epochs=3, depth=DEPTH, lam=LAMBDA, measured_shares=(0.5, 0.5)),
     "long": Kind(8e-4, epochs=1, depth=8),
-    "knocks": Kind(5e-3, epochs=4, knock_weight=0.002),
+    "knocks": Kind(5e-3, epochs=4, measured_shares=(1, 0), knock_weight=0.002),
 }
 """Short lines have less noise, but share the critic's errors. Most long ones reach the end of their deal."""
 
@@ -73,15 +75,15 @@ class Mix(NamedTuple):
 
 
 def _knock_pairs(actor: CardNet, tables: int, rng: np.random.Generator, mix: Mix) -> Iterator[tuple[Rows, Tensor]]:
-    """The other decisions have the actor's own gaps as their targets, so that a fit leaves them as they are."""
+    """Other decisions come too, with no gain measured, so that a fit can leave them as they are."""
     in_kernel, copy = compiled(actor), snapshot(actor)
     while True:
         rules = mix.draw(rng)
         matches = Knocks(rules, tables, opponents(rules, [copy], rng), int(rng.integers(2**62)))
         decisions, gains = matches.play(in_kernel)
         yield rows_of(actor, decisions), torch.from_numpy(gains * LOGITS_PER_MATCH)
-        rows = rows_of(actor, matches.other_decisions(in_kernel))
-        yield rows, gaps(actor, *rows).detach()
+        others = matches.other_decisions(in_kernel)
+        yield rows_of(actor, others), torch.zeros(len(others.moves))
 
 
 def measure(
@@ -133,12 +135,13 @@ def _groups(files: Sequence[Path], epochs: int) -> Iterator[Replay]:
 
 
 @torch.no_grad()
-def with_targets(actor: CardNet, batch: list[Tensor], measured_share: float) -> list[Tensor]:
+def with_targets(actor: CardNet, batch: list[Tensor], measured_shares: tuple[float, float]) -> list[Tensor]:
     """These pairs, each with a target that is a weighted mean of its measured gain and the actor's gap."""
-    if measured_share == 1:
+    if measured_shares == (1, 1):
         return batch
-    *rows, gains = batch
-    return [*rows, torch.lerp(gaps(actor, *rows), gains, measured_share)]
+    table, cards, knocks, gains = batch
+    shares = torch.where(knocks[:, 0] != knocks[:, 1], *measured_shares).float()
+    return [table, cards, knocks, torch.lerp(gaps(actor, table, cards, knocks), gains, shares)]
 
 
 def fit(first: Path, folders: Sequence[Path], out: Path) -> None:
@@ -157,7 +160,7 @@ def fit(first: Path, folders: Sequence[Path], out: Path) -> None:
     torch.manual_seed(0)
     steps = ActorFit(actor, kind.knock_weight)
     for batch, rate in settling(_groups(files, kind.epochs), pairs * kind.epochs, kind.rate):
-        steps.step(with_targets(before, batch, kind.measured_share), rate)
+        steps.step(with_targets(before, batch, kind.measured_shares), rate)
     run_folder.save_result(out, actor, pairs)
 
 

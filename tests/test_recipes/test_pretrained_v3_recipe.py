@@ -153,11 +153,13 @@ def test_training_resumes_with_its_pairs_and_leaves_a_player(tmp_path, monkeypat
 
 def test_a_refining_target_lies_between_the_gap_and_the_gain():
     actor = teacher("eaai")
-    rows = rows_of(actor, some_pairs("eaai", turns=5)[-1].decisions)
-    gains = torch.full((len(rows[0]),), 100.0)
-    assert len(gains) > 10
-    targets = refine.with_targets(actor, [*rows, gains], 0.25)[-1]
-    assert targets.tolist() == pytest.approx((gaps(actor, *rows) * 0.75 + 25).tolist(), abs=0.01)
+    decisions = some_pairs("eaai", turns=5)[-1].decisions
+    rows, knock_or_not = rows_of(actor, decisions), decisions.knocks.sum(1) == 1
+    gains = torch.full((len(knock_or_not),), 100.0)
+    assert 0 < knock_or_not.sum() < len(gains) - 10
+    targets = refine.with_targets(actor, [*rows, gains], (1, 0.25))[-1]
+    expected = np.where(knock_or_not, 100, gaps(actor, *rows).detach() * 0.75 + 25)
+    assert targets.tolist() == pytest.approx(expected.tolist(), abs=0.01)
 
 
 @pytest.mark.slow

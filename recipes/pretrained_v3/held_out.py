@@ -18,7 +18,7 @@ _SEED = 79
 
 def self_play(rules: Rules, steps: int) -> Config:
     """A longer run than the config's gets a longer patient start."""
-    changes = {"rules": rules, "steps": steps, "patient_steps": steps // 10}
+    changes = {"rules": rules, "observation": "features-v5", "steps": steps, "patient_steps": steps // 10}
     return load_config("configs/seven_card.toml").changed(changes | {"selection_matches": 100, "final_matches": 100})
 
 

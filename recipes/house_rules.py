@@ -18,6 +18,7 @@ _NAMED_SHARES = {
     "eaai(gin_bonus=20, undercut_bonus=10)": 0.07,
     "eaai(gin_bonus=10, undercut_bonus=0)": 0.07,
 }
+NAMED_SHARE = sum(_NAMED_SHARES.values())
 _BONUSES = (0, 5, 10, 10, 15, 20, 20, 25, 25, 30, 40, 50)
 _HELD_OUT_SEED = 2021
 
@@ -87,11 +88,11 @@ HELD_OUT = _held_out()
 """Five sets of rules that no training meets."""
 
 
-def training_rules(rng: np.random.Generator, named_share: float = 0.5) -> Rules:
+def training_rules(rng: np.random.Generator, named_share: float = NAMED_SHARE) -> Rules:
     """One of the named sets of rules, or random ones that are not held out."""
-    shares = list(_NAMED_SHARES.values())
     if rng.random() < named_share:
-        return as_rules(str(rng.choice(list(_NAMED_SHARES), p=np.divide(shares, sum(shares)))))
+        shares = np.divide(list(_NAMED_SHARES.values()), NAMED_SHARE)
+        return as_rules(str(rng.choice(list(_NAMED_SHARES), p=shares)))
     while (rules := house_rules(rng)) in HELD_OUT:
         pass
     return rules

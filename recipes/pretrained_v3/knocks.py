@@ -1,7 +1,8 @@
 """Pairs of a knock and a discard, each played to the end of its deal.
 
-They need no critic, whose errors cancel between two discards but not here. And they are paid only after all the
-matches are played, so that a set of rules takes about a second, and a round can meet thousands of them.
+No critic is used: its errors cancel between two discards, but not between a discard and a knock. The winning chances
+are estimated from the same matches, after they are played. So a set of rules needs no warm-up turns, and a round can
+meet thousands of sets.
 """
 
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ from gin_env.compiled.jit import Array
 from gin_env.players import Player
 from gin_env.rules import Rules
 from recipes.pretrained_v3.lines import REACH
-from recipes.pretrained_v3.matches import Decisions, ForkingMatches, Matches, Reach, starting_with
+from recipes.pretrained_v3.matches import Decisions, ForkingMatches, Matches, Reach, knock_or_not, starting_with
 from recipes.shared_luck import shuffle_stocks
 
 _KNOCKS_ONLY = Reach(moves=0.001, knock_or_not=100)
@@ -21,11 +22,7 @@ _TURNS = 128
 """About two matches at each table."""
 _OTHER_TURNS = 8
 _PLAYOUTS = 3
-"""Of the discard. About three fifths of one playout's variance comes from the order of the stock."""
-
-
-def _knock_or_not(decisions: Decisions) -> Array:
-    return decisions.knocks.sum(1) == 1
+"""How often a discard is played out. About three fifths of one playout's variance comes from the order of the stock."""
 
 
 def _to_the_end(matches: Matches, actor: CompiledCards, places: Array) -> Array:
@@ -51,7 +48,7 @@ class Knocks:
         found = []
         for _ in range(_TURNS):
             forks = self._main.forking_turn(actor, _KNOCKS_ONLY)[1]
-            kept = _knock_or_not(forks.decisions)
+            kept = knock_or_not(forks.decisions.knocks)
             found.append([each[kept] for each in (forks.tables, forks.habits, *forks.decisions)])
         tables, habits, *columns = map(np.concatenate, zip(*found, strict=True))
         decisions = Decisions(*columns)
@@ -72,4 +69,5 @@ class Knocks:
         """Play a few more turns, and return their close decisions of every other kind."""
         found = [self._main.forking_turn(actor, REACH)[1].decisions for _ in range(_OTHER_TURNS)]
         decisions = Decisions(*map(np.concatenate, zip(*found, strict=True)))
-        return Decisions(*(each[~_knock_or_not(decisions)] for each in decisions))
+        kept = ~knock_or_not(decisions.knocks)
+        return Decisions(*(each[kept] for each in decisions))

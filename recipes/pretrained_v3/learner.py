@@ -10,7 +10,7 @@ from agents.models.habits import FIRST_LAYER
 from agents.models.layers import stack
 from agents.training.soap import Soap
 from recipes.pretrained_v3.lines import KNOCK_SCALE, Pairs
-from recipes.pretrained_v3.matches import STATE_SIZE, WITH_MEMORY, Turn
+from recipes.pretrained_v3.matches import STATE_SIZE, WITH_MEMORY, Turn, knock_or_not
 from recipes.pretrained_v3.replay import Replay, gaps, rows_of
 
 LOGITS_PER_MATCH = 3000
@@ -98,9 +98,9 @@ class ActorFit:
         """Move the gaps of these pairs, from a `Replay`, towards their targets."""
         table, cards, knocks, gains = pairs
         found = gaps(self._actor, table, cards, knocks)
-        knock_or_not = knocks[:, 0] != knocks[:, 1]
-        chance = torch.sigmoid(found.detach() / torch.where(knock_or_not, _CLOSE * KNOCK_SCALE, _CLOSE))
-        weights = chance * (1 - chance) * torch.where(knock_or_not, self._knock_weight, 1)
+        about_knocking = knock_or_not(knocks)
+        chance = torch.sigmoid(found.detach() / torch.where(about_knocking, _CLOSE * KNOCK_SCALE, _CLOSE))
+        weights = chance * (1 - chance) * torch.where(about_knocking, self._knock_weight, 1)
         _step(self._steps, (weights * (found - gains).square()).mean(), rate)
 
 

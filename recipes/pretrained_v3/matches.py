@@ -1,7 +1,7 @@
 """The learner's matches, which fork at close decisions so that two moves can be played on with the same cards."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,11 +56,11 @@ class Decisions(NamedTuple):
     @property
     def knocks(self) -> Array:
         """Whether each move is a knock."""
-        return self.places // CANDIDATES == 1
+        return _is_knock(self.places)
 
 
 class Reach(NamedTuple):
-    """A move's chance of being tried falls by a factor of e with every so many logits that it is behind."""
+    """The temperatures, in logits, for sampling a second move. Its probability is exp(-gap / temperature)."""
 
     moves: float
     knock_or_not: float
@@ -76,9 +76,18 @@ class Forks(NamedTuple):
     decisions: Decisions
 
 
+def _is_knock(places: Array) -> Array:
+    return places // CANDIDATES == 1
+
+
+def knock_or_not(knocks: Any) -> Any:
+    """Whether each pair has one knock and one discard. `knocks` is an array or a tensor, by pair and move."""
+    return knocks[:, 0] != knocks[:, 1]
+
+
 def _best_of_other_kind(logits: Array, best: Array) -> Array:
     """The best knock where `best` is none, and otherwise the best other move. With no such move, `best`."""
-    knocks = np.arange(logits.shape[1]) // CANDIDATES == 1
+    knocks = _is_knock(np.arange(logits.shape[1]))
     others = np.where(knocks != knocks[best, None], logits, -np.inf)
     return np.where(np.isfinite(others).any(1), others.argmax(1), best)
 
@@ -107,7 +116,7 @@ class Matches:
     ) -> None:
         self.tables = Tables(rules, size, CALLER, as_pool(pool), on_deal=self._note_showdown if takes_notes else None)
         self.habits = no_habits(size)
-        self._rules, self._chances = rules, chances
+        self._rules, self.chances = rules, chances
 
     def _note_showdown(self, row: int, table: Array) -> None:
         note_showdown(table, 1, table["seats"]["hand"][0, 1], self.habits[row])
@@ -121,7 +130,7 @@ class Matches:
         """At each table, the learner's chance as the deal began, or its result where the match is over."""
         array = self.tables.array
         board = array["board"]
-        chances = self._chances.of(board["scores"], board["deals_won"], board["deal_index"], self.opponents)
+        chances = self.chances.of(board["scores"], board["deals_won"], board["deal_index"], self.opponents)
         own, other = array["totals"].T
         return np.where(array["finished"], (np.sign(own - other) + 1) / 2, chances)
 
@@ -174,8 +183,7 @@ class ForkingMatches(Matches):
     """
 
     def __init__(self, rules: Rules, size: int, pool: Sequence[tuple[Player, float]], seed: int) -> None:
-        self.chances = Chances(rules, len(pool), prior_weight=0.1)
-        super().__init__(rules, size, pool, self.chances, takes_notes=True)
+        super().__init__(rules, size, pool, Chances(rules, len(pool), prior_weight=0.1), takes_notes=True)
         self._random = np.random.default_rng(seed)
         self.tables.seed(self._random.integers(2**62, size=size))
         self._restart(self.tables.rows)

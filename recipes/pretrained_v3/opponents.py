@@ -19,8 +19,8 @@ from recipes.house_rules import pick
 from recipes.pretrained_v3.networks import as_habit_net
 
 _NETWORKS_WEIGHT, _NETWORKS_WEIGHT_WITH_FEWER_CARDS = 0.56, 1.76
-"""The weak opponents weigh 0.44 together. With fewer cards, the agent hardly tells them from strong ones, so one that
-meets them that often learns to knock too late."""
+"""The strong networks' weight in the pool, beside 0.44 for the weak opponents. With fewer cards the agent hardly tells
+the two apart, and it learns to knock too late if many are weak."""
 
 
 def snapshot(actor: CardNet) -> StoredActor:

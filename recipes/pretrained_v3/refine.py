@@ -17,7 +17,7 @@ from agents.models.checkpoints import read_checkpoint
 from agents.training.allocator import keep_freed_memory
 from agents.training.devices import denormals_flushed
 from gin_env.rules import PRESETS, Rules
-from recipes.house_rules import training_rules, unusual_rules
+from recipes.house_rules import NAMED_SHARE, training_rules, unusual_rules
 from recipes.pretrained_v3 import run_folder
 from recipes.pretrained_v3.knocks import Knocks
 from recipes.pretrained_v3.learner import (
@@ -29,6 +29,7 @@ from recipes.pretrained_v3.learner import (
     Critic,
     settling,
 )
+from recipes.pretrained_v3.matches import knock_or_not
 from recipes.pretrained_v3.networks import compiled
 from recipes.pretrained_v3.opponents import opponents, snapshot
 from recipes.pretrained_v3.replay import Replay, Rows, gaps, rows_of
@@ -47,7 +48,7 @@ class Kind(NamedTuple):
     """The turns in a line. With none, knocks are measured to the end of their deal, and no other move is."""
     lam: float = 1
     measured_shares: tuple[float, float] = (1, 1)
-    """The measured gain's share in the target of a knock and a discard, and in that of any other pair.
+    """The measured gain's share in a target: first for decisions whether to knock, and then for all others.
 
     The rest is the actor's own gap, which stands for all earlier pairs."""
     knock_weight: float = KNOCK_WEIGHT
@@ -66,7 +67,7 @@ class Mix(NamedTuple):
 
     unusual: float = 0
     eaai: float = 0
-    named: float = 0.5
+    named: float = NAMED_SHARE
 
     def draw(self, rng: np.random.Generator) -> Rules:
         if rng.random() < self.unusual:
@@ -89,7 +90,7 @@ def _knock_pairs(actor: CardNet, tables: int, rng: np.random.Generator, mix: Mix
 def measure(
     first: Path,
     folder: Path,
-    lines: str,
+    kind_name: str,
     pairs: int,
     seed: int,
     mix: Mix,
@@ -98,15 +99,15 @@ def measure(
     critic_steps: int = 1500,
 ) -> None:
     """Fill `folder` with so many pairs of the weights `first`, in files of `save_every`."""
-    kind = KINDS[lines]
+    kind = KINDS[kind_name]
     actor, critic = run_folder.actor_in(read_checkpoint(first)), Critic()
     done = 0
     if files := run_folder.checkpoints(folder):
         last = read_checkpoint(files[-1])
         if not all(map(torch.equal, actor.parameters(), run_folder.actor_in(last).parameters())):
             raise ValueError(f"the pairs in {folder} were measured with other weights")
-        if (stored := run_folder.lines_in(last)) != lines:
-            raise ValueError(f"the pairs in {folder} are of the kind {stored}, not {lines}")
+        if (stored := run_folder.kind_in(last)) != kind_name:
+            raise ValueError(f"the pairs in {folder} are of the kind {stored}, not {kind_name}")
         run_folder.restore_critic(critic, last)
         done = run_folder.pairs_up_to(files[-1])
     torch.manual_seed(seed)
@@ -124,7 +125,7 @@ def measure(
         while len(measured) < size:
             measured.add(*next(found))
         done += size
-        run_folder.save_progress(folder, actor, critic, measured.since(0), done, lines)
+        run_folder.save_progress(folder, actor, critic, measured.since(0), done, kind_name)
         print(f"{done:,} pairs", flush=True)
 
 
@@ -140,22 +141,22 @@ def with_targets(actor: CardNet, batch: list[Tensor], measured_shares: tuple[flo
     if measured_shares == (1, 1):
         return batch
     table, cards, knocks, gains = batch
-    shares = torch.where(knocks[:, 0] != knocks[:, 1], *measured_shares).float()
+    shares = torch.where(knock_or_not(knocks), *measured_shares).float()
     return [table, cards, knocks, torch.lerp(gaps(actor, table, cards, knocks), gains, shares)]
 
 
 def fit(first: Path, folders: Sequence[Path], out: Path) -> None:
     """Fit the weights `first` to all the pairs in these folders, and write the result to `out`."""
-    files, pairs, lines = [], 0, set()
+    files, pairs, kinds = [], 0, set()
     for folder in folders:
         if not (own := run_folder.checkpoints(folder)):
             raise ValueError(f"{folder} holds no pairs")
         files += own
         pairs += run_folder.pairs_up_to(own[-1])
-        lines.add(run_folder.lines_in(read_checkpoint(own[-1])))
-    if len(lines) > 1:
-        raise ValueError(f"these folders mix pairs of the kinds {' and '.join(sorted(lines))}")
-    kind = KINDS[lines.pop()]
+        kinds.add(run_folder.kind_in(read_checkpoint(own[-1])))
+    if len(kinds) > 1:
+        raise ValueError(f"these folders mix pairs of the kinds {' and '.join(sorted(kinds))}")
+    kind = KINDS[kinds.pop()]
     before, actor = (run_folder.actor_in(read_checkpoint(first)) for _ in range(2))
     torch.manual_seed(0)
     steps = ActorFit(actor, kind.knock_weight)
@@ -168,7 +169,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     measuring, fitting = commands.add_parser("measure"), commands.add_parser("fit")
-    measuring.add_argument("lines", choices=KINDS, help="the kind of pairs")
+    measuring.add_argument("kind", choices=KINDS, help="the kind of pairs")
     for each in (measuring, fitting):
         each.add_argument("first", type=Path, help="the weights to refine")
     measuring.add_argument("--out", type=Path, required=True, help="the folder for the pairs")
@@ -176,7 +177,7 @@ def main() -> None:
     measuring.add_argument("--seed", type=int, required=True, help="a new one for each folder")
     measuring.add_argument("--unusual-share", type=float, default=0, help="of the rules, from unusual_rules")
     measuring.add_argument("--eaai-share", type=float, default=0, help="of the other rules, on top of the usual share")
-    measuring.add_argument("--named-share", type=float, default=0.5, help="of the rest: presets and two eaai variants")
+    measuring.add_argument("--named-share", type=float, default=NAMED_SHARE, help="of the rest, the named rules")
     fitting.add_argument("folders", type=Path, nargs="+", help="from measure")
     fitting.add_argument("--out", type=Path, required=True, help="the file for the result")
     args = parser.parse_args()
@@ -185,7 +186,7 @@ def main() -> None:
     with denormals_flushed():
         if args.command == "measure":
             mix = Mix(args.unusual_share, args.eaai_share, args.named_share)
-            measure(args.first, args.out, args.lines, args.pairs, args.seed, mix)
+            measure(args.first, args.out, args.kind, args.pairs, args.seed, mix)
         else:
             fit(args.first, args.folders, args.out)
 

@@ -51,18 +51,18 @@ def resume(folder: Path, critic: Critic, measured: Replay) -> list[CardNet]:
     return actors
 
 
-def lines_in(checkpoint: Checkpoint) -> str:
+def kind_in(checkpoint: Checkpoint) -> str:
     """The kind of its pairs, from `refine.KINDS`."""
     return str(checkpoint.about["lines"])
 
 
 def save_progress(
-    folder: Path, actor: CardNet, critic: Critic, new_pairs: Mapping[str, Tensor], total: int, lines: str = "short"
+    folder: Path, actor: CardNet, critic: Critic, new_pairs: Mapping[str, Tensor], total: int, kind: str = "short"
 ) -> None:
     """Write a checkpoint with both networks and the new pairs, which bring the folder to `total`."""
     folder.mkdir(parents=True, exist_ok=True)
     arrays = prefixed(_CRITIC, critic.network.state_dict()) | prefixed(_MEASURED, new_pairs)
-    save_checkpoint(folder / f"pairs-{total:010}.safetensors", as_habit_net(actor), _ABOUT | {"lines": lines}, arrays)
+    save_checkpoint(folder / f"pairs-{total:010}.safetensors", as_habit_net(actor), _ABOUT | {"lines": kind}, arrays)
 
 
 def save_result(file: Path, actor: CardNet, pairs: int) -> None:

@@ -51,12 +51,12 @@ def learning() -> tuple[Work, Work, int]:
     network = CardNet(config.observation, config.widths)
     observations, masks = (torch.from_numpy(each[: config.batch]) for each in positions(config.observation))
 
-    def both_passes(fused: bool) -> None:
-        network.fused = fused
+    def both_passes(kernel_threads: int) -> None:
+        network.kernel_threads = kernel_threads
         network.zero_grad()
         network.forward_pass(observations, masks, for_critic=True).choices.entropy().sum().backward()
 
-    return functools.partial(both_passes, True), functools.partial(both_passes, False), len(masks)
+    return functools.partial(both_passes, 1), functools.partial(both_passes, 0), len(masks)
 
 
 def seconds(work: Work) -> float:

@@ -5,7 +5,7 @@ import statistics
 import time
 from collections.abc import Callable
 
-from workloads import arena, vector
+from workloads import arena, training, vector
 
 TURNS = 9
 WORK: dict[str, Callable[..., float]] = {
@@ -13,6 +13,7 @@ WORK: dict[str, Callable[..., float]] = {
     "Arena, `pretrained` against `simple`": functools.partial(arena, "pretrained", 2048),
     "10,240 tables, `planes`": functools.partial(vector, 0.5, "planes", 10_240),
     "10,240 tables, `features`": functools.partial(vector, 0.5, "features", 10_240),
+    "The default run": functools.partial(training, 131_072, "five_deals"),
 }
 
 

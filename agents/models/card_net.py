@@ -34,9 +34,6 @@ class _Attention(nn.Module):
 class CardNet(CandidateNet):
     """Scores each candidate card from its own row of features, and from the state of the table."""
 
-    fused = False
-    """The trainer sets this to run the network in kernels, which give first derivatives only."""
-
     def __init__(self, observation: Encoding | str, widths: Sequence[int] = (48, 24), attention: bool = False) -> None:
         super().__init__(observation)
         layout = self.encoding
@@ -72,10 +69,10 @@ class CardNet(CandidateNet):
         return self.head.scores(hidden.unflatten(0, (-1, cards.shape[1])))
 
     def forward_pass(self, observations: Tensor, masks: Tensor, for_critic: bool = False) -> ForwardPass:
-        if not (self.fused and for_critic):
+        if not (self.kernel_threads and for_critic):
             return super().forward_pass(observations, masks, for_critic)
         layers = [*parameters_of(*self.table, self.card, *self.hidden), self.head.weight, self.head.bias]
-        modes = self.head.patient, torch.is_grad_enabled()
+        modes = self.kernel_threads, self.head.patient, torch.is_grad_enabled()
         actions, logits, hands = FusedCards.apply(self.encoding, observations, masks, *modes, *layers)
         return ForwardPass(Choices(actions, logits.log_softmax(1)), hands)
 

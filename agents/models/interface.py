@@ -32,10 +32,13 @@ class Network(nn.Module):
     Attributes:
         encoding: The layout of its observations.
         settings: Plain values from which `build_network` makes it again.
+        kernel_threads: The trainer sets this for a `CardNet`, whose passes for the critic then run in kernels on so
+            many threads. They give first derivatives only.
     """
 
     encoding: Encoding
     settings: dict[str, Any]
+    kernel_threads = 0
 
     @property
     def for_critic(self) -> slice:

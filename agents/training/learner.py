@@ -193,8 +193,8 @@ def _make_network(config: Config) -> Network:
     network = build_network(settings, config.network)
     if config.policy == "mlp":
         _initialise_as_stock(network)  # type: ignore[arg-type]
-    if isinstance(network, CardNet):
-        network.fused = device.type == "cpu" and StoredActor.of(network).compiled is not None
+    if isinstance(network, CardNet) and device.type == "cpu" and StoredActor.of(network).compiled is not None:
+        network.kernel_threads = config.threads
     if config.patient_steps and not network.heads:
         raise ValueError(f"patient_steps has no effect, as {config.policy} has no CardHead; leave it out")
     return network.to(device)

@@ -185,8 +185,8 @@ class CardPolicy(PolicyHooks):
         outputs = self.actor.forward_pass(seen, masks.to(seen.device, torch.bool), True)
         if self.critic is None:
             return outputs.choices, outputs.values  # type: ignore[return-value]
-        inputs = self._critic_inputs(obs, outputs)
-        values = fused_values(self.critic, inputs) if getattr(self.actor, "fused", False) else self.critic(inputs)
+        inputs, threads = self._critic_inputs(obs, outputs), self.actor.kernel_threads
+        values = fused_values(self.critic, inputs, threads) if threads else self.critic(inputs)
         return outputs.choices, values.float() if outputs.values is None else values.float() + outputs.values
 
     def _require_unchanged(self, obs: Any) -> None:

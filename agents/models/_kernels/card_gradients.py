@@ -151,6 +151,7 @@ class FusedCards(torch.autograd.Function):
         encoding: Encoding,
         observations: Tensor,
         masks: Tensor,
+        threads: int,
         patient: bool,
         learning: bool,
         *parameters: Tensor | None,
@@ -163,8 +164,8 @@ class FusedCards(torch.autograd.Function):
         hands = np.empty((size, encoding.fields["cards"].shape[1], 2), np.float32)
         kept = np.empty((size, hidden_size(net.cards) if learning else 0), np.float32)
         rows = seen, legal, actions, allowed, unmasked, logits, hands, kept
-        in_slices(lambda part: _forward(net, *(each[part] for each in rows)), size, torch.get_num_threads())
-        context.kept = pairs, net, patient, (seen, allowed, unmasked, kept)
+        in_slices(lambda part: _forward(net, *(each[part] for each in rows)), size, threads)
+        context.kept = pairs, net, threads, patient, (seen, allowed, unmasked, kept)
         options, summary = torch.from_numpy(actions), torch.from_numpy(hands.reshape(size, -1))
         context.mark_non_differentiable(options, summary)
         context.set_materialize_grads(False)
@@ -173,11 +174,11 @@ class FusedCards(torch.autograd.Function):
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(context: Any, _: None, gradient: Tensor, __: None) -> tuple[Tensor | None, ...]:
-        pairs, net, patient, kept = context.kept
+        pairs, net, threads, patient, kept = context.kept
         turned, rows = Net(turn(pairs[:2]), turn(pairs[2:]), net.places), (*kept, gradient.contiguous().numpy())
 
         def add(part: slice, table: Layers, cards: Layers) -> None:
             _backward(net, turned, patient, Net(table, cards, net.places), *(each[part] for each in rows))
 
-        table, cards = sum_gradients([net.table, net.cards], len(gradient), add)
-        return None, None, None, None, None, *as_gradients(table, pairs[:2]), *as_gradients(cards, pairs[2:])
+        table, cards = sum_gradients([net.table, net.cards], len(gradient), threads, add)
+        return None, None, None, None, None, None, *as_gradients(table, pairs[:2]), *as_gradients(cards, pairs[2:])

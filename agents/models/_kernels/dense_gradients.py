@@ -114,15 +114,15 @@ def turn(layers: Pairs) -> Layers:
     return pack([(weight.T, NO_BIAS) for weight, _ in layers[1:]])
 
 
-def sum_gradients(stacks: Sequence[Layers], size: int, add: Callable[..., None]) -> list[Layers]:
-    """Have `add(rows, *found)` add up the gradients of each slice of a batch, on Torch's number of threads."""
+def sum_gradients(stacks: Sequence[Layers], size: int, threads: int, add: Callable[..., None]) -> list[Layers]:
+    """Have `add(rows, *found)` add up the gradients of each slice of a batch."""
     shares: dict[int, list[Layers]] = {}
 
     def add_share(part: slice) -> None:
         shares[part.start] = [zero_layers(stack.plan) for stack in stacks]
         add(part, *shares[part.start])
 
-    in_slices(add_share, size, torch.get_num_threads())
+    in_slices(add_share, size, threads)
     totals, *others = (shares[start] for start in sorted(shares))  # In one order, whichever thread finished first.
     for share in others:
         for total, found in zip(totals, share, strict=True):
@@ -177,7 +177,7 @@ def _rows_in(blocks: slice) -> slice:
 
 class _FusedValues(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, inputs: Tensor, learning: bool, *parameters: Tensor) -> Tensor:
+    def forward(context: Any, inputs: Tensor, threads: int, learning: bool, *parameters: Tensor) -> Tensor:
         pairs, rows = as_pairs(parameters), inputs.contiguous().numpy()
         layers, values = pack(pairs), np.empty(len(rows), np.float32)
         kept = np.empty((-(-len(rows) // ROWS), hidden_size(layers) if learning else 0), np.float32)
@@ -185,27 +185,27 @@ class _FusedValues(torch.autograd.Function):
         def run(part: slice) -> None:
             _forward(layers, rows[_rows_in(part)], values[_rows_in(part)], kept[part])
 
-        in_slices(run, len(kept), torch.get_num_threads())
-        context.kept = pairs, layers, rows, kept
+        in_slices(run, len(kept), threads)
+        context.kept = pairs, layers, threads, rows, kept
         return torch.from_numpy(values[:, None])
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        pairs, layers, rows, kept = context.kept
+        pairs, layers, threads, rows, kept = context.kept
         turned, given = turn(pairs), gradient.numpy().flatten()
 
         def add(part: slice, found: Layers) -> None:
             _backward(layers, turned, rows[_rows_in(part)], given[_rows_in(part)], kept[part], found)
 
-        (found,) = sum_gradients([layers], len(kept), add)
-        return None, None, *as_gradients(found, pairs)
+        (found,) = sum_gradients([layers], len(kept), threads, add)
+        return None, None, None, *as_gradients(found, pairs)
 
 
-def fused_values(stack: nn.Sequential, inputs: Tensor) -> Tensor:
+def fused_values(stack: nn.Sequential, inputs: Tensor, threads: int) -> Tensor:
     """`stack(inputs)` for a ReLU stack on the CPU with one output, in kernels where they compute the same."""
     parameters = parameters_of(*stack)
     plain = not (inputs.requires_grad or torch.is_autocast_enabled("cpu")) and len(stack) > 1
     if plain and fits([weight.shape for weight in parameters[::2]]):
-        return _FusedValues.apply(inputs, torch.is_grad_enabled(), *parameters)
+        return _FusedValues.apply(inputs, threads, torch.is_grad_enabled(), *parameters)
     return stack(inputs)

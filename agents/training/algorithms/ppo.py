@@ -12,7 +12,8 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.utils import explained_variance
 from torch import Tensor, nn
 
-from agents.models.networks import MlpNet
+from agents.models.networks import CardNet, MlpNet
+from agents.models.running import torch_threads
 from agents.training.algorithms.adapter import OneSeat, seen_in
 from agents.training.algorithms.base import SB3Algorithm, require_memory
 from agents.training.algorithms.buffer import LeanBuffer
@@ -157,6 +158,7 @@ class PPO(SB3Algorithm):
             model.policy.mlp_extractor.policy_net, model.policy.action_net = layers[:-1], layers[-1]
         super().__init__(network, model, model.policy, optimizer, learning_rate, mixed_precision)
         self._ahead = _PlayingAhead(model) if overlap else None
+        self._in_kernels = isinstance(network, CardNet) and network.kernel_threads > 0
 
     @classmethod
     def idle_settings(cls, config: "Config") -> Iterator[tuple[str, ...]]:
@@ -170,6 +172,11 @@ class PPO(SB3Algorithm):
     def losses(self, batch: Minibatch) -> dict[str, Loss]:
         """The terms of the loss, by their names in the metrics."""
         return ppo_losses(self.model, batch)
+
+    def update(self, progress: float) -> dict[str, float]:
+        """Beside the kernels Torch has one thread, as its idle ones would spin on the cores that the kernels need."""
+        with torch_threads(1 if self._in_kernels else torch.get_num_threads()):
+            return super().update(progress)
 
     def learn(self, progress: float) -> dict[str, float]:
         """Play a rollout and learn from it. With `overlap`, play the next one meanwhile."""

@@ -8,7 +8,6 @@ from agents.models._kernels.dense import MAX_UNITS
 from agents.models._kernels.dense_gradients import fused_values
 from agents.models.layers import stack
 from agents.models.networks import CardNet
-from agents.models.running import torch_threads
 from gin_env.moves import KNOCK, PASS, STOCK, UPCARD
 
 
@@ -24,11 +23,10 @@ def test_the_network_gives_torchs_choices_and_gradients(observation, widths, thr
     masks[::9] &= masks[::9].cumsum(1) == 1  # Some moves are forced.
     network.head.weight.data *= 30
     network.patient, weights, results = patient, torch.randn(len(seen), 26), []
-    for network.fused in (False, True):
-        with torch_threads(threads):
-            (actions, log_probs), summary, _ = network.forward_pass(seen, masks, True)
-            loss = (log_probs.clamp(min=-100) * weights).sum()
-            results.append([actions, log_probs, summary, *torch.autograd.grad(loss, list(network.parameters()))])
+    for network.kernel_threads in (0, threads):
+        (actions, log_probs), summary, _ = network.forward_pass(seen, masks, True)
+        loss = (log_probs.clamp(min=-100) * weights).sum()
+        results.append([actions, log_probs, summary, *torch.autograd.grad(loss, list(network.parameters()))])
     assert "FusedCards" in log_probs.grad_fn.next_functions[0][0].name()
     torch.testing.assert_close(results[1], results[0], rtol=1e-4, atol=1e-3)
     assert bool(results[1][-1][1] == 0) is patient
@@ -45,9 +43,8 @@ def test_the_network_gives_torchs_choices_and_gradients(observation, widths, thr
 def test_a_critic_gives_torchs_values_and_gradients(sizes, in_kernels, threads, rows):
     torch.manual_seed(0)
     critic, inputs, weights = stack((*sizes, 1)), torch.randn(rows, sizes[0]), torch.randn(rows, 1)
-    with torch_threads(threads):
-        both = critic(inputs), fused_values(critic, inputs)
-        results = [[each, *torch.autograd.grad(each, list(critic.parameters()), weights)] for each in both]
+    both = critic(inputs), fused_values(critic, inputs, threads)
+    results = [[each, *torch.autograd.grad(each, list(critic.parameters()), weights)] for each in both]
     assert ("Fused" in both[1].grad_fn.name()) is in_kernels
     torch.testing.assert_close(results[1], results[0], rtol=1e-4, atol=1e-4)
 
@@ -55,6 +52,6 @@ def test_a_critic_gives_torchs_values_and_gradients(sizes, in_kernels, threads, 
 def test_a_critic_is_left_to_torch_for_mixed_precision_and_for_its_inputs_gradients():
     critic, inputs = stack((20, 8, 1)), torch.randn(4, 20)
     with torch.autocast("cpu", torch.bfloat16):
-        assert fused_values(critic, inputs).dtype is torch.bfloat16
-    fused_values(critic, inputs.requires_grad_()).sum().backward()
+        assert fused_values(critic, inputs, 1).dtype is torch.bfloat16
+    fused_values(critic, inputs.requires_grad_(), 1).sum().backward()
     assert inputs.grad.any()

@@ -50,7 +50,7 @@ def knock_bonus(log_probs: Tensor) -> Tensor:
     Args:
         log_probs: The log-probabilities of the 108 actions after masking, of the shape (n, 108).
     """
-    discard, knock = log_probs[:, :-4].unflatten(1, (2, -1)).amax(2).T
+    discard, knock = log_probs[:, :-4].unflatten(1, (2, -1)).max(2).values.T  # `amax` has a slower gradient.
     odds = knock - discard
     choice = (odds.abs() < 50) & (discard > -50)
     odds = torch.where(choice, odds, 0)  # Far from 0, the logarithms are slow.

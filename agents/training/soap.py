@@ -4,7 +4,7 @@ The cards of a close decision have nearly the same features, and Adam is slow to
 """
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
@@ -32,10 +32,11 @@ class Soap(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
-        for group in self.param_groups:
-            for weights in group["params"]:
-                if weights.grad is not None:
-                    self._move(weights, weights.grad, group["lr"])
+        with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+            for group in self.param_groups:
+                for weights in group["params"]:
+                    if weights.grad is not None:
+                        self._move(weights, weights.grad, group["lr"])
 
     def _move(self, weights: Tensor, gradient: Tensor, rate: float) -> None:
         if gradient.dim() > 2:
@@ -43,38 +44,39 @@ class Soap(torch.optim.Optimizer):
         state = self.state[weights]
         if "steps" not in state:  # It is new, or another optimiser's from an older zip.
             state.update(steps=0, mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
+        if gradient.dim() == 2:
+            _follow_axes(state, gradient)
         state["steps"] += 1
-        left = right = None
-        with torch.autocast(gradient.device.type, enabled=False):
-            if gradient.dim() == 2:
-                left, right = _axes(state, "left", gradient), _axes(state, "right", gradient.T)
-            state["mean"].lerp_(gradient, 1 - _MOMENTUM)
-            state["square"].lerp_(_onto(gradient, left, right).square(), 1 - _MEMORY)
-            direction = _onto(state["mean"], left, right) / state["square"].sqrt().add_(1e-9)
-            direction = _back(direction, left, right)
+        along = _onto(gradient, state)  # Both running means are kept along the axes.
+        state["mean"].lerp_(along, 1 - _MOMENTUM)
+        state["square"].lerp_(along * along, 1 - _MEMORY)
+        direction = _back(state["mean"] / state["square"].sqrt().add_(1e-9), state)
         unbiased = (1 - _MEMORY ** state["steps"]) ** 0.5
         weights.sub_(direction.view_as(weights), alpha=rate * unbiased * min(state["steps"] / _WARM_UP, 1))
 
 
-def _axes(state: dict[str, Any], side: str, gradient: Tensor) -> Tensor | None:
-    """The eigenvectors of the running mean of `gradient @ gradient.T`."""
-    if len(gradient) > _LONGEST_SIDE:
-        return None
-    if side not in state:
-        state[f"{side}_spread"] = gradient.new_zeros(len(gradient), len(gradient))
-    spread = state[f"{side}_spread"].addmm_(gradient, gradient.T, beta=_MEMORY, alpha=1 - _MEMORY)
-    if (state["steps"] - 1) % _AXES_EVERY == 0:
-        # A network that has diverged is for the trainer to report, and not for `eigh`.
-        vectors = torch.linalg.eigh(spread.cpu().nan_to_num().double()).eigenvectors
-        state[side] = vectors.to(spread).contiguous()
-    return state[side]
+def _follow_axes(state: dict[str, Any], gradient: Tensor) -> None:
+    """A side's axes are the eigenvectors of the running mean of `gradient @ gradient.T`, or of the transposes."""
+    spreads = {}
+    for side, rows in (("left", gradient), ("right", gradient.T)):
+        if len(rows) <= _LONGEST_SIDE:
+            if side not in state:
+                state[f"{side}_spread"] = rows.new_zeros(len(rows), len(rows))
+            spreads[side] = state[f"{side}_spread"].addmm_(rows, rows.T, beta=_MEMORY, alpha=1 - _MEMORY)
+    if state["steps"] % _AXES_EVERY == 0:
+        mean = _back(state["mean"], state)
+        for side, spread in spreads.items():
+            # A network that has diverged is for the trainer to report, and not for `eigh`.
+            vectors = torch.linalg.eigh(spread.cpu().nan_to_num().double()).eigenvectors
+            state[side] = vectors.to(spread).contiguous()
+        state["mean"] = _onto(mean, state)
 
 
-def _onto(matrix: Tensor, left: Tensor | None, right: Tensor | None) -> Tensor:
-    matrix = matrix if left is None else left.T @ matrix
-    return matrix if right is None else matrix @ right
+def _onto(matrix: Tensor, axes: Mapping[str, Tensor]) -> Tensor:
+    matrix = axes["left"].T @ matrix if "left" in axes else matrix
+    return matrix @ axes["right"] if "right" in axes else matrix
 
 
-def _back(matrix: Tensor, left: Tensor | None, right: Tensor | None) -> Tensor:
-    matrix = matrix if left is None else left @ matrix
-    return matrix if right is None else matrix @ right.T
+def _back(matrix: Tensor, axes: Mapping[str, Tensor]) -> Tensor:
+    matrix = axes["left"] @ matrix if "left" in axes else matrix
+    return matrix @ axes["right"].T if "right" in axes else matrix

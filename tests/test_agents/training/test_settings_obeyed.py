@@ -14,6 +14,7 @@ from training_support import STAGE, tiny
 from agents.evaluation.exact import exact_exploitability
 from agents.models.checkpoints import LAST, read_checkpoint
 from agents.training import Config, run, train
+from agents.training.algorithms.ppo import PPO
 from agents.training.devices import has_bfloat16
 from agents.training.learner import Learner
 
@@ -126,6 +127,19 @@ def test_a_setting_changes_what_is_learned(key, value, context):
     if key == "mixed_precision" and not has_bfloat16(torch.device("cpu")):
         pytest.skip("this processor has no bfloat16")
     assert weights(BESIDE[context] | {key: value}) != usual(context)
+
+
+@pytest.mark.parametrize(("policy", "expected"), [("cards", (2, 1)), ("mlp", (0, 2))])
+def test_the_threads_go_to_the_kernels_or_to_torch(policy, expected):
+    threads = set()
+
+    def note(algorithm, observations, actions, rewards):
+        threads.add((algorithm.network.kernel_threads, torch.get_num_threads()))
+        return rewards
+
+    with mock.patch.object(PPO, "shape_rewards", note):
+        trained({"threads": 2, "policy": policy})
+    assert threads == {expected}
 
 
 def test_the_settings_of_checkpoints_and_evaluations_are_obeyed():

@@ -65,8 +65,8 @@ class Config:
     league_size: int = _AUTO
     observation: str = _AUTO
     privileged: bool = _AUTO
-    episode: str = "deal"
-    reward: str = "points"
+    episode: str = _AUTO
+    reward: str = _AUTO
 
     policy: str = "cards"
     widths: tuple[int, ...] = _AUTO
@@ -139,6 +139,8 @@ class Config:
         defaults = {
             "rules": rules,
             "observation": _default_encoding(rules),
+            "episode": "deal",
+            "reward": "points",
             "widths": (64, 64) if stock else (48, 24),
             "steps": 1_600_000,
             "league_size": 3,

@@ -11,7 +11,7 @@ from agents.training import folder
 from agents.training.config import Config, Inherited, merge
 from agents.training.folder import StoredRun
 from agents.training.kept_weights import fingerprint, may_be_path, names_in, weights_file
-from agents.training.warm_start import with_room_for
+from agents.training.warm_start import with_settings_from
 
 _MAY_CHANGE = ("threads", "device", "checkpoint_every")
 
@@ -21,7 +21,7 @@ def same_run(config: Config, stored: StoredRun, out: Path) -> StoredRun:
     if "rules" not in config.given and any(map(may_be_path, names_in(config))):
         config = config.changed({"rules": stored.config.rules})  # The run took them from its players.
     if config.warm_start:
-        config = with_room_for(vars(stored.config), config)  # The run took these from its start.
+        config = with_settings_from(vars(stored.config), config)  # The run took these from its start.
     moved = _moved(config, stored)
     if difference := _difference(config, stored.config, moved):
         # A run of an earlier release goes on with the defaults that it began with.

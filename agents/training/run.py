@@ -29,7 +29,7 @@ from agents.training.kept_weights import KeptWeights, names_in
 from agents.training.learner import Learner, Snapshot
 from agents.training.metrics import MetricFiles, Row
 from agents.training.state import generators_kept
-from agents.training.warm_start import with_room_for_start
+from agents.training.warm_start import with_starts_settings
 from gin_env import stopping
 from gin_env.players import Player
 from gin_env.seats.pools import rules_for
@@ -281,14 +281,15 @@ def with_players_settings(
 ) -> Config:
     """Fill in what the config leaves out from its saved players.
 
-    The rules are those that its opponents, judges and warm start were trained for. The sizes must fit the warm start.
+    The rules are those that its opponents, judges and warm start were trained for. The goal and the sizes come from
+    the warm start.
     """
     if "rules" not in config.given:
         players = players or {}
         files = KeptWeights(name for name in names_in(config) if name not in players).sources.values()
         loaded = [as_player(file, Loading(network=_networks(config, network))) for file in files]
         config = config.changed({"rules": rules_for([*players.values(), *loaded])})
-    return with_room_for_start(config)
+    return with_starts_settings(config)
 
 
 def _networks(config: Config, network: NetworkClasses) -> list[type | str]:

@@ -1,5 +1,6 @@
 """Starting a network from the weights of the same one, or of a smaller one."""
 
+import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from agents.training.config import Config
 from gin_env.checks import brief, one_of
 from gin_env.rules import FULL_SIZE_PRESETS
 
+_GOAL = ("episode", "reward")
 _SIZES = ("observation", "widths", "critic_widths")
 
 
@@ -34,16 +36,38 @@ def without_habits(network: Network) -> Network:
     return network.without_memory() if isinstance(network, HabitNet) else network
 
 
-def with_room_for_start(config: Config) -> Config:
-    """The config, with the warm start's own sizes in place of the defaults that could not hold its weights."""
+def with_starts_settings(config: Config) -> Config:
+    """The config, with the goal and the sizes that it takes from its warm start."""
     if not config.warm_start or not (file := start_file(config)).is_file():  # Loading says why a file is missing.
         return config
     checkpoint = read_checkpoint(file)
-    settings = checkpoint.network(config.network).settings
-    return with_room_for(settings | _critic_settings(checkpoint, config), config)
+    network = checkpoint.network(config.network)
+    theirs = network.settings | _critic_settings(checkpoint, config) | _goal_of(checkpoint, network)
+    return with_settings_from(theirs, config)
 
 
-def with_room_for(theirs: Mapping[str, Any], config: Config) -> Config:
+def with_settings_from(theirs: Mapping[str, Any], config: Config) -> Config:
+    """The config, with the goal and the sizes in these settings where it needs them."""
+    return _with_room_for(theirs, _with_goal_of(theirs, config))
+
+
+def _goal_of(checkpoint: Checkpoint, network: Network) -> dict[str, Any]:
+    """What the weights were trained for, if that is known. Those with habits are shipped, and have no config."""
+    if isinstance(network, HabitNet):
+        return {"episode": "match", "reward": "winning_chance"}
+    trained = checkpoint.about.get("config")
+    return {key: trained[key] for key in _GOAL if key in trained} if isinstance(trained, dict) else {}
+
+
+def _with_goal_of(theirs: Mapping[str, Any], config: Config) -> Config:
+    """Training for another goal would undo some of what the start has learned."""
+    if config.given.keys().isdisjoint(_GOAL):
+        with contextlib.suppress(ValueError):  # These rules or this opponent cannot have that goal.
+            return config.changed({key: theirs[key] for key in _GOAL if key in theirs})
+    return config
+
+
+def _with_room_for(theirs: Mapping[str, Any], config: Config) -> Config:
     """The config, with the sizes in these settings in place of the defaults that could not hold them."""
     defaults = {key: getattr(config, key) for key in _SIZES if key not in config.given}
     # A size that does not apply, such as the `widths` of a user's own network, is None or missing.

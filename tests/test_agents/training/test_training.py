@@ -170,6 +170,30 @@ def test_a_warm_start_gives_the_sizes_that_the_defaults_cannot_hold(tmp_path, fi
 
 
 @pytest.mark.parametrize(
+    ("settings", "goal"),
+    [
+        ({"warm_start": "pretrained"}, ("match", "winning_chance")),
+        ({"warm_start": "pretrained-v3", "opponent": "self"}, ("match", "winning_chance")),
+        ({"warm_start": "pretrained-v3", "episode": "deal"}, ("deal", "points")),
+        ({"warm_start": "pretrained-v3", "reward": "win"}, ("deal", "win")),
+        ({"warm_start": "pretrained-v3", "rules": "eaai(target=501)"}, ("deal", "points")),
+        ({"warm_start": "first"}, ("match", "score")),
+        ({"warm_start": "first", "opponent": "self"}, ("deal", "points")),
+    ],
+    ids=str,
+)
+def test_a_warm_start_keeps_its_goal_unless_the_config_has_another(tmp_path, monkeypatch, settings, goal):
+    monkeypatch.chdir(tmp_path)
+    if settings["warm_start"] == "first":
+        train(Config(**SHORT, episode="match", reward="score"), "first", quiet=True)
+    config = Config(**SHORT, **settings)
+    figures = train(config, "second", quiet=True)
+    stored = folder.read_run(tmp_path / "second").config
+    assert (stored.episode, stored.reward) == goal
+    assert train(config, "second", resume=True) == figures
+
+
+@pytest.mark.parametrize(
     ("changes", "cause"),
     [
         ({"widths": [4]}, "has widths = (8,), but this run has widths = (4,)"),

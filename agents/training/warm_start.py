@@ -52,11 +52,13 @@ def with_settings_from(theirs: Mapping[str, Any], config: Config) -> Config:
 
 
 def _goal_of(checkpoint: Checkpoint, network: Network) -> dict[str, Any]:
-    """What the weights were trained for, if that is known. Those with habits are shipped, and have no config."""
-    if isinstance(network, HabitNet):
-        return {"episode": "match", "reward": "winning_chance"}
-    trained = checkpoint.about.get("config")
-    return {key: trained[key] for key in _GOAL if key in trained} if isinstance(trained, dict) else {}
+    """What the weights were trained for, as far as that is known."""
+    known = dict(checkpoint.about)
+    if isinstance(network, HabitNet):  # These come from the shipped agents, whose files hold no config.
+        known["reward"] = "winning_chance"
+    if isinstance(trained := known.get("config"), dict):
+        known |= trained
+    return {key: known[key] for key in _GOAL if key in known}
 
 
 def _with_goal_of(theirs: Mapping[str, Any], config: Config) -> Config:

@@ -177,6 +177,7 @@ def test_a_warm_start_gives_the_sizes_that_the_defaults_cannot_hold(tmp_path, fi
         ({"warm_start": "pretrained-v3", "episode": "deal"}, ("deal", "points")),
         ({"warm_start": "pretrained-v3", "reward": "win"}, ("deal", "win")),
         ({"warm_start": "pretrained-v3", "rules": "eaai(target=501)"}, ("deal", "points")),
+        ({"warm_start": "saved.safetensors"}, ("match", "points")),
         ({"warm_start": "first"}, ("match", "score")),
         ({"warm_start": "first", "opponent": "self"}, ("deal", "points")),
     ],
@@ -184,8 +185,8 @@ def test_a_warm_start_gives_the_sizes_that_the_defaults_cannot_hold(tmp_path, fi
 )
 def test_a_warm_start_keeps_its_goal_unless_the_config_has_another(tmp_path, monkeypatch, settings, goal):
     monkeypatch.chdir(tmp_path)
-    if settings["warm_start"] == "first":
-        train(Config(**SHORT, episode="match", reward="score"), "first", quiet=True)
+    train(Config(**SHORT, episode="match", reward="score"), "first", quiet=True)
+    agents.save(agents.load("first"), "saved.safetensors")
     config = Config(**SHORT, **settings)
     figures = train(config, "second", quiet=True)
     stored = folder.read_run(tmp_path / "second").config

@@ -35,6 +35,7 @@ class Adapter(VecEnv):
         self.public, self.shaping = envs, shaping
         super().__init__(envs.num_envs, observation_space, envs.single_action_space)
         self._next_seed: int | None = None
+        self._infos: list[dict[str, Any]] = []
         self.returns = np.zeros(self.num_envs)
         self.recent_returns = np.zeros(0)
 
@@ -65,7 +66,13 @@ class Adapter(VecEnv):
         self.returns += paid
         self.recent_returns = np.append(self.recent_returns, self.returns[ended])[-_RECENT_EPISODES:]
         self.returns[ended] = 0
-        return self.observations, np.asarray(shaped, np.float32), ended, [{} for _ in range(self.num_envs)]
+        return self.observations, np.asarray(shaped, np.float32), ended, self._empty_infos()
+
+    def _empty_infos(self) -> list[dict[str, Any]]:
+        """They are reused until a wrapper writes to one, as new ones at every step keep the garbage collector busy."""
+        if not self._infos or any(self._infos):
+            self._infos = [{} for _ in range(self.num_envs)]
+        return list(self._infos)
 
     def action_masks(self) -> Array:
         return self.masks

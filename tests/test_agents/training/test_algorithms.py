@@ -20,9 +20,11 @@ from agents.training import Interrupted, devices, train
 from agents.training.algorithms import dqn
 from agents.training.algorithms.mmd import MMD
 from agents.training.algorithms.ppo import minimise, ppo_losses
+from agents.training.algorithms.self_play import BothSeats
 from agents.training.learner import Learner
 from agents.training.policy import CardPolicy
 from agents.training.soap import Soap
+from gin_env import TwoSeatEnv
 from gin_env.sb3 import GinVecEnv
 
 SHIPPED = {"observation": "features-v4", "widths": [96, 48], "critic_widths": [192, 64]}
@@ -104,6 +106,15 @@ def test_soap_finds_the_bottom_of_a_slanted_valley_long_before_adam():
         return (point - goal).square().sum()
 
     assert loss_after(Soap) < loss_after(torch.optim.Adam) / 3
+
+
+def test_what_a_wrapper_writes_to_an_info_stays_with_that_table_and_step():
+    env = BothSeats(TwoSeatEnv(3))
+    env.reset()
+    first = env.step(env.action_masks().argmax(1))[3]
+    first[0]["note"] = 1
+    second = env.step(env.action_masks().argmax(1))[3]
+    assert (first, second) == ([{"note": 1}, {}, {}], [{}, {}, {}])
 
 
 def test_in_self_play_a_deals_last_move_is_worth_what_it_pays_its_own_seat():

@@ -11,7 +11,7 @@ from agents.models.checkpoints import Checkpoint, checkpoint_file, read_checkpoi
 from agents.models.habit_net import HabitNet
 from agents.models.interface import Network
 from agents.models.layers import check_widths
-from agents.players.pretrained import SHIPPED, PretrainedV3, weights_for
+from agents.players.pretrained import SHIPPED, WEIGHTS, PretrainedV3, weights_for
 from agents.training.config import Config
 from gin_env.checks import brief, one_of
 from gin_env.rules import FULL_SIZE_PRESETS
@@ -41,9 +41,8 @@ def with_starts_settings(config: Config) -> Config:
     if not config.warm_start or not (file := start_file(config)).is_file():  # Loading says why a file is missing.
         return config
     checkpoint = read_checkpoint(file)
-    network = checkpoint.network(config.network)
-    theirs = network.settings | _critic_settings(checkpoint, config) | _goal_of(checkpoint, network)
-    return with_settings_from(theirs, config)
+    sizes = checkpoint.network(config.network).settings | _critic_settings(checkpoint, config)
+    return with_settings_from(sizes | _goal_of(checkpoint), config)
 
 
 def with_settings_from(theirs: Mapping[str, Any], config: Config) -> Config:
@@ -51,10 +50,10 @@ def with_settings_from(theirs: Mapping[str, Any], config: Config) -> Config:
     return _with_room_for(theirs, _with_goal_of(theirs, config))
 
 
-def _goal_of(checkpoint: Checkpoint, network: Network) -> dict[str, Any]:
+def _goal_of(checkpoint: Checkpoint) -> dict[str, Any]:
     """What the weights were trained for, as far as that is known."""
     known = dict(checkpoint.about)
-    if isinstance(network, HabitNet):  # These come from the shipped agents, whose files hold no config.
+    if checkpoint.path.parent == WEIGHTS:  # The later shipped agents' files hold no config.
         known["reward"] = "winning_chance"
     if isinstance(trained := known.get("config"), dict):
         known |= trained

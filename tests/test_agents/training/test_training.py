@@ -173,6 +173,7 @@ def test_a_warm_start_gives_the_sizes_that_the_defaults_cannot_hold(tmp_path, fi
     ("settings", "goal"),
     [
         ({"warm_start": "pretrained"}, ("match", "winning_chance")),
+        ({"warm_start": "pretrained-v2"}, ("match", "winning_chance")),
         ({"warm_start": "pretrained-v3", "opponent": "self"}, ("match", "winning_chance")),
         ({"warm_start": "pretrained-v3", "episode": "deal"}, ("deal", "points")),
         ({"warm_start": "pretrained-v3", "reward": "win"}, ("deal", "win")),

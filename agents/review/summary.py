@@ -85,8 +85,9 @@ class _Account:
         }
 
     def _interval(self, mean: float, deals: int) -> list[float] | None:
-        """For a ratio of two sums, by the delta method."""
-        if (samples := len(self._by_decks)) < 2:
+        """For a ratio of two sums, by the delta method. One sample gives none, nor do several that all agree."""
+        samples = len(self._by_decks)
+        if len({lost / count for lost, count in self._by_decks.values()}) < 2:
             return None
         squares = sum((lost - mean * count) ** 2 for lost, count in self._by_decks.values())
         reach = student_t(samples) * math.sqrt(squares * samples / (samples - 1)) / deals

@@ -24,8 +24,8 @@ _AXIS_NAMES = {"win_rate": "matches won", "points_per_deal": "points per deal"}
 class Curve(NamedTuple):
     steps: Array
     mean: Array
-    band: Array | None
-    """Its lower and upper ends, as two rows."""
+    band: Array
+    """Its lower and upper ends, as two rows. They are NaN where there is no interval."""
     seeds: int
 
 
@@ -44,7 +44,7 @@ def mean_curve(runs: Sequence[Run], metric: str) -> Curve | None:
     steps = steps[steps >= min(max(own[0] for own, _ in lines), steps[-1])]
     values = np.array([np.interp(steps, *line) for line in lines])
     means = [across_seeds(column.tolist(), metric) for column in values.T]
-    band = np.array([mean.interval for mean in means]).T if len(lines) > 1 else None
+    band = np.array([mean.interval or (np.nan, np.nan) for mean in means]).T
     return Curve(steps, values.mean(0), band, len(lines))
 
 
@@ -69,8 +69,7 @@ def curves_png(groups: Sequence[Group], metric: str) -> bytes | None:
             colour = f"C{number % _COLOURS}"
             style = _LINE_STYLES[number // _COLOURS % len(_LINE_STYLES)]
             axes.plot(curve.steps / 1e6, curve.mean, marker=".", color=colour, linestyle=style)
-            if curve.band is not None:
-                axes.fill_between(curve.steps / 1e6, *curve.band, color=colour, alpha=0.2, linewidth=0)
+            axes.fill_between(curve.steps / 1e6, *curve.band, color=colour, alpha=0.2, linewidth=0)
             labels.append(f"{_plain(name)} ({curve.seeds} seed{'s' * (curve.seeds > 1)})")
         axes.legend(axes.lines, labels, fontsize="small")
         axes.set(xlabel="steps (millions)", ylabel=_plain(_AXIS_NAMES.get(metric, metric)), xlim=(0, None))

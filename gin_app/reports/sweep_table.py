@@ -16,8 +16,8 @@ def _cells(figures: dict[str, Any], prefix: str = "") -> list[str]:
     """The win rate and the points, each with its interval."""
     cells = []
     for figure, form in (("win_rate", ".1%"), ("points_per_deal", "+z.2f")):
-        low, high = figures[f"{prefix}{figure}_ci"]
-        cells += [format(figures[prefix + figure], form), f"{low:{form}} to {high:{form}}"]
+        ends = figures[f"{prefix}{figure}_ci"] or ()
+        cells += [format(figures[prefix + figure], form), " to ".join(format(end, form) for end in ends)]
     return cells
 
 
@@ -31,8 +31,7 @@ def sweep_text(summary: dict[str, Any]) -> str:
                 rows.append([run["run"], printable(figures["opponent"]), *_cells(figures)])
             else:
                 rows.append([run["run"], "", "no result", "", "", ""])
-        if setting["mean_win_rate_ci"]:
-            done = sum(bool(run["evaluation"]) for run in setting["runs"])
+        if (done := sum(bool(run["evaluation"]) for run in setting["runs"])) > 1:
             rows.append([f"mean of {done} seeds", "", *_cells(setting, "mean_")])
     lines = aligned(rows, left=2)
     return "\n".join(f"\n{headings[row]}\n{line}" if headings.get(row) else line for row, line in enumerate(lines))

@@ -159,4 +159,4 @@ def test_a_version_1_folder_gives_its_result_without_training():
     shutil.copytree(FIXTURES / "benchmark_v1", "out")
     stored = json.loads(Path("out/result.json").read_text())
     result = Benchmark("computer", "out/config.toml").run("out", resume=True)
-    assert result | {"references": []} == stored | {"references": []}
+    assert result | {"references": []} == stored | {"references": [], "score_ci": None}  # Its seeds all tie.

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 
 import numpy as np
@@ -151,6 +152,13 @@ def test_the_splits_add_up_and_each_mistake_leads_to_its_position():
         record = reviews[mistake["match"] - 1].record
         assert record.deals[mistake["deal"] - 1].moves[mistake["move"] - 1] == mistake["played"]
         assert np.nanargmax(move_values(View.from_dict(mistake["position"]))) == parse_move(mistake["best"])
+
+
+def test_a_player_who_has_lost_nothing_so_far_gets_no_interval():
+    reviews = [review_match(played_record("eaai", seed, ("a", "b"))) for seed in range(2)]
+    perfect = [dataclasses.replace(each, moves=tuple(m._replace(cost=0.0) for m in each.moves)) for each in reviews]
+    player = figures_of(*perfect)["players"]["a"]
+    assert (player["points_lost_per_deal"], player["points_lost_per_deal_ci"]) == (0, None)
 
 
 def test_a_mirrored_match_against_itself_repeats_no_mistake_and_is_no_second_sample():

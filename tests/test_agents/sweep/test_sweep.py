@@ -136,6 +136,7 @@ def test_the_interval_across_seeds_is_students_and_stays_within_the_figures_rang
     assert across_seeds([1, 2, 3, 4, 5], "points_per_deal") == (3, pytest.approx([1.0368, 4.9632], abs=1e-4))
     assert across_seeds([0.1, 0.9], "win_rate") == (0.5, [0, 1])
     assert across_seeds([0.6], "win_rate") == (0.6, None)
+    assert across_seeds([0, 0, 0], "win_rate") == (0, None)
 
 
 def test_a_seed_added_to_a_released_sweep_takes_the_defaults_of_that_release(finished):
@@ -157,7 +158,7 @@ def test_the_summary_as_tables(finished):
     finished = Sweep(SAMPLE / "sweep.toml").run("out", resume=True)
     finished["settings"][0]["changes"] |= {"opponent": "=evil", "widths": [8, 4]}
     last = " ".join(sweep_text(finished).splitlines()[-1].split())
-    assert last == "mean of 2 seeds 0.0% 0.0% to 0.0% -39.05 -130.60 to +52.49"
+    assert last == "mean of 2 seeds 0.0% -39.05 -130.60 to +52.49"
     first, second = csv.DictReader(sweep_csv(finished).decode().splitlines())
     assert (first["seed"], second["seed"], first["learning_rate"], first["opponent"]) == ("0", "1", "0.001", "'=evil")
     assert float(second["points_per_deal"]) == pytest.approx(-46.26, abs=0.01)

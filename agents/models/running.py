@@ -67,6 +67,22 @@ def torch_threads(threads: int) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def denormals_flushed() -> Iterator[None]:
+    """Count numbers below 1e-38 as zero, on this thread.
+
+    A confident policy's gradients are full of them, and some processors are many times slower on them.
+    """
+    import torch
+
+    flushing = bool(torch.tensor(1e-39, dtype=torch.float32) * 1 == 0)  # Torch has no other way to ask.
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(flushing)
+
+
+@contextlib.contextmanager
 def playing(device: str) -> Iterator[None]:
     """Torch as a player uses it.
 

@@ -1,8 +1,5 @@
 """The Torch device that a run asks for, and what it can do."""
 
-import contextlib
-from collections.abc import Iterator
-
 import torch
 
 from gin_env.checks import brief
@@ -22,17 +19,6 @@ def has_bfloat16(device: torch.device) -> bool:
         with torch.cuda.device(device):  # Torch answers for the current GPU.
             return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
-@contextlib.contextmanager
-def denormals_flushed() -> Iterator[None]:
-    """A confident policy's gradients are full of numbers below 1e-38, on which a CPU is many times slower."""
-    flushing = bool(torch.tensor(1e-39, dtype=torch.float32) * 1 == 0)  # Torch has no other way to ask.
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(flushing)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

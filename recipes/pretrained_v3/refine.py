@@ -14,8 +14,8 @@ from torch import Tensor
 
 from agents.models.card_net import CardNet
 from agents.models.checkpoints import read_checkpoint
+from agents.models.running import denormals_flushed
 from agents.training.allocator import keep_freed_memory
-from agents.training.devices import denormals_flushed
 from gin_env.rules import PRESETS, Rules
 from recipes.house_rules import NAMED_SHARE, training_rules, unusual_rules
 from recipes.pretrained_v3 import run_folder

@@ -10,9 +10,9 @@ import torch
 
 from agents.models.card_net import CardNet
 from agents.models.checkpoints import read_checkpoint
+from agents.models.running import denormals_flushed
 from agents.models.stored import StoredActor
 from agents.training.allocator import keep_freed_memory
-from agents.training.devices import denormals_flushed
 from gin_env.rules import PRESETS, Rules
 from recipes.house_rules import training_rules
 from recipes.pretrained_v3.learner import Critic, PairedLearner

@@ -38,6 +38,7 @@ from agents.models._kernels.dense import (
     unpack,
     zero_layers,
 )
+from agents.models.running import denormals_flushed
 from gin_env.compiled.jit import Array, Struct, inlined, kernel, shared, stack_struct
 from gin_env.compiled.simd import WIDTH, floats, load, load_at, store, store_at, where
 from gin_env.compiled.threads import in_slices
@@ -120,7 +121,8 @@ def sum_gradients(stacks: Sequence[Layers], size: int, threads: int, add: Callab
 
     def add_share(part: slice) -> None:
         shares[part.start] = [zero_layers(stack.plan) for stack in stacks]
-        add(part, *shares[part.start])
+        with denormals_flushed():  # Any thread may take this slice, so all must round alike.
+            add(part, *shares[part.start])
 
     in_slices(add_share, size, threads)
     totals, *others = (shares[start] for start in sorted(shares))  # In one order, whichever thread finished first.

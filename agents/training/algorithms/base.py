@@ -14,7 +14,8 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 from torch import nn
 
-from agents.training.devices import denormals_flushed, has_bfloat16
+from agents.models.running import denormals_flushed
+from agents.training.devices import has_bfloat16
 from agents.training.soap import Soap
 from gin_env.compiled.jit import Array
 

@@ -1,11 +1,14 @@
 """The training kernels against Torch: the same outputs, and the same gradients."""
 
+import threading
+
+import numpy as np
 import pytest
 import torch
 from model_support import shown
 
 from agents.models._kernels.dense import MAX_UNITS
-from agents.models._kernels.dense_gradients import fused_values
+from agents.models._kernels.dense_gradients import fused_values, sum_gradients
 from agents.models.layers import stack
 from agents.models.networks import CardNet
 from gin_env.moves import KNOCK, PASS, STOCK, UPCARD
@@ -47,6 +50,17 @@ def test_a_critic_gives_torchs_values_and_gradients(sizes, in_kernels, threads, 
     results = [[each, *torch.autograd.grad(each, list(critic.parameters()), weights)] for each in both]
     assert ("Fused" in both[1].grad_fn.name()) is in_kernels
     torch.testing.assert_close(results[1], results[0], rtol=1e-4, atol=1e-4)
+
+
+def test_every_thread_counts_the_tiniest_gradients_as_zero():
+    both, products = threading.Barrier(2, timeout=30), []
+
+    def add(rows):
+        both.wait()
+        products.append(float(np.float32(1e-30) * np.float32(1e-9)))
+
+    sum_gradients([], 64, 2, add)
+    assert products == [0, 0]
 
 
 def test_a_critic_is_left_to_torch_for_mixed_precision_and_for_its_inputs_gradients():

@@ -281,8 +281,8 @@ def with_players_settings(
 ) -> Config:
     """Fill in what the config leaves out from its saved players.
 
-    The rules are those that its opponents, judges and warm start were trained for. The goal and the sizes come from
-    the warm start.
+    The rules are those that its opponents, judges and warm start were trained for. The episode, the reward and the
+    sizes come from the warm start.
     """
     if "rules" not in config.given:
         players = players or {}

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gin_app.reports.results_folder import aligned
+from gin_app.reports.results_folder import aligned, interval_cell
 
 
 def benchmark_text(result: dict[str, Any]) -> str:
@@ -16,7 +16,7 @@ def benchmark_text(result: dict[str, Any]) -> str:
         row = ["this result" if each is result else f"reference: {each['name']}", str(len(each["scores"]))]
         row.append(f"{each['steps']:,}" if each["steps"] else "")
         for mean in (each, *each["also"].values()):
-            row += [format(mean["score"], form), " to ".join(format(end, form) for end in mean["score_ci"] or ())]
+            row += [format(mean["score"], form), interval_cell(mean["score_ci"], form)]
         rows.append(row)
 
     lines = [f"Benchmark version {result['version']}, track {track.name}", "", *aligned(rows), ""]

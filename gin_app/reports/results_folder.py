@@ -14,6 +14,11 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
+def interval_cell(ends: Sequence[float] | None, form: str) -> str:
+    """An interval as "LOW to HIGH". The cell is empty where there is none."""
+    return " to ".join(format(end, form) for end in ends or ())
+
+
 def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
     """Columns of text; the first `left` are flush left and the others flush right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

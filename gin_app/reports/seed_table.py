@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from agents.sweep.seeds import Mean, across_seeds
-from gin_app.reports.results_folder import aligned, csv_bytes, printable
+from gin_app.reports.results_folder import aligned, csv_bytes, interval_cell, printable
 from gin_app.reports.run_groups import Group
 
 _FIGURES = {
@@ -48,7 +48,7 @@ def _rows(groups: Sequence[Group]) -> list[list[str]]:
             form = _FIGURES[figure][1]
             mean = means.get(figure)
             row.append(format(mean.value, form) if mean else "")
-            row.append(" to ".join(format(end, form) for end in mean.interval or ()) if mean else "")
+            row.append(interval_cell(mean.interval, form) if mean else "")
         rows.append(row)
     return rows
 

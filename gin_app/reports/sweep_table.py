@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from gin_app.reports.results_folder import aligned, csv_bytes, printable
+from gin_app.reports.results_folder import aligned, csv_bytes, interval_cell, printable
 
 _FIGURES = ("win_rate", "points_per_deal")
 
@@ -16,8 +16,7 @@ def _cells(figures: dict[str, Any], prefix: str = "") -> list[str]:
     """The win rate and the points, each with its interval."""
     cells = []
     for figure, form in (("win_rate", ".1%"), ("points_per_deal", "+z.2f")):
-        ends = figures[f"{prefix}{figure}_ci"] or ()
-        cells += [format(figures[prefix + figure], form), " to ".join(format(end, form) for end in ends)]
+        cells += [format(figures[prefix + figure], form), interval_cell(figures[f"{prefix}{figure}_ci"], form)]
     return cells
 
 

@@ -158,7 +158,6 @@ class PPO(SB3Algorithm):
             model.policy.mlp_extractor.policy_net, model.policy.action_net = layers[:-1], layers[-1]
         super().__init__(network, model, model.policy, optimizer, learning_rate, mixed_precision)
         self._ahead = _PlayingAhead(model) if overlap else None
-        self._in_kernels = isinstance(network, CardNet) and network.kernel_threads > 0
 
     @classmethod
     def idle_settings(cls, config: "Config") -> Iterator[tuple[str, ...]]:
@@ -175,7 +174,8 @@ class PPO(SB3Algorithm):
 
     def update(self, progress: float) -> dict[str, float]:
         """Beside the kernels Torch has one thread, as its idle ones would spin on the cores that the kernels need."""
-        with torch_threads(1 if self._in_kernels else torch.get_num_threads()):
+        in_kernels = isinstance(self.network, CardNet) and self.network.kernel_threads > 0
+        with torch_threads(1 if in_kernels else torch.get_num_threads()):
             return super().update(progress)
 
     def learn(self, progress: float) -> dict[str, float]:

@@ -52,6 +52,7 @@ class Learned(Batched):
     """
 
     trained_rules: Rules | None = None
+    draws_by_observation = True
 
     def __new__(cls, network: Any = None, *arguments: Any, **keywords: Any) -> Self:
         kind: Any = Recurrent if cls is Learned and _is_recurrent(network) else cls

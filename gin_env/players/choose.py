@@ -21,7 +21,7 @@ def _takes(kind: int, board: Struct, me: Struct) -> bool:
 @kernel
 def choose(style: Struct, board: Struct, me: Struct) -> int:
     if style.kind == RANDOM:
-        return random_move(style, board, me)
+        return random_move(style.seed, board, me)
     if board.phase != THROW:
         if may_call(board, me, UPCARD) and _takes(style.kind, board, me):
             return UPCARD

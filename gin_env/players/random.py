@@ -9,11 +9,11 @@ from gin_env.moves import ACTIONS, DISCARD, KNOCK, STOCK
 
 
 @kernel
-def random_move(style: Struct, board: Struct, me: Struct) -> int:
+def random_move(seed: int, board: Struct, me: Struct) -> int:
     discards, knocks, calls = throwable(board, me), knockable(board, me), 0
     for action in range(STOCK, ACTIONS):
         calls |= may_call(board, me, action) << (action - STOCK)
-    choice = below(view_key(style.seed, board, me), count(discards) + count(knocks) + count(calls))
+    choice = below(view_key(seed, board, me), count(discards) + count(knocks) + count(calls))
     if choice < count(discards):
         return DISCARD + nth_card(discards, choice)
     choice -= count(discards)

@@ -26,8 +26,16 @@ def sampling(player: Any, seed: int) -> Player:
     return Sampling(player, seed)
 
 
+def seat_under(rules: Rules, player: Any, size: int) -> Seat:
+    """`take_seat`, but in a small game the seat draws for a sampling network, whose own draws would recur."""
+    seat = take_seat(player, size)
+    if seat.sample and getattr(player, "draws_by_observation", False) and not rules.full_size:
+        return _SamplingSeat(player, seat)
+    return seat
+
+
 class Sampling:
-    """Each draw depends only on the seed and the view, so results do not depend on the order of play."""
+    """No draw depends on the order of play. `gin_env.players.draws` says what does fix one."""
 
     sample = True
 
@@ -68,9 +76,10 @@ def alone(player: Any, question: Any, view: View) -> Any:
 class _SamplingSeat(Seat):
     has_probabilities = True
 
-    def __init__(self, player: Sampling, inner: Seat) -> None:
+    def __init__(self, player: Any, inner: Seat) -> None:
         super().__init__(player)
         self._inner = inner
+        self.batched = inner.batched
         self.remembers = inner.remembers
         self.remembers_in_objects = inner.remembers_in_objects
         self.tables_at_once = inner.tables_at_once
@@ -91,8 +100,12 @@ class _SamplingSeat(Seat):
         running = self.probabilities(positions).cumsum(axis=1)
         if isinstance(self._inner, RecurrentSeat):
             self._inner.act(positions)  # Only acting moves its state on.
-        rolls = np.array([self._roll(view) for view in positions.views()])
-        return (running > rolls[:, None] * running[:, -1:]).argmax(axis=1)
+        return (running > self._rolls(positions)[:, None] * running[:, -1:]).argmax(axis=1)
+
+    def _rolls(self, positions: Positions) -> Array:
+        if positions.rules.full_size:  # Published results rest on these very draws.
+            return np.array([self._roll(view) for view in positions.views()])
+        return positions.rolls(self.player.seed)
 
     def _roll(self, view: View) -> float:
         seen = json.dumps([self.player.seed, view.hand, view.turned, view.moves, view.scores, view.deal_index])

@@ -14,6 +14,7 @@ from gin_env.game.showdown import Showdown, read_showdown
 from gin_env.game.view import ONLY_ROW, View, kernel_input
 from gin_env.moves import ACTIONS
 from gin_env.players import player_name
+from gin_env.players.draws import write_rolls
 from gin_env.rules import Rules
 
 NO_MOVE = -1
@@ -97,6 +98,12 @@ class Positions:
 
         in_slices(write, len(self.rows), self.threads)
         return observations
+
+    def rolls(self, seed: int) -> Array:
+        """A number from 0 to 1 for each table, with which the player that has this seed draws its move."""
+        rolls = np.empty(len(self.rows))
+        write_rolls(self._tables, self.rows, self._seat, seed, rolls)
+        return rolls
 
     def showdowns(self) -> list[Showdown]:
         """How the deal ended at each table. Only for `Seat.showdown`."""

@@ -10,7 +10,9 @@ from gin_env.engine.play import episode_key, next_deal, play, shuffle_deck, star
 from gin_env.engine.scoring import add_deal
 from gin_env.engine.state import OVER, RULES
 from gin_env.players.choose import choose
-from gin_env.players.style import OUTSIDE, STYLE
+from gin_env.players.draws import seed_in_deal
+from gin_env.players.random import random_move
+from gin_env.players.style import OUTSIDE, RANDOM, STYLE
 
 COIN = -1
 """As the first mover: toss for it."""
@@ -101,7 +103,11 @@ def run_on(table: Struct, roster: Array) -> int:
         style = roster[variant, player].style
         if style.kind >= OUTSIDE:
             return variant * roster.shape[1] + player
-        make_move(table, choose(style, board, table.seats[board.to_move]))
+        me = table.seats[board.to_move]
+        if style.kind == RANDOM:
+            make_move(table, random_move(seed_in_deal(table, style.seed), board, me))
+        else:
+            make_move(table, choose(style, board, me))
     return NOBODY
 
 

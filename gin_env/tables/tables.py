@@ -19,8 +19,9 @@ from gin_env.players import Player
 from gin_env.players.faults import BotError, blame, position
 from gin_env.players.style import OUTSIDE
 from gin_env.rules import Rules
-from gin_env.seats import Positions, Seat, take_seat
+from gin_env.seats import Positions, Seat
 from gin_env.seats.pools import RulePool
+from gin_env.seats.sampling import seat_under
 from gin_env.tables import episodes
 from gin_env.tables.episodes import BY_CALLER, COIN, ENTRY, REMEMBERING
 
@@ -91,7 +92,11 @@ class Tables:
         self.roster["share"][:, 0] = [share for _, share in rule_pool]
         self.roster["rules"] = [new_tables(each)["board"]["rules"] for each in self.variants]
         players = [player for player, _ in entries] * len(rule_pool)
-        self.seats = {place: take_seat(each, size) for place, each in enumerate(players) if each is not CALLER}
+        self.seats = {
+            place: seat_under(self._rules_for(place), player, size)
+            for place, player in enumerate(players)
+            if player is not CALLER
+        }
         self._fill_styles()
         self._in_python = {place: seat for place, seat in self.seats.items() if not seat.compiled}
 

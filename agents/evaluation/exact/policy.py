@@ -42,7 +42,7 @@ def _choose_each(tables: Array, seat: int, styles: Array, actions: Array) -> Non
 
 
 class Policy:
-    """A player as it plays: by its probabilities if it samples, and otherwise by its one move.
+    """A player as it plays: by its probabilities if it samples or is `random`, and otherwise by its one move.
 
     Attributes:
         sees_draws: Whether its moves may depend on which of its cards it drew in earlier turns, and when.
@@ -59,7 +59,7 @@ class Policy:
         if self._samples and not (seat.compiled or seat.has_probabilities):
             raise ValueError(f"{seat.name} samples its moves, so an exact best response needs its probabilities")
         seat.start(rules)
-        self._is_uniform = self._samples and seat.compiled and player.kind == "random"
+        self._is_uniform = seat.compiled and player.kind == "random"
         by_observation = seat.batched and (hasattr(player, "probabilities_batch") or not self._samples)
         is_blind = by_observation and seat.encoding.name in BLIND_TO_DRAWS  # type: ignore[attr-defined]
         self.sees_draws = not (is_blind or self._is_uniform)

@@ -126,9 +126,9 @@ def test_a_batched_player_on_history_is_shown_its_draws():
 
 def test_a_scripted_player_is_taken_as_it_plays():
     uniform = exact_exploitability(agents.load("random", sample=True), EIGHT_CARDS)
-    for name in ("random", "simple"):
-        figures = exact_exploitability(name, EIGHT_CARDS)
-        assert figures == exact_exploitability(InPython(Scripted(name)), EIGHT_CARDS) != uniform
+    assert exact_exploitability("random", EIGHT_CARDS) == uniform
+    simple = exact_exploitability("simple", EIGHT_CARDS)
+    assert simple == exact_exploitability(InPython(Scripted("simple")), EIGHT_CARDS) != uniform
 
 
 def test_a_game_that_is_too_large_is_refused_with_its_size():

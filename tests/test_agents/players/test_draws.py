@@ -1,0 +1,81 @@
+"""Players that draw their moves, in games small enough for a view to come again."""
+
+import numpy as np
+import pytest
+import torch
+
+import agents
+import gin_env
+from agents.models.card_net import CardNet
+from agents.players.learned import Learned
+from gin_env.cards import parse_deck
+from gin_env.seats.registry import Loading, as_player
+from gin_env.tables import Tables
+from gin_env.vector import GinRummyVectorEnv
+
+TABLES = 2000
+
+
+class Leaning:
+    """A later action is likelier."""
+
+    def act(self, view):
+        return int(self.probabilities(view).argmax())
+
+    def probabilities(self, view):
+        weights = view.action_mask() * np.arange(1, 109)
+        return weights / weights.sum()
+
+
+def network(seed):
+    torch.manual_seed(0)
+    return Learned(CardNet("features-v1"), "network", seed, sample=True)
+
+
+PLAYERS = {
+    "random": lambda seed: agents.load("random", seed=seed),
+    "network": network,
+    "own": lambda seed: as_player(Leaning(), Loading(seed=seed, sample=True)),
+}
+
+
+def first_moves(player, rules, threads=1):
+    """The player's first view, which is the same at every table, and its move there."""
+    rules = gin_env.as_rules(rules)
+    tables = Tables(rules, TABLES, None, [(player, 1.0)], whole_match=False, threads=threads)
+    tables.seed(tables.rows)
+    tables.start(tables.rows, first=1, deck=parse_deck(gin_env.Deal(rules, seed=3).deck, rules.cards))
+    view = tables.view(0, 1)
+    tables.run(tables.rows)
+    return view, np.array([gin_env.parse_move(tables.view(row, 0).moves[0]) for row in range(TABLES)])
+
+
+@pytest.mark.parametrize("make", PLAYERS.values(), ids=PLAYERS)
+def test_in_a_small_game_the_moves_in_one_view_follow_the_probabilities(make):
+    view, moves = first_moves(make(0), "tiny")
+    probabilities = agents.move_probabilities(make(0), view)
+    assert probabilities.max() < 0.8
+    assert np.bincount(moves, minlength=108) / TABLES == pytest.approx(probabilities, abs=0.04)
+
+
+@pytest.mark.parametrize("make", PLAYERS.values(), ids=PLAYERS)
+def test_the_seeds_fix_those_draws(make):
+    moves = first_moves(make(0), "tiny")[1].tolist()
+    assert moves == first_moves(make(0), "tiny", threads=2)[1].tolist()
+    assert moves != first_moves(make(1), "tiny")[1].tolist()
+
+
+@pytest.mark.parametrize("make", PLAYERS.values(), ids=PLAYERS)
+def test_in_the_full_size_game_the_view_fixes_the_draw(make):
+    view, moves = first_moves(make(0), "eaai")
+    assert set(moves.tolist()) == {make(0).act(view)}
+
+
+def test_a_sampling_network_keeps_its_memory_in_a_small_game():
+    player = agents.load("pretrained-v3", sample=True)
+    envs = GinRummyVectorEnv(4, rules="seven_card", opponent=player, episode="match")
+    envs.reset(seed=0)
+    while envs.standings().deal.max() == 0:
+        envs.step(envs.action_masks().argmax(1))
+    (habits,) = envs.state_dict()["memory"]["1"]["states"]
+    assert habits.any(1).tolist() == (envs.standings().deal > 0).tolist()

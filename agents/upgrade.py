@@ -29,7 +29,9 @@ _UNUSED = 0.01
 
 
 def checkpoint_header(about: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 kept no sample of the network's outputs."""
+    """Format 1 kept no sample of the network's outputs, and a fit to pairs of moves did not name its reward."""
+    if "pairs" in about:
+        about = {"reward": "winning_chance"} | about
     return about | {"format": 2, "sample": False} if about["format"] == 1 else about
 
 

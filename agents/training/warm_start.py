@@ -11,7 +11,7 @@ from agents.models.checkpoints import Checkpoint, checkpoint_file, read_checkpoi
 from agents.models.habit_net import HabitNet
 from agents.models.interface import Network
 from agents.models.layers import check_widths
-from agents.players.pretrained import SHIPPED, WEIGHTS, PretrainedV3, weights_for
+from agents.players.pretrained import SHIPPED, PretrainedV3, weights_for
 from agents.training.config import Config
 from gin_env.checks import brief, one_of
 from gin_env.rules import FULL_SIZE_PRESETS
@@ -53,8 +53,6 @@ def with_settings_from(theirs: Mapping[str, Any], config: Config) -> Config:
 def _goal_of(checkpoint: Checkpoint) -> dict[str, Any]:
     """What the weights were trained for, as far as that is known."""
     known = dict(checkpoint.about)
-    if checkpoint.path.parent == WEIGHTS:  # The later shipped agents' files hold no config.
-        known["reward"] = "winning_chance"
     if isinstance(trained := known.get("config"), dict):
         known |= trained
     return {key: known[key] for key in _GOAL if key in known}

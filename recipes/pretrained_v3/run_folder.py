@@ -12,7 +12,7 @@ from recipes.pretrained_v3.networks import as_habit_net, trainable
 from recipes.pretrained_v3.replay import Replay
 
 _CRITIC, _MEASURED = "paired_critic.", "measured."
-_ABOUT = {"episode": "match"}
+_ABOUT = {"episode": "match", "reward": "winning_chance"}
 
 
 def checkpoints(folder: Path) -> list[Path]:

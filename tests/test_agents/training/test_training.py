@@ -178,6 +178,7 @@ def test_a_warm_start_gives_the_sizes_that_the_defaults_cannot_hold(tmp_path, fi
         ({"warm_start": "pretrained-v3", "episode": "deal"}, ("deal", "points")),
         ({"warm_start": "pretrained-v3", "reward": "win"}, ("deal", "win")),
         ({"warm_start": "pretrained-v3", "rules": "eaai(target=501)"}, ("deal", "points")),
+        ({"warm_start": "copied.safetensors"}, ("match", "winning_chance")),
         ({"warm_start": "saved.safetensors"}, ("match", "points")),
         ({"warm_start": "first"}, ("match", "score")),
         ({"warm_start": "first", "opponent": "self"}, ("deal", "points")),
@@ -188,6 +189,7 @@ def test_a_warm_start_keeps_its_goal_unless_the_config_has_another(tmp_path, mon
     monkeypatch.chdir(tmp_path)
     train(Config(**SHORT, episode="match", reward="score"), "first", quiet=True)
     agents.save(agents.load("first"), "saved.safetensors")
+    shutil.copy(agents.load("pretrained-v3").weights, "copied.safetensors")
     config = Config(**SHORT, **settings)
     figures = train(config, "second", quiet=True)
     stored = folder.read_run(tmp_path / "second").config

@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-from agents.benchmark.tracks import MATCHES, OBSERVATIONS, SEEDS, VERSION, Track, track_named
+from agents.benchmark.terms import breaches_by
+from agents.benchmark.tracks import MATCHES, SEEDS, VERSION, Track, track_named
 from agents.evaluation.arena import evaluate
 from agents.evaluation.exact import exact_exploitability
+from agents.evaluation.running import keeping_figures
 from agents.models.checkpoints import LAST
 from agents.players.loading import LoadingKeywords, load_all
 from agents.sweep.seeds import across_seeds
-from gin_env.encodings import visible_encoding
 from gin_env.players import Player
 from gin_env.seats.registry import PlayerLike, names_file
 
@@ -42,6 +43,7 @@ def result_of(track: Track, measured: Sequence[tuple[str, list[float]]]) -> dict
         "players": list(names),
         **_mean(scores, track.measure),
         "also": {name: _mean(rates, "win_rate") for name, rates in zip(track.opponents[1:], others, strict=True)},
+        "breaches": [],
         "references": references(track),
     }
 
@@ -79,22 +81,22 @@ def score_players(
     terms = track_named(track)
     if isinstance(players, str) or not isinstance(players, Sequence) or not 1 <= len(players) <= len(SEEDS):
         raise ValueError(f"give a list of 1 to {len(SEEDS)} players, one for each training seed")
-    _, contestants = load_all([_last_weights(each) for each in players], [0] * len(players), terms.rules, **loading)
-    seen = {getattr(contestant.player, "observation", OBSERVATIONS[0]) for contestant in contestants}
-    barred = sorted({visible_encoding(name).name for name in seen} - set(OBSERVATIONS))
-    about = {"seeds": None, "steps": None, "barred_observations": barred}
-    measured = []
-    try:
+    given = [_last_weights(each) for each in players]
+    _, contestants = load_all(given, [0] * len(given), terms.rules, **loading)
+    measured: list[tuple[str, list[float]]] = []
+
+    def so_far() -> dict[str, Any]:
+        scored = [contestant.player for contestant in contestants[: len(measured)]]
+        breaches = list(breaches_by(given[: len(measured)], scored))
+        return result_of(terms, measured) | {"seeds": None, "steps": None, "breaches": breaches}
+
+    with keeping_figures(lambda: so_far() if measured else None):
         for place, contestant in enumerate(contestants):
             figures = measure(terms, contestant.player, place)
             measured.append((contestant.name, figures))
             if on_score is not None:
                 on_score(contestant.name, figures[0])
-    except BaseException as error:
-        finished = result_of(terms, measured) | about | {"interrupted": True} if measured else None
-        error.figures = finished  # type: ignore[attr-defined]
-        raise
-    return result_of(terms, measured) | about
+        return so_far()
 
 
 def _last_weights(player: PlayerLike) -> PlayerLike:

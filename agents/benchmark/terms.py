@@ -1,14 +1,20 @@
-"""A config under a track's terms: what it may leave out, and what it may not set."""
+"""A track's terms: what a config may leave out or may not set, and which given players keep to them."""
 
 import math
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from agents.benchmark.tracks import OBSERVATIONS, OVERSHOOT, SEEDS, Track
 from agents.training.config import KEYS, Config
 from agents.training.config_file import config_of
+from agents.training.kept_weights import fingerprint
 from agents.training.layers import Inherited, Merged
+from gin_env.encodings import visible_encoding
+from gin_env.players import Player
 from gin_env.rules import PRESETS
+from gin_env.seats import take_seat
+from gin_env.seats.registry import PlayerLike
 
 _FINAL_MATCHES = 200
 """A run's own final evaluation is of its best weights, which the benchmark does not score."""
@@ -37,6 +43,26 @@ def require_budget(track: Track, steps: int) -> None:
     """Refuse a run that took more steps than its config let one expect, as an own algorithm can."""
     if steps > track.steps * (1 + OVERSHOOT):
         raise ValueError(f"it took {steps:,} steps, and the track {track.name} allows {track.steps:,}")
+
+
+def breaches_by(given: Sequence[PlayerLike], players: Sequence[Player]) -> Iterator[str]:
+    """Each reason why a result of these players, as given and as loaded, cannot be compared with the references."""
+    if len(players) < len(SEEDS):
+        yield f"the track takes {len(SEEDS)} seeds, not {len(players)}"
+    if len(set(map(_identity, given))) < len(given):
+        yield "a player is given twice, and each seed needs its own"
+    seen = {visible_encoding(getattr(player, "observation", OBSERVATIONS[0])).name for player in players}
+    if barred := sorted(seen - set(OBSERVATIONS)):
+        yield f"the track allows {' or '.join(OBSERVATIONS)}, not {', '.join(barred)}"
+    if any(take_seat(player).sample for player in players):
+        yield "a player samples its moves, and the track takes the likeliest"
+
+
+def _identity(player: PlayerLike) -> str | int:
+    """The same for two copies of one file."""
+    if isinstance(player, str | os.PathLike):
+        return fingerprint(str(player)) or str(player)
+    return id(player)
 
 
 def _breach(track: Track, config: Config) -> str | None:

@@ -6,7 +6,7 @@ from gin_app.reports.results_folder import aligned, interval_cell
 
 
 def benchmark_text(result: dict[str, Any]) -> str:
-    from agents.benchmark.tracks import OBSERVATIONS, SEEDS, TRACKS
+    from agents.benchmark.tracks import TRACKS
 
     track = TRACKS[result["track"]]
     form = ".1%" if track.opponents else ".3f"
@@ -23,11 +23,7 @@ def benchmark_text(result: dict[str, Any]) -> str:
     lines.append(f"Each seed: {', '.join(format(score, form) for score in result['scores'])}")
     if not track.opponents:
         lines.append("Exploitability is in points a deal, and lower is better.")
-    if len(result["scores"]) < len(SEEDS):
-        lines.append(f"This is not comparable with the references, which have {len(SEEDS)} seeds.")
-    if result.get("barred_observations"):
-        allowed, barred = " or ".join(OBSERVATIONS), ", ".join(result["barred_observations"])
-        lines.append(f"This is not comparable with the references: the track allows {allowed}, not {barred}.")
+    lines += [f"This is not comparable with the references: {breach}." for breach in result["breaches"]]
     if result["seeds"] is None:
         lines.append("These players were trained elsewhere, so their opponents and steps could not be checked.")
     return "\n".join(lines)

@@ -6,6 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
+import torch
 from paths import FIXTURES, REPO
 from resume_support import Killed
 
@@ -14,6 +15,7 @@ from agents.benchmark import TRACKS, Benchmark, score_players, scoring, tracks
 from agents.models.checkpoints import LAST
 from agents.sweep.seeds import across_seeds
 from gin_app.cli import main
+from gin_env import encoding
 
 SMALL = "steps = 256\ntables = 16\nrollout = 8\nbatch = 64\nwidths = [8]\nselection_matches = 2\nfinal_matches = 2\n"
 
@@ -112,6 +114,7 @@ def test_five_seeds_resume_and_their_last_weights_score_the_same_as_outside_play
     outside = score_players("seven", [f"out/seed{seed}" for seed in tracks.SEEDS])
     assert outside["players"] == result["players"] == [f"out/seed{seed}/{LAST}" for seed in tracks.SEEDS]
     assert outside["scores"] == result["scores"]
+    assert outside["breaches"] == result["breaches"] == []
 
     assert main(["report", "out", "--out", "report"]) == 0
     assert capfd.readouterr().out.splitlines()[1].split()[:6] == ["out", "seven_card", "expert", "last", "5", "256"]
@@ -131,8 +134,20 @@ def test_each_player_has_decks_of_its_own_and_eaai_also_shows_pretrained_v2(capf
     assert main(["benchmark", "eaai", "pretrained"]) == 0
     printed = capfd.readouterr().out
     assert "wins against pretrained-v2" in printed
-    assert "references, which have 5 seeds" in printed
+    assert "the track takes 5 seeds, not 1" in printed
     assert "not features-v4" in printed
+
+
+@pytest.mark.parametrize(
+    ("last", "sample", "cause"),
+    [("4", False, None), ("4", True, "samples its moves"), ("0", False, "given twice"), ("copy", False, "given twice")],
+)
+def test_players_that_break_a_term_are_not_comparable(last, sample, cause):
+    for seed in range(5):
+        agents.save(torch.nn.Sequential(torch.nn.Linear(encoding("planes").size, 108)), str(seed), observation="planes")
+    shutil.copy("0", "copy")
+    breaches = score_players("computer", ["0", "1", "2", "3", last], sample=sample)["breaches"]
+    assert [cause in breach for breach in breaches] == ([True] if cause else [])
 
 
 def test_a_signal_keeps_the_scores_that_were_finished(monkeypatch, capfd):
@@ -159,4 +174,5 @@ def test_a_version_1_folder_gives_its_result_without_training():
     shutil.copytree(FIXTURES / "benchmark_v1", "out")
     stored = json.loads(Path("out/result.json").read_text())
     result = Benchmark("computer", "out/config.toml").run("out", resume=True)
+    assert result.pop("breaches") == []
     assert result | {"references": []} == stored | {"references": [], "score_ci": None}  # Its seeds all tie.

@@ -12,6 +12,7 @@ from gin_env.compiled.jit import Array
 from gin_env.game.view import View
 from gin_env.moves import ACTIONS
 from gin_env.players import Player, player_name
+from gin_env.players.draws import views_recur
 from gin_env.rules import Rules
 from gin_env.seats.adapter import MatchPlayer, take_seat
 from gin_env.seats.batched import RecurrentSeat
@@ -29,7 +30,7 @@ def sampling(player: Any, seed: int) -> Player:
 def seat_under(rules: Rules, player: Any, size: int) -> Seat:
     """`take_seat`, but in a small game the seat draws for a sampling network, whose own draws would recur."""
     seat = take_seat(player, size)
-    if seat.sample and getattr(player, "draws_by_observation", False) and not rules.full_size:
+    if seat.sample and getattr(player, "draws_by_observation", False) and views_recur(rules):
         return _SamplingSeat(player, seat)
     return seat
 
@@ -103,9 +104,9 @@ class _SamplingSeat(Seat):
         return (running > self._rolls(positions)[:, None] * running[:, -1:]).argmax(axis=1)
 
     def _rolls(self, positions: Positions) -> Array:
-        if positions.rules.full_size:  # Published results rest on these very draws.
-            return np.array([self._roll(view) for view in positions.views()])
-        return positions.rolls(self.player.seed)
+        if views_recur(positions.rules):
+            return positions.rolls(self.player.seed)
+        return np.array([self._roll(view) for view in positions.views()])  # Released results rest on these draws.
 
     def _roll(self, view: View) -> float:
         seen = json.dumps([self.player.seed, view.hand, view.turned, view.moves, view.scores, view.deal_index])

@@ -37,8 +37,8 @@ _MOST_ROWS = 50_000
 def exact_exploitability(player: PlayerLike, rules: RulesLike | None = None) -> dict[str, Any]:
     """What the best possible opponent wins from a player, in points a deal, computed exactly.
 
-    The deal is the first of a match. The player is taken as it plays: by its probabilities if it was loaded with
-    `sample=True`, and otherwise by the one move that it makes in each position.
+    The deal is the first of a match. The player is taken as it plays: by its probabilities if it is `random` or was
+    loaded with `sample=True`, and otherwise by the one move that it makes in each position.
 
     Args:
         player: A player without memory, or its name or path.

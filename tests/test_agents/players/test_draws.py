@@ -7,11 +7,11 @@ import torch
 import agents
 import gin_env
 from agents.models.card_net import CardNet
+from agents.models.networks import as_network
 from agents.players.learned import Learned
 from gin_env.cards import parse_deck
 from gin_env.seats.registry import Loading, as_player
 from gin_env.tables import Tables
-from gin_env.vector import GinRummyVectorEnv
 
 TABLES = 2000
 
@@ -66,16 +66,26 @@ def test_the_seeds_fix_those_draws(make):
 
 
 @pytest.mark.parametrize("make", PLAYERS.values(), ids=PLAYERS)
-def test_in_the_full_size_game_the_view_fixes_the_draw(make):
-    view, moves = first_moves(make(0), "eaai")
+@pytest.mark.parametrize("rules", ["eaai", "seven_card"])
+def test_in_a_large_game_the_view_fixes_the_draw(make, rules):
+    view, moves = first_moves(make(0), rules)
     assert set(moves.tolist()) == {make(0).act(view)}
 
 
+class Alternating(torch.nn.Module):
+    """It is all but certain of its first legal action in one move, and of its last in the next."""
+
+    def initial_state(self, n):
+        return torch.ones(n, 1)
+
+    def forward(self, observations, state):
+        return 50 * state * torch.arange(108), state[:, 0], -state
+
+
 def test_a_sampling_network_keeps_its_memory_in_a_small_game():
-    player = agents.load("pretrained-v3", sample=True)
-    envs = GinRummyVectorEnv(4, rules="seven_card", opponent=player, episode="match")
-    envs.reset(seed=0)
-    while envs.standings().deal.max() == 0:
-        envs.step(envs.action_masks().argmax(1))
-    (habits,) = envs.state_dict()["memory"]["1"]["states"]
-    assert habits.any(1).tolist() == (envs.standings().deal > 0).tolist()
+    alternating = as_network(Alternating(), gin_env.encoding("planes"), {})
+    likeliest, sampled = (
+        agents.evaluate(Learned(alternating, "alternating", sample=sample), "simple", "tiny", 200)
+        for sample in (False, True)
+    )
+    assert sampled == likeliest

@@ -21,6 +21,8 @@ class Candidates(NamedTuple):
     """1 for the upcard, before a draw."""
     gin: Tensor
     """1 where a knock with this card is gin."""
+    beats_big_gin: Tensor
+    """1 where that gin is known to pay more than big gin, as it may under house rules."""
 
 
 def has_drawn(encoding: Encoding, observations: Tensor) -> Tensor:

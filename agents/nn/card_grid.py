@@ -65,7 +65,7 @@ def plain_melds(hand: Tensor) -> Tensor:
 
 def _with_gin(numbers: Tensor, filled: Tensor, new: Tensor, rows: Tensor, totals: Tensor) -> Surroundings:
     gin = filled & (rows.detach()[:, :, _LOOSE_LEFT] == 0)
-    return Surroundings(Candidates(numbers, filled, new, gin), rows, totals)
+    return Surroundings(Candidates(numbers, filled, new, gin, torch.zeros_like(gin)), rows, totals)
 
 
 def _neighbours(planes: Tensor, numbers: Tensor) -> tuple[Tensor, Tensor]:

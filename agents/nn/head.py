@@ -24,7 +24,7 @@ class CardHead(nn.Module):
     One linear layer gives each card two scores. The first is the logit of discarding it, and their sum is the logit
     of knocking with it. The second starts at -4, so that a new policy is patient. Before a draw, the upcard's score
     stands for declining it, and the log-sum-exp of the other cards' scores for taking it. Where gin or big gin is
-    legal, it gets all the probability.
+    legal, it gets all the probability. Big gin comes first, unless the encoding shows rules under which gin pays more.
 
     Args:
         encoding: The encoding of the observations.
@@ -72,9 +72,9 @@ def _options(cards: Candidates, scores: Tensor) -> tuple[Tensor, Tensor, Tensor]
 
 
 def _ranks(cards: Candidates, logits: Tensor) -> Tensor:
-    """For each option: 3 for big gin, 2 for gin, and 1 for any other. Only the highest legal rank is played."""
+    """For each option: 3 for big gin, 2 or 4 for gin, and 1 for any other. Only the highest legal rank is played."""
     ranks = torch.ones_like(logits)
-    ranks[:, _KNOCKS] += cards.gin
+    ranks[:, _KNOCKS] += cards.gin + 2 * cards.beats_big_gin
     ranks[:, -1] = 3
     return ranks
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from agents.nn.candidates import SLOTS, Candidates
 from agents.nn.card_grid import planes_surroundings
 from gin_env.encodings import Encoding, visible_encoding
+from gin_env.encodings.features_v5 import gin_bonuses_in
 from gin_env.encodings.planes import PLANES_V1
 
 _KNOWN = slice(PLANES_V1.slices["own_known"].start, PLANES_V1.slices["opponent_known"].stop)
@@ -78,5 +79,6 @@ def _from_features(encoding: Encoding, observations: Tensor) -> TokenParts:
     rows = observations[:, places["cards"]].unflatten(1, (SLOTS, -1)).contiguous()
     numbers = observations[:, places["candidates"]].long()
     new, gin = rows[:, :, columns.index("new")], rows[:, :, columns.index("gin")]
-    candidates = Candidates(numbers.clamp(min=0), numbers >= 0, new, gin)
+    gin_bonus, big_gin_bonus = (observations[:, place, None] for place in gin_bonuses_in(encoding))
+    candidates = Candidates(numbers.clamp(min=0), numbers >= 0, new, gin, gin * (gin_bonus > big_gin_bonus))
     return TokenParts(candidates, rows, observations[:, places["table"].start : places["cards"].start])

@@ -19,7 +19,7 @@ from gin_env.encodings.features_v4 import (
     notes_in,
     write_from_notes,
 )
-from gin_env.encodings.layout import named, slots, starts
+from gin_env.encodings.layout import Encoding, named, slots, starts
 from gin_env.engine.legality import unseen
 from gin_env.engine.state import FREE, FROM_STOCK, UNSET
 from gin_env.hand_models.network import HELD, HELD_LOOSE, IN_STOCK, read_hand, weights
@@ -37,6 +37,14 @@ _FIELDS = (*_SHARED, RULES, _CARD_ROWS)
 _RULES, _CARDS = starts(_FIELDS)[-2:]
 _WIDTH = len(_CARD_ROWS.columns)
 _rule_slots = slots(RULES.columns)
+
+
+def gin_bonuses_in(encoding: Encoding) -> tuple[int, int]:
+    """Where an observation shows the bonuses for gin and for big gin. Without the rules, any one place is both."""
+    if encoding.fields.get(RULES.name) != RULES:
+        return 0, 0
+    start = encoding.slices[RULES.name].start
+    return start + RULES.columns.index("gin_bonus"), start + RULES.columns.index("big_gin_bonus")
 
 
 @inlined

@@ -31,7 +31,7 @@ from gin_env.encodings import Encoding, visible_encoding
 from gin_env.encodings.features_v1 import FEATURES_V1
 from gin_env.encodings.features_v2_v3 import FEATURES_V2, FEATURES_V3
 from gin_env.encodings.features_v4 import FEATURES_V4
-from gin_env.encodings.features_v5 import FEATURES_V5
+from gin_env.encodings.features_v5 import FEATURES_V5, gin_bonuses_in
 from gin_env.moves import BIG_GIN, KNOCK, PASS, STOCK, UPCARD
 
 # A row of choices: each candidate's discard, each one's knock, and then these.
@@ -48,7 +48,7 @@ _EMPTY = -1e9
 """The score of a slot that holds no card, as in a game with smaller hands. It then has no part in any softmax."""
 _NO_MEMORY = np.empty((0, 0), np.float32)
 
-_IDS, _SHARED, _MATCH, _MATCH_END, _CARDS, NEW, _GIN = range(7)
+_IDS, _SHARED, _MATCH, _MATCH_END, _CARDS, NEW, _GIN, _GIN_BONUS, _BIG_GIN_BONUS = range(9)
 
 
 class Net(NamedTuple):
@@ -58,14 +58,15 @@ class Net(NamedTuple):
     cards: Layers
     """The table's outputs are the bias of the first of these."""
     places: Array
-    """Where the parts of an observation start, and two columns of a candidate's row."""
+    """Where the parts of an observation start, two columns of a candidate's row, and where two bonuses are."""
 
 
 def pack_net(encoding: Encoding, layers: Pairs) -> Net:
     """From the table's two layers and then the candidates', each a weight and a bias."""
     field, columns = encoding.slices, encoding.fields["cards"].columns
     edges = field["candidates"].start, field["table"].start, field["match"].start, field["match"].stop
-    places = np.array([*edges, field["cards"].start, columns.index("new"), columns.index("gin")])
+    cards = field["cards"].start, columns.index("new"), columns.index("gin")
+    places = np.array([*edges, *cards, *gin_bonuses_in(encoding)])
     return Net(pack(layers[:2]), pack(layers[2:]), places)
 
 
@@ -117,7 +118,7 @@ def score_cards(net: Net, seen: Array, table: Array, blocks: Array) -> Struct:
 
 @inlined
 def list_choices(net: Net, seen: Array, mask: Array, actions: Array) -> int:
-    """Write each choice's action. The bits of the result are the legal ones, or only big gin or gin if there is one."""
+    """Write each choice's action. The bits of the result are the legal ones, or only the best-paid gins among them."""
     places, legal, gin = net.places, 0, 0
     for card in range(CANDIDATES):
         number = seen[np.uint64(places[_IDS] + card)]
@@ -131,7 +132,10 @@ def list_choices(net: Net, seen: Array, mask: Array, actions: Array) -> int:
     for place, call in enumerate(_CALLS):
         actions[_FIRST_CALL + place] = call
         legal |= mask[call] << _FIRST_CALL + place
-    return legal & 1 << CHOICES - 1 or legal & gin or legal or (1 << CHOICES) - 1
+    gins, big_gin = legal & gin, legal & 1 << CHOICES - 1
+    if gins and seen[places[_GIN_BONUS]] > seen[places[_BIG_GIN_BONUS]]:
+        return gins
+    return big_gin or gins or legal or (1 << CHOICES) - 1
 
 
 @inlined

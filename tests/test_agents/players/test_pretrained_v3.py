@@ -16,7 +16,7 @@ from agents.players.learned import Learned
 from agents.training import Config, train
 from agents.training.attacker import settings_for, start_for
 from gin_app.cli import main
-from gin_env import Match, MatchPlayer, Scripted, as_rules, encode
+from gin_env import Match, MatchPlayer, Scripted, View, as_rules, encode, move_text
 
 NAME = "pretrained-v3"
 HOUSE = "oklahoma(hand_size=8, gin_bonus=10, layoffs=false, target=60)"
@@ -96,6 +96,24 @@ def test_the_arena_remembers_as_a_lone_match_does():
             self.act, self.on_showdown, self.for_match = seated.act, seated.on_showdown, OneByOne
 
     assert played_deals(OneByOne(), HOUSE, 4) == played_deals(NAME, HOUSE, 4)
+
+
+@pytest.mark.parametrize("in_torch", [False, True])
+@pytest.mark.parametrize(
+    ("changes", "hand", "move"),
+    [
+        ("big_gin_bonus=25", "As 2s 3s 4s 5s 6s Kc Kd Kh Ks", "big gin"),
+        ("big_gin_bonus=24", "As 2s 3s 4s 5s 6s Kc Kd Kh Ks", "knock"),
+        ("big_gin_bonus=9999, gin_bonus=10000", "As 2s 3s 4s 5s 6s Kc Kd Kh Ks", "knock"),
+        ("big_gin_bonus=24, hand_size=8", "5s 6s Qc Qd Qh Kc Kd Kh", "big gin"),  # No discard leaves gin.
+    ],
+)
+def test_it_takes_the_gin_that_pays_more(changes, hand, move, in_torch):
+    view = View.from_moves(f"eaai(opening=free, {changes})", hand, "7s", True, ["upcard"])
+    player = agents.load(NAME)
+    if in_torch:
+        player.take(player.current_network())
+    assert move_text(player.act(view)).startswith(move)
 
 
 @pytest.mark.slow

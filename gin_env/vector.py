@@ -89,7 +89,7 @@ class GinRummyVectorEnv(Environment, VectorEnv[Any, Any, Any]):
             chosen = self._checked_mask(options.pop("reset_mask"))
         start = implied_seed(self, seeded=True) if seed is None else seed
         if start is None:
-            self._tables.seed_once(self.np_random_seed)
+            self._tables.seeds.seed_once(self.np_random_seed)
         self._tables.reset(start, [options], np.flatnonzero(chosen))
         super().reset(seed=int(seed) if isinstance(seed, int | np.integer) else None)
         return self._as_after_reset(chosen)

@@ -15,23 +15,19 @@ from gin_env.compiled.jit import Array
 from gin_env.compiled.numba_private import bound
 from gin_env.compiled.threads import in_slices
 from gin_env.encodings import PRIVILEGED_V1, TO_MOVE
-from gin_env.engine.state import place_deck, rules_of
-from gin_env.engine.stored import store_tables
+from gin_env.engine.state import place_deck
 from gin_env.game.results import DealResult, read_deal
-from gin_env.game.showdown import read_showdown
 from gin_env.game.view import View, refusal
 from gin_env.game.worlds import Worlds
 from gin_env.moves import ACTIONS, IllegalMove, as_actions, check_action
 from gin_env.seats.pools import Pool
 from gin_env.tables import stepping
+from gin_env.tables.finished_deals import FinishedDeals
 from gin_env.tables.options import Options
-from gin_env.tables.seeds import ASSIGNED, table_seed
+from gin_env.tables.seeds import Seeds, TableSeeds, table_seed
 from gin_env.tables.tables import CALLER, Tables
 
 NOT_STARTED = "call reset() first"
-
-Seeds = int | Sequence[int | None] | Mapping[int, int | None] | None
-"""One seed, which gives table i the seed + i, or a seed by table. None goes on from the last seed."""
 
 
 class ResetNeeded(error.ResetNeeded, RuntimeError):
@@ -90,12 +86,15 @@ class EnvTables(Tables):
         masks: The caller's legal actions as last observed. This is a working array, so copy it to hand it out.
         started: Whether the tables have been reset.
         playing: Whether they can step. An opponent that raises leaves them unable to.
-        generators: By table, its `np_random` and `np_random_seed`, once they have been asked for or assigned.
+        seeds: What seeds the tables as Gymnasium would.
         attributes: By table, what `set_attr` has put there.
     """
 
     def __init__(self, options: Options, size: int, pool: Pool | None, threads: int = 1, alone: bool = False) -> None:
-        self._keeps_deals = alone and options.episode == "match"
+        self._caller = TO_MOVE if pool is CALLER else 0
+        self._callers_seats = 2 if pool is CALLER else 1
+        keeps_match = alone and options.episode == "match"
+        self._finished = FinishedDeals(self._callers_seats, keeps_match, options.showdowns)
         super().__init__(
             options.rules,
             size,
@@ -103,7 +102,7 @@ class EnvTables(Tables):
             pool,
             whole_match=options.episode == "match",
             threads=threads,
-            on_deal=self._note_deal if self._keeps_deals or options.showdowns else None,
+            on_deal=self._finished.note if keeps_match or options.showdowns else None,
         )
         self.options = options
         self.pool = pool
@@ -111,13 +110,9 @@ class EnvTables(Tables):
         self.pay = options.pay()
         self.masks = np.zeros((len(self), ACTIONS), np.int8)
         self.started = self.playing = False
-        self.generators: dict[int, tuple[np.random.Generator, int]] = {}
+        self.seeds = TableSeeds(self.array)
         self.attributes: dict[int, dict[str, Any]] = collections.defaultdict(dict)
-        self._caller = TO_MOVE if pool is CALLER else 0
-        self._callers_seats = 2 if pool is CALLER else 1
-        self._seeded = self._warned = False
-        self._finished_deals: list[Array] = []
-        self._unreported_deals: dict[int, list[Array]] = {}
+        self._warned = False
 
     # Starting
 
@@ -129,8 +124,8 @@ class EnvTables(Tables):
         if len(options) not in (1, len(rows)):
             raise ValueError(f"expected {len(rows)} dicts of reset options, one for each table, not {len(options)}")
         starts = [self.options.start(each) for each in options]
-        self._reseed(seeds, rows)
-        self._seed_from_generators(rows)
+        self.seeds.reseed(seeds, rows)
+        self.seeds.draw_from_generators(rows)
         for part, (first, deck) in zip(rows.reshape(len(starts), -1), starts, strict=True):
             self.start(part, first, deck)
         self._open(rows)
@@ -145,60 +140,17 @@ class EnvTables(Tables):
 
     def restart(self, rows: Array) -> None:
         """Start these tables' next episodes."""
-        self._seed_from_generators(rows)
+        self.seeds.draw_from_generators(rows)
         self.start(rows)
         self._open(rows)
 
     def _open(self, rows: Array) -> None:
         """Play new episodes up to the caller's first turn."""
-        if self._unreported_deals:
-            for row in rows.tolist():
-                self._unreported_deals.pop(row, None)
+        self._finished.drop_unreported(rows)
         self.started, self.playing = True, False
         if self.seats:
             self.run(rows)
         self.playing = True
-
-    def _reseed(self, seeds: Seeds, rows: Array) -> None:
-        """Give these tables the seeds of a `reset`."""
-        if isinstance(seeds, Sequence | np.ndarray) and not isinstance(seeds, str):
-            if len(seeds) != len(self):
-                raise ValueError(f"expected {len(self)} seeds, one for each table, not {len(seeds)}")
-            seeds = dict(enumerate(seeds))
-        values: Any
-        if isinstance(seeds, Mapping):
-            rows = np.array([row for row in rows.tolist() if seeds.get(row) is not None], np.int64)
-            values = [table_seed(seeds[row]) for row in rows.tolist()]
-        elif seeds is None:
-            rows, values = rows[:0], ()
-        else:
-            values = (table_seed(seeds) + rows) & MAX_SEED
-        self.seed_once()
-        self.seed(values, rows=rows)
-        if self.generators:
-            for row in rows.tolist():
-                self.generators.pop(row, None)
-
-    def seed_once(self, seed: int | None = None) -> None:
-        """Give the tables their first seeds, unless they have them."""
-        if not self._seeded:
-            self._seeded = True
-            self.seed((table_seed(seed) + self.rows) & MAX_SEED)
-
-    def generator(self, row: int) -> tuple[np.random.Generator, int]:
-        """A table's `np_random` and `np_random_seed`, as a single environment would have them."""
-        if row not in self.generators:
-            self.seed_once()
-            seed = int(self.array["seed"][row])
-            self.generators[row] = np.random.default_rng(seed), seed
-        return self.generators[row]
-
-    def _seed_from_generators(self, rows: Array) -> None:
-        """A table whose `np_random` was assigned draws a seed from it for every episode."""
-        for row in self.generators.keys() & rows.tolist() if self.generators else ():
-            generator, seed = self.generators[row]
-            if seed == ASSIGNED:
-                self.seed(generator.integers(MAX_SEED), rows=row)
 
     # Stepping
 
@@ -232,7 +184,7 @@ class EnvTables(Tables):
             ended=np.zeros(size, np.bool_),
             forfeited=np.zeros(size, np.bool_),
             points=np.zeros((size, 2), np.int64),
-            showdowns=self._no_showdowns() if self.options.showdowns else None,
+            showdowns=self._finished.no_showdowns(size) if self.options.showdowns else None,
         )
 
     def split(self, outcome: Outcome, rows: Array) -> tuple[Outcome, Outcome]:
@@ -245,8 +197,8 @@ class EnvTables(Tables):
 
     def step(self, actions: Array, then: Callable[[slice], None] | None = None) -> Outcome:
         """Play actions that have passed `check`. `then` is given each slice of the tables once it is played."""
-        if self.generators:
-            self._seed_from_generators(np.flatnonzero(self.done))
+        if self.seeds.generators:
+            self.seeds.draw_from_generators(np.flatnonzero(self.done))
         outcome = self.no_outcome()
         filled_in = outcome.rewards, outcome.deal_ended, outcome.ended, outcome.forfeited, outcome.points
 
@@ -290,7 +242,7 @@ class EnvTables(Tables):
             self.seed(table_seed(seed))
         if deck is not None:
             place_deck(self.array, deck)
-        self._finished_deals, self._unreported_deals = [], {}
+        self._finished.clear()
         self.started = self.playing = True
         how = stepping.SHUFFLE if deck is None else stepping.DEAL_AS_IS
         if self.step_alone(how, first)[0]:
@@ -364,16 +316,10 @@ class EnvTables(Tables):
 
     # Finished deals
 
-    def _note_deal(self, row: int, table: Array) -> None:
-        if self._keeps_deals:
-            self._finished_deals.append(table)
-        if self.options.showdowns:
-            self._unreported_deals.setdefault(row, []).append(table)
-
     def deals(self, row: int) -> tuple[DealResult, ...]:
         """The finished deals of a table's episode."""
-        if self._keeps_deals:
-            return tuple(map(read_deal, self._finished_deals))
+        if self._finished.keeps_match:
+            return self._finished.of_match()
         if self.options.episode == "match":
             raise AttributeError("a batch does not keep a match's deals; use showdowns=True, or single environments")
         table = self.array[row : row + 1]
@@ -381,44 +327,21 @@ class EnvTables(Tables):
 
     def take_showdowns(self) -> Array:
         """By table and by seat of the caller's: a tuple of the showdowns since this was last called."""
-        showdowns = self._no_showdowns()
-        for row in [row for row in self._unreported_deals if self.array[row]["episode"]["steps"]]:
-            tables = self._unreported_deals.pop(row)
-            for seat in range(showdowns.shape[1]):
-                showdowns[row, seat] = tuple(read_showdown(rules_of(table), table, seat) for table in tables)
-        return showdowns
-
-    def _no_showdowns(self) -> Array:
-        showdowns = np.empty((len(self), self._callers_seats), object)
-        showdowns.fill(())
-        return showdowns
+        return self._finished.take_showdowns(self.array)
 
     # Saving
 
     def state_dict(self, objects: bool = True) -> dict[str, Any]:
-        return super().state_dict(objects) | {
-            "started": self.started,
-            "playing": self.playing,
-            "seeded": self._seeded,
-            "warned": self._warned,
-            "finished_deals": list(map(store_tables, self._finished_deals)),
-            "unreported_deals": {
-                str(row): list(map(store_tables, tables)) for row, tables in self._unreported_deals.items()
-            },
-            "generators": {str(row): copy.deepcopy(each) for row, each in self.generators.items() if objects},
-        }
+        own = {"started": self.started, "playing": self.playing, "warned": self._warned}
+        return super().state_dict(objects) | own | self.seeds.state_dict(objects) | self._finished.state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         super().load_state_dict(state)
         self.started = state["started"]
         self.playing = state["playing"]
-        self._seeded = state["seeded"]
         self._warned = state["warned"]
-        self._finished_deals = [self._loaded(each) for each in state["finished_deals"]]
-        self._unreported_deals = {
-            int(row): [self._loaded(each) for each in tables] for row, tables in state["unreported_deals"].items()
-        }
-        self.generators = {int(row): copy.deepcopy(each) for row, each in state["generators"].items()}
+        self.seeds.load_state_dict(state)
+        self._finished.load_state_dict(state, self._loaded)
         if self.started:
             movers = np.empty(len(self), np.int64)
             stepping.write_masks(self.array, self.rows, self.roster, self.masks, movers)

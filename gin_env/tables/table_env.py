@@ -42,7 +42,7 @@ class TableEnv(gym.Env[Any, Any]):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "np_random":
-            self._tables.generators[self._row] = value, ASSIGNED
+            self._tables.seeds.generators[self._row] = value, ASSIGNED
         elif name in (*SHARED, "observation_space", "action_space", "opponent", "deals") or hasattr(TableEnv, name):
             raise AttributeError(f"cannot set {name!r}: the tables share their options, so make a new environment")
         else:
@@ -50,11 +50,11 @@ class TableEnv(gym.Env[Any, Any]):
 
     @property  # type: ignore[misc]
     def np_random(self) -> np.random.Generator:
-        return self._tables.generator(self._row)[0]
+        return self._tables.seeds.generator(self._row)[0]
 
     @property
     def np_random_seed(self) -> int:
-        return self._tables.generator(self._row)[1]
+        return self._tables.seeds.generator(self._row)[1]
 
     @property
     def opponent_name(self) -> str:

@@ -24,6 +24,7 @@ from gin_env.seats.pools import RulePool
 from gin_env.seats.sampling import seat_under
 from gin_env.tables import episodes
 from gin_env.tables.episodes import BY_CALLER, COIN, ENTRY, REMEMBERING
+from gin_env.tables.seeds import seed_tables
 
 MAX_TABLES = 262_144
 CALLER: Final = None
@@ -125,10 +126,9 @@ class Tables:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def seed(self, seeds: Any, episodes_played: Any = 0, rows: Any = slice(None)) -> None:
-        """Fix the cards of these tables' later episodes. They depend on the seed and the episode's number alone."""
-        self.array["seed"][rows] = seeds
-        self.array["episode"]["number"][rows] = episodes_played
+    def seed(self, seeds: Any, episodes_played: Any = 0) -> None:
+        """Fix the cards of every table's later episodes."""
+        seed_tables(self.array, seeds, episodes_played)
 
     def start(self, rows: Array, first: int = COIN, deck: Sequence[int] | None = None) -> None:
         """Deal these tables' next episodes, in which the seat `first` starts. Nobody moves until `run`."""

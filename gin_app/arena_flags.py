@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 import agents
+from gin_app.flags import flag_of
 from gin_env.players.program import MOVE_SECONDS
 
 PLAYER_KINDS = f'{", ".join(agents.PLAYER_NAMES)}, a run folder, a checkpoint, module:attribute or "run:COMMAND"'
@@ -27,7 +28,7 @@ def add_loading_arguments(parser: argparse.ArgumentParser, without: Collection[s
     """A flag for each keyword of `agents.load`, but for those named in `without`."""
     names = [name for name in _LOADING if name not in without]
     for name in names:
-        parser.add_argument(f"--{name.replace('_', '-')}", **_LOADING[name])
+        parser.add_argument(flag_of(name), **_LOADING[name])
     parser.set_defaults(loading_flags=names)
 
 

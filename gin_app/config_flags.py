@@ -12,6 +12,7 @@ from agents.training.config import Config
 from agents.training.config_file import parse_toml
 from agents.training.layers import Settings
 from gin_app.arena_flags import RULES_FORMS
+from gin_app.flags import flag_of
 from gin_env.checks import brief, one_of
 
 _KINDS = {field.name: field.type for field in dataclasses.fields(Config)}
@@ -23,10 +24,6 @@ _HELP = {
     "minutes": "train for this long instead of a number of steps",
     "warm_start": "start from a run folder, a checkpoint or a shipped agent",
 }
-
-
-def flag_of(key: str) -> str:
-    return f"--{key.replace('_', '-')}"
 
 
 def add_config_flags(

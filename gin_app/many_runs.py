@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from agents.players.quiet import prints_to_stderr
-from agents.storage import RUNS
-from gin_env import outputs
+from gin_app.out_folder import add_out_flag, out_folder
 
 
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", type=Path, metavar="DIR", help="for the run folders (default: a new one in runs/)")
+    add_out_flag(parser, "the run folders")
     parser.add_argument("--resume", action="store_true", help="go on with the work in --out")
     parser.add_argument("--jobs", type=int, metavar="N", help="the most runs at a time (default: as many as fit)")
     parser.add_argument(
@@ -23,12 +22,6 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--address", help="a Ray cluster's HOST:PORT, or auto (default: this machine)")
     parser.add_argument("--json", action="store_true", help="print one JSON object instead of a table")
-
-
-def resumed_folder(args: argparse.Namespace) -> Path | None:
-    if args.resume and args.out is None:
-        raise ValueError("--resume needs the earlier folder as --out")
-    return args.out.expanduser() if args.resume else None
 
 
 def run_options(args: argparse.Namespace) -> dict[str, Any]:
@@ -40,19 +33,17 @@ def run_options(args: argparse.Namespace) -> dict[str, Any]:
 @contextlib.contextmanager
 def working_folder(args: argparse.Namespace, stem: str, command: Sequence[str], plan: str) -> Iterator[Path]:
     """The folder for the runs. If the work ends early, say how `command` resumes it."""
-    out = outputs.new_folder(RUNS, stem) if args.out is None else args.out.expanduser()
-    try:
-        with prints_to_stderr():  # Whatever Ray or the user's code prints must not spoil the JSON.
+    # Whatever Ray or the user's code prints must not spoil the JSON.
+    with out_folder(args.out, stem) as out, prints_to_stderr():
+        try:
             yield out
-    except BaseException as error:
-        if isinstance(error, KeyboardInterrupt) and (out / plan).exists():
-            again = ["gin-rummy", *command, "--out", str(out), "--resume"]
-            again += [f"--{name}={getattr(args, name)}" for name in ("jobs", "address") if getattr(args, name)]
-            again += {True: ["--ray"], False: ["--no-ray"], None: []}[args.ray]
-            print(f"Each run's last checkpoint is in {out}. To go on:\n  {shlex.join(again)}", file=sys.stderr)
-        elif args.out is None:
-            outputs.remove_if_unused(out)
-        raise
+        except KeyboardInterrupt:
+            if (out / plan).exists():
+                again = ["gin-rummy", *command, "--out", str(out), "--resume", *["--json"] * args.json]
+                again += [f"--{name}={getattr(args, name)}" for name in ("jobs", "address") if getattr(args, name)]
+                again += {True: ["--ray"], False: ["--no-ray"], None: []}[args.ray]
+                print(f"Each run's last checkpoint is in {out}. To go on:\n  {shlex.join(again)}", file=sys.stderr)
+            raise
 
 
 def _show_progress(run: Path) -> None:

@@ -1,18 +1,20 @@
 """Get a result that can be compared with others: train a config on a fixed track, or score players on one."""
 
 import argparse
-import json
 import sys
-from pathlib import Path
 from typing import Any
 
 from agents.players.quiet import prints_to_stderr
 from gin_app.arena_flags import PLAYER_KINDS, add_loading_arguments, loading_options
-from gin_app.many_runs import add_run_arguments, resumed_folder, run_options, working_folder
+from gin_app.flags import refuse_flags, user_path
+from gin_app.long_runs import print_figures
+from gin_app.many_runs import add_run_arguments, run_options, working_folder
+from gin_app.out_folder import resumed_folder
 from gin_app.reports.benchmark_table import benchmark_text
 from gin_app.reports.results_folder import printable
 
 _FOR_TRAINING = ("out", "resume", "jobs", "ray", "address", "set")
+_NEEDS_CONFIG = "is for training, so it needs --config"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     parser.add_argument("track", help=", ".join(TRACKS))
     parser.add_argument("players", nargs="*", metavar="PLAYER", help=f"one for each training seed: {PLAYER_KINDS}")
-    parser.add_argument("--config", type=Path, metavar="FILE", help="a training config, to train with five seeds")
+    parser.add_argument("--config", type=user_path, metavar="FILE", help="a training config, to train with five seeds")
     add_run_arguments(parser)
     add_loading_arguments(parser)
     add_config_flags(parser, ())
@@ -30,20 +32,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if bool(args.players) == (args.config is not None):
         raise ValueError("give either --config FILE, to train five seeds, or the players to score")
-    try:
-        result = _score(args) if args.players else _train(args)
-    except BaseException as error:
-        if args.players and (finished := getattr(error, "figures", None)):
-            _show(finished, args.json)
-        raise
-    _show(result, args.json)
+    print_figures(lambda: _score(args) if args.players else _train(args), benchmark_text, args.json)
 
 
 def _train(args: argparse.Namespace) -> dict[str, Any]:
     from agents.benchmark.benchmark import PLAN, Benchmark
     from gin_app.config_flags import flag_layer
 
-    _refuse(loading_options(args), "is for players that are given, so it cannot go with --config")
+    refuse_flags(args, args.loading_flags, "is for players that are given, so it cannot go with --config")
     resumed_folder(args)
     benchmark = Benchmark(args.track, args.config, flag_layer(args))
     command = ["benchmark", args.track, "--config", str(args.config), *(f"--set={each}" for each in args.set)]
@@ -56,21 +52,12 @@ def _train(args: argparse.Namespace) -> dict[str, Any]:
 def _score(args: argparse.Namespace) -> dict[str, Any]:
     from agents.benchmark import score_players
 
-    given = {name: getattr(args, name) for name in _FOR_TRAINING} | {"no_ray": args.ray is False}
-    _refuse(given, "is for training, so it needs --config")
+    refuse_flags(args, _FOR_TRAINING, _NEEDS_CONFIG)
+    if args.ray is False:
+        raise ValueError(f"--no-ray {_NEEDS_CONFIG}")
     with prints_to_stderr():
         return score_players(args.track, args.players, on_score=_show_score, **loading_options(args))
 
 
-def _refuse(flags: dict[str, Any], why: str) -> None:
-    for name, value in flags.items():
-        if value is not None and value is not False and value != []:
-            raise ValueError(f"--{name.replace('_', '-')} {why}")
-
-
 def _show_score(player: str, score: float) -> None:
     print(f"{printable(player)}: score {score:.4f}", file=sys.stderr)
-
-
-def _show(result: dict[str, Any], as_json: bool) -> None:
-    print(json.dumps(result) if as_json else benchmark_text(result), flush=True)

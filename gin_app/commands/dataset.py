@@ -1,11 +1,11 @@
 """Write a player's decisions as a data set for imitation: arrays in a .npz file, or chat messages in a .jsonl file."""
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 from agents.players.loading import load_all
 from gin_app.arena_flags import PLAYER_KINDS, TRAINED_RULES, add_loading_arguments, loading_options
+from gin_app.flags import user_path
 from gin_app.long_runs import long_run
 from gin_env.records import write_chat_dataset, write_dataset
 
@@ -18,7 +18,7 @@ _FORMAT_FLAGS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("player", help=PLAYER_KINDS)
-    parser.add_argument("file", type=Path, help="a new file")
+    parser.add_argument("file", type=user_path, help="a new file")
     parser.add_argument("--against", metavar="PLAYER", help="an opponent, whose moves are left out (default: itself)")
     parser.add_argument("--decisions", type=int, default=100_000, help="the number of rows (default: 100000)")
     parser.add_argument("--rules", help=TRAINED_RULES)

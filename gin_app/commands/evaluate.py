@@ -4,6 +4,7 @@ import argparse
 
 from agents.evaluation.arena import evaluate
 from gin_app.arena_flags import PLAYER_KINDS, add_arena_arguments, arena_options
+from gin_app.flags import user_path
 from gin_app.long_runs import Figures, long_run, print_figures
 from gin_app.reports.figures import evaluation_table
 
@@ -12,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("player", help=PLAYER_KINDS)
     parser.add_argument("opponent", help="the same choices")
     add_arena_arguments(parser)
-    parser.add_argument("--record", metavar="FILE", help="write every match to a new JSON Lines file")
+    parser.add_argument("--record", type=user_path, metavar="FILE", help="write every match to a new JSON Lines file")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -1,31 +1,28 @@
 """Write a learned player's network as ONNX: observations and masks in, the probabilities of the 108 actions out."""
 
 import argparse
-from pathlib import Path
 
 import agents
+from gin_app.arena_flags import add_loading_arguments, loading_options
+from gin_app.flags import user_path
 from gin_env.files import write_atomically
 from gin_env.players import player_name
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("player", help="a shipped agent, a run folder, a checkpoint or a Stable-Baselines3 (SB3) zip")
-    parser.add_argument("file", type=Path, metavar="FILE.onnx", help="where to write it")
+    parser.add_argument("file", type=user_path, metavar="FILE.onnx", help="where to write it")
     parser.add_argument("--rules", help="chooses the weights of pretrained (default: five_deals)")
-    parser.add_argument("--network", action="append", metavar="MODULE:CLASS", help="the class of your own network")
-    parser.add_argument("--observation", help="the encoding of an SB3 zip that does not record it")
-    parser.add_argument("--activation", help="the activation of an SB3 zip that does not record it")
+    add_loading_arguments(parser, without=("sample", "move_seconds"))
 
 
 def run(args: argparse.Namespace) -> None:
     from agents.players.learned import Learned, Recurrent
 
-    file = args.file.expanduser()
+    file = args.file
     if file.suffix.lower() != ".onnx":  # So that a slip in the order of the arguments cannot replace a checkpoint.
         raise ValueError(f"the file's name must end in .onnx, unlike {file}")
-    player = agents.load(
-        args.player, args.rules, observation=args.observation, activation=args.activation, network=args.network
-    )
+    player = agents.load(args.player, args.rules, **loading_options(args))
     if not isinstance(player, Learned) or (hasattr(player, "initial_state") and not isinstance(player, Recurrent)):
         raise ValueError(
             f"{player_name(player)} does not play by a network alone, so it cannot be exported; "

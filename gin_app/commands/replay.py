@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gin_app.arena_flags import RULES_FORMS, loading_options
+from gin_app.flags import user_path
 from gin_app.web.errors import RequestError
 from gin_app.web.options import add_player_arguments, add_server_arguments, server_flags_given
 from gin_env import stopping
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("record", type=Path, help="a file from evaluate --record, RecordEpisodes or the table")
+    parser.add_argument("record", type=user_path, help="a file from evaluate --record, RecordEpisodes or the table")
     parser.add_argument("--match", type=int, metavar="N", help="only this match, counted from 1")
     parser.add_argument("--agent", metavar="PLAYER", help="show this player's choice beside the move played")
     add_player_arguments(parser)

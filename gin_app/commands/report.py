@@ -2,9 +2,9 @@
 
 import argparse
 import sys
-from pathlib import Path
 
-from agents.storage import RUNS
+from gin_app.flags import user_path
+from gin_app.out_folder import add_out_flag, out_folder
 from gin_env import outputs, stopping
 from gin_env.checks import one_of
 from gin_env.files import read_text
@@ -15,12 +15,14 @@ CURVES = "curves.png"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     from gin_app.reports.seed_table import FORMATS
 
-    parser.add_argument("folders", nargs="+", type=Path, metavar="DIR", help="run folders, or folders that hold them")
+    parser.add_argument(
+        "folders", nargs="+", type=user_path, metavar="DIR", help="run folders, or folders that hold them"
+    )
     parser.add_argument(
         "--format", type=str.lower, choices=FORMATS, default="text", help="of the table that is printed (default: text)"
     )
     parser.add_argument("--metric", help="the column of metrics.csv to draw (default: exploitability, or win_rate)")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="for the files (default: a new folder in runs/)")
+    add_out_flag(parser, "the files")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -28,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     from gin_app.reports.run_groups import read_groups
     from gin_app.reports.seed_table import FORMATS
 
-    groups = read_groups([folder.expanduser() for folder in args.folders])
+    groups = read_groups(args.folders)
     logged = [run.curves for group in groups for run in group.runs]
     if args.metric is None:
         metric = "exploitability" if all("exploitability" in curves for curves in logged) else "win_rate"
@@ -39,10 +41,9 @@ def run(args: argparse.Namespace) -> None:
     if picture := curves_png(groups, metric):
         files[CURVES] = picture
 
-    out = outputs.new_folder(RUNS, "report") if args.out is None else args.out.expanduser()
-    for name in files:
-        outputs.require_new(out / name)
-    with stopping.deferred():
+    with out_folder(args.out, "report") as out, stopping.deferred():
+        for name in files:
+            outputs.require_new(out / name)
         for name, data in files.items():
             with outputs.creating(out / name) as file:
                 file.write(data)

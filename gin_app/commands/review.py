@@ -15,6 +15,7 @@ from agents.players.loading import load_all
 from agents.review import Summary, review_match
 from agents.review.values import require_values
 from gin_app.arena_flags import ON_ILLEGAL_HELP, PLAYER_KINDS, TRAINED_RULES, add_loading_arguments, loading_options
+from gin_app.flags import refuse_flags, user_path
 from gin_app.long_runs import Figures, long_run, reporting
 from gin_app.reports.review_text import review_text
 from gin_env import DealResult, outputs, stopping
@@ -30,7 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="FILE|PLAYER", help=f"a record file, or {PLAYER_KINDS}")
     parser.add_argument("--worst", type=int, metavar="N", help="mistakes to list a player (default: 5; JSON: 100)")
     parser.add_argument("--json", action="store_true", help="print one JSON object instead of text")
-    parser.add_argument("--picture", type=Path, metavar="FILE", help=f"draw it too, in a new {'/'.join(_PICTURES)}")
+    parser.add_argument(
+        "--picture", type=user_path, metavar="FILE", help=f"draw it too, in a new {'/'.join(_PICTURES)}"
+    )
     parser.add_argument("--match", type=int, metavar="N", help="only this match of a file, counted from 1")
     playing = parser.add_argument_group("for a player")
     playing.add_argument("--against", metavar="PLAYER", help=f"the opponent (default: {_DEFAULTS['against']})")
@@ -38,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     playing.add_argument("--matches", type=int, help=f"both seats together (default: {_DEFAULTS['matches']})")
     playing.add_argument("--seed", type=int, help=f"fixes the decks (default: {_DEFAULTS['seed']})")
     playing.add_argument("--on-illegal", metavar="POLICY", help=ON_ILLEGAL_HELP)
-    playing.add_argument("--record", metavar="FILE", help="keep the matches in a new JSON Lines file, to replay them")
+    playing.add_argument("--record", type=user_path, metavar="FILE", help="keep the matches in a new JSON Lines file")
     add_loading_arguments(parser)
 
 
@@ -72,7 +75,7 @@ def _check_picture(path: Path) -> None:
 
 def _names_record(source: str) -> bool:
     """Any file is a record unless it is named as weights are. So is a missing one that is named as records are."""
-    path = Path(source)
+    path = user_path(source)
     if not names_file(source) or path.suffix.lower() in (".safetensors", ".zip"):
         return False
     if os.path.exists(path):  # noqa: PTH110  (it copes with overlong names)
@@ -81,11 +84,11 @@ def _names_record(source: str) -> bool:
 
 
 def _read(args: argparse.Namespace, summary: Summary) -> None:
-    for name in (*_DEFAULTS, "rules", "record", *loading_options(args)):
-        if (given := getattr(args, name)) is not None and given is not False:
-            raise ValueError(f"--{name.replace('_', '-')} is for reviewing a player, but {args.source} is a record")
+    for_a_player = (*_DEFAULTS, "rules", "record", *args.loading_flags)
+    refuse_flags(args, for_a_player, f"is for reviewing a player, but {args.source} is a record")
+    path = user_path(args.source)
     with long_run(None, quiet=args.json) as advance:
-        for record in read_records(args.source) if args.match is None else [read_record(args.source, args.match)]:
+        for record in read_records(path) if args.match is None else [read_record(path, args.match)]:
             reviewed = review_match(record)
             with stopping.deferred():
                 summary.add(reviewed, args.match)

@@ -6,13 +6,15 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from gin_app.many_runs import add_run_arguments, resumed_folder, run_options, working_folder
+from gin_app.flags import user_path
+from gin_app.many_runs import add_run_arguments, run_options, working_folder
+from gin_app.out_folder import resumed_folder
 from gin_app.reports.sweep_table import sweep_csv, sweep_text
 from gin_env import outputs, stopping
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("config", type=Path, help="a sweep file, such as configs/sweep.toml")
+    parser.add_argument("config", type=user_path, help="a sweep file, such as configs/sweep.toml")
     add_run_arguments(parser)
 
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agents.players.quiet import prints_to_stderr
-from agents.storage import RUNS
 from agents.tournament import Tournament
 from gin_app.arena_flags import PLAYER_KINDS, add_arena_arguments, arena_options
 from gin_app.long_runs import Figures, long_run, reporting
+from gin_app.out_folder import add_out_flag, out_folder
 from gin_app.reports.cross_table import cross_table_csv, pairings_csv, tournament_text
 from gin_env import outputs
 
@@ -21,7 +21,7 @@ FILES = ("tournament.json", "tournament.txt", "cross_table.csv", "pairings.csv",
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("players", nargs="+", metavar="PLAYER", help=f"two or more of: {PLAYER_KINDS}")
     add_arena_arguments(parser)
-    parser.add_argument("--out", type=Path, metavar="DIR", help="for the results (default: a new folder in runs/)")
+    add_out_flag(parser, "the results")
     parser.add_argument(
         "--ray", action=argparse.BooleanOptionalAction, help="by default, Ray is used if installed and the job is long"
     )
@@ -44,20 +44,19 @@ def run(args: argparse.Namespace) -> None:
             _write(folder, results)
         print(f"\nThe results are in {folder}", file=sys.stderr)
 
-    with _own_folder(args.out) as folder:
+    with out_folder(args.out, "tournament") as folder, _reserved(folder):
         reporting(play, keep)
 
 
 @contextlib.contextmanager
-def _own_folder(out: Path | None) -> Iterator[Path]:
+def _reserved(folder: Path) -> Iterator[None]:
     """Make sure, before any match is played, that the files can be written and will replace nothing."""
-    folder = outputs.new_folder(RUNS, "tournament") if out is None else out.expanduser()
-    ours = out is None or not folder.exists()
+    ours = not folder.exists()
     with outputs.claimed(folder):
         try:
             if taken := [name for name in FILES if (folder / name).exists()]:
                 raise FileExistsError(f"{folder} already holds {taken[0]}; choose another --out")
-            yield folder
+            yield
         finally:
             with contextlib.suppress(OSError):
                 (folder / outputs.LOCK).unlink()

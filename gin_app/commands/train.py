@@ -1,14 +1,13 @@
 """Train an agent, and evaluate it. Flags override the config file."""
 
 import argparse
-import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agents.storage import RUNS
+from gin_app.flags import user_path
+from gin_app.out_folder import add_out_flag, out_folder
 from gin_app.reports.figures import evaluation_table
 from gin_app.resumable import saying_how_to_resume
-from gin_env import outputs
 
 if TYPE_CHECKING:
     from agents.training import Config
@@ -17,8 +16,8 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     from gin_app.config_flags import add_config_flags
 
-    parser.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML; see configs/")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: a new one in runs/)")
+    parser.add_argument("--config", type=user_path, metavar="FILE", help="settings in TOML; see configs/")
+    add_out_flag(parser, "the run")
     parser.add_argument("--resume", action="store_true", help="go on with --out, or the latest unfinished run")
     parser.add_argument(
         "--network",
@@ -34,16 +33,13 @@ def run(args: argparse.Namespace) -> None:
     from agents.training import folder, train
     from gin_app.config_flags import assignments
 
-    out = args.out.expanduser() if args.out else folder.latest_unfinished() if args.resume else None
+    out = folder.latest_unfinished() if args.resume and args.out is None else args.out
     if out is not None and args.resume and not args.config and not (out.is_dir() and folder.is_unused(out)):
         config = _stored_config(out, args)
     else:
         config = _given_config(args)
     _check_networks(config, args.network)
-    with contextlib.ExitStack() as stack:
-        if out is None:
-            out = outputs.new_folder(RUNS, args.config.stem if args.config else config.rules.nearest_preset)
-            stack.callback(_remove_if_empty, out)
+    with out_folder(out, args.config.stem if args.config else config.rules.nearest_preset) as out:
         again = ["train", "--resume", "--out", str(out), *(f"--network={each}" for each in args.network)]
         if config.imports:
             again += [f"--config={args.config}"] if args.config else []
@@ -51,13 +47,6 @@ def run(args: argparse.Namespace) -> None:
         with saying_how_to_resume(again):
             figures = train(config, out, args.resume, network=args.network)
     print(f"{evaluation_table(figures)}\n\nThe weights, metrics and learning curve are in {out}")
-
-
-def _remove_if_empty(out: Path) -> None:
-    """A run that was refused leaves nothing behind."""
-    with contextlib.suppress(OSError):
-        out.rmdir()
-        out.parent.rmdir()
 
 
 def _given_config(args: argparse.Namespace) -> "Config":

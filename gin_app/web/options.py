@@ -1,9 +1,9 @@
 """The command-line options that `play` and `replay --browser` share."""
 
 import argparse
-from pathlib import Path
 
 from gin_app.arena_flags import add_loading_arguments
+from gin_app.flags import flag_of, user_path
 
 DEFAULT_PORT = 8710
 
@@ -15,7 +15,7 @@ def add_server_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--no-open", action="store_true", help="print the address without opening a browser")
     group.add_argument(
         "--scores",
-        type=Path,
+        type=user_path,
         metavar="FILE",
         help="best scores; saved matches go beside it (default: ~/.local/share/gin-env/best.json)",
     )
@@ -26,7 +26,7 @@ def server_flags_given(args: argparse.Namespace) -> list[str]:
     parser = argparse.ArgumentParser()
     add_server_arguments(parser)
     defaults = vars(parser.parse_args([]))
-    return [f"--{name.replace('_', '-')}" for name, value in defaults.items() if getattr(args, name) != value]
+    return [flag_of(name) for name, value in defaults.items() if getattr(args, name) != value]
 
 
 def add_player_arguments(parser: argparse.ArgumentParser) -> None:

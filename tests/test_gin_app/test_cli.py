@@ -95,3 +95,18 @@ def test_piped_progress_shows_the_speed_even_while_nothing_finishes(monkeypatch)
         advance(3)
         assert shown.wait(30)
     assert "matches" in log.getvalue() and "\r" not in log.getvalue()
+
+
+def test_a_path_after_an_equals_sign_may_begin_with_a_tilde(tmp_path, monkeypatch):
+    home, work = tmp_path / "home", tmp_path / "work"
+    home.mkdir()
+    work.mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
+    monkeypatch.chdir(work)
+    assert main(["evaluate", "simple", "expert", "--matches", "2", "--record=~/matches.jsonl"]) == 0
+    assert main(["replay", "~/matches.jsonl", "--check"]) == 0
+    assert main(["review", "~/matches.jsonl", "--picture=~/review.svg"]) == 0
+    assert main(["dataset", "simple", "~/rows.npz", "--decisions", "10"]) == 0
+    assert {file.name for file in home.iterdir()} >= {"matches.jsonl", "review.svg", "rows.npz"}
+    assert not list(work.iterdir())

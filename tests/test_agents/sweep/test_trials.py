@@ -138,7 +138,7 @@ def test_a_signal_prints_the_finished_trials_and_the_command_that_goes_on(monkey
     assert (first["evaluation"]["matches"], second["error"]) == (20, "it did not finish")
     (again,) = (line for line in printed.err.splitlines() if "--resume" in line)
     assert main(shlex.split(again)[1:]) == 0
-    assert "mean of 2 seeds" in capsys.readouterr().out
+    assert all(run["evaluation"] for run in json.loads(capsys.readouterr().out)["settings"][0]["runs"])
 
 
 def test_no_more_than_jobs_run_at_once_and_a_worker_that_always_dies_is_given_up():

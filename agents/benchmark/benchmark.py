@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.benchmark.scoring import FORMAT, OnScore, measure, result_of
-from agents.benchmark.terms import configs_for, require_budget
+from agents.benchmark.terms import budget_breach, configs_for
 from agents.benchmark.tracks import SEEDS, track_named
 from agents.models.checkpoints import LAST, read_checkpoint
 from agents.players.loading import load
@@ -81,7 +81,8 @@ class Benchmark(Trials):
         score = folder.read_object(run / SCORE)
         if score is None or score.keys() != {"format", "track", "steps", "measured"}:
             steps = read_checkpoint(run / LAST).about["steps"]
-            require_budget(self.track, steps)
+            if breach := budget_breach(self.track, steps):  # An own algorithm can take more than its config says.
+                raise ValueError(f"the track {self.track.name} {breach}")
             player = load(run / LAST, self.track.rules, network=trial.config.network)
             measured = measure(self.track, player, place)
             score = {"format": FORMAT, "track": self.track.name, "steps": steps, "measured": measured}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-from agents.benchmark.terms import breaches_by
+from agents.benchmark.entries import entry_of, terms_kept
 from agents.benchmark.tracks import MATCHES, SEEDS, VERSION, Track, track_named
 from agents.evaluation.arena import evaluate
 from agents.evaluation.exact import exact_exploitability
@@ -83,12 +83,11 @@ def score_players(
         raise ValueError(f"give a list of 1 to {len(SEEDS)} players, one for each training seed")
     given = [_last_weights(each) for each in players]
     _, contestants = load_all(given, [0] * len(given), terms.rules, **loading)
+    entries = [entry_of(each, contestant.player) for each, contestant in zip(given, contestants, strict=True)]
     measured: list[tuple[str, list[float]]] = []
 
     def so_far() -> dict[str, Any]:
-        scored = [contestant.player for contestant in contestants[: len(measured)]]
-        breaches = list(breaches_by(given[: len(measured)], scored))
-        return result_of(terms, measured) | {"seeds": None, "steps": None, "breaches": breaches}
+        return result_of(terms, measured) | terms_kept(terms, entries[: len(measured)])
 
     with keeping_figures(lambda: so_far() if measured else None):
         for place, contestant in enumerate(contestants):

@@ -25,5 +25,5 @@ def benchmark_text(result: dict[str, Any]) -> str:
         lines.append("Exploitability is in points a deal, and lower is better.")
     lines += [f"This is not comparable with the references: {breach}." for breach in result["breaches"]]
     if result["seeds"] is None:
-        lines.append("These players were trained elsewhere, so their opponents and steps could not be checked.")
+        lines.append("The opponents and steps of players that were trained elsewhere cannot be checked.")
     return "\n".join(lines)

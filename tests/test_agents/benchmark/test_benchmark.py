@@ -12,8 +12,9 @@ from resume_support import Killed
 
 import agents
 from agents.benchmark import TRACKS, Benchmark, score_players, scoring, tracks
-from agents.models.checkpoints import LAST
+from agents.models.checkpoints import BEST, LAST
 from agents.sweep.seeds import across_seeds
+from agents.training import load_config, train
 from gin_app.cli import main
 from gin_env import encoding
 
@@ -115,6 +116,7 @@ def test_five_seeds_resume_and_their_last_weights_score_the_same_as_outside_play
     assert outside["players"] == result["players"] == [f"out/seed{seed}/{LAST}" for seed in tracks.SEEDS]
     assert outside["scores"] == result["scores"]
     assert outside["breaches"] == result["breaches"] == []
+    assert (outside["seeds"], outside["steps"]) == (result["seeds"], result["steps"])
 
     assert main(["report", "out", "--out", "report"]) == 0
     assert capfd.readouterr().out.splitlines()[1].split()[:6] == ["out", "seven_card", "expert", "last", "5", "256"]
@@ -122,7 +124,7 @@ def test_five_seeds_resume_and_their_last_weights_score_the_same_as_outside_play
     Path("out/seed1002/score.json").unlink()
     benchmark = Benchmark("seven", "config.toml")
     benchmark.track = benchmark.track._replace(steps=200)  # As if an own algorithm had taken more than it should.
-    with pytest.raises(ValueError, match="1 of 5 seeds failed; seed1002: it took 256 steps"):
+    with pytest.raises(ValueError, match=r"1 of 5 seeds failed; seed1002: .* 200 steps, and a run took 256"):
         benchmark.run("out", resume=True)
 
 
@@ -148,6 +150,30 @@ def test_players_that_break_a_term_are_not_comparable(last, sample, cause):
     shutil.copy("0", "copy")
     breaches = score_players("computer", ["0", "1", "2", "3", last], sample=sample)["breaches"]
     assert [cause in breach for breach in breaches] == ([True] if cause else [])
+
+
+@pytest.mark.parametrize(
+    ("changes", "file", "cause"),
+    [
+        ({}, "", None),
+        ({}, BEST, "not its best"),
+        ({"opponent": "expert"}, "", "heuristic alone, not expert"),
+        ({"rules": "eaai"}, "", "under five_deals, not eaai"),
+        ({"steps": 512}, "", "a run took 512"),
+        ({"seed": 7}, "", "seeds 1001 to 1005"),
+        ({"warm_start": "first"}, "", "from nothing"),
+        ({"seed": 1001, "entropy": 0.5}, "", "given twice"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*was trained")
+def test_a_given_run_is_checked_against_every_term(changes, file, cause, monkeypatch):
+    monkeypatch.setitem(TRACKS, "computer", TRACKS["computer"]._replace(steps=256))
+    config = load_config(written(SMALL)).changed({"observation": "planes", "rules": "five_deals", "seed": 1001})
+    train(config, "first", quiet=True)
+    train(config.changed({"seed": 1002} | changes), "second", quiet=True)
+    too_few, *others = score_players("computer", ["first", Path("second", file)])["breaches"]
+    assert "takes 5 seeds" in too_few
+    assert [cause in breach for breach in others] == ([True] if cause else [])
 
 
 def test_a_signal_keeps_the_scores_that_were_finished(monkeypatch, capfd):

@@ -1,0 +1,82 @@
+"""Players that are given for scoring: what their files say of their training, and which terms they break."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from agents.benchmark.terms import budget_breach, observation_breach, rules_breach, training_breach
+from agents.benchmark.tracks import OBSERVATIONS, SEEDS, Track
+from agents.models.checkpoints import is_zip, read_checkpoint
+from agents.training.config import Config
+from agents.training.kept_weights import fingerprint, weights_file
+from gin_env.players import Player
+from gin_env.seats import take_seat
+from gin_env.seats.registry import PlayerLike
+
+
+class Run(NamedTuple):
+    """The run of our trainer that wrote a checkpoint."""
+
+    config: Config
+    steps: int
+    selected: bool
+    """Whether these weights were chosen against its judges."""
+
+
+class Entry(NamedTuple):
+    player: Player
+    run: Run | None
+    identity: object
+    """The same for two copies of one file, and for two files of one training seed."""
+
+
+def entry_of(given: PlayerLike, player: Player) -> Entry:
+    """`player` was loaded from `given`."""
+    if not isinstance(given, str | os.PathLike):
+        return Entry(player, None, id(given))
+    name = str(given)
+    run = _run_behind(name)
+    return Entry(player, run, run.config.seed if run else fingerprint(name) or name)
+
+
+def _run_behind(name: str) -> Run | None:
+    file = weights_file(name)
+    about = {} if file is None or is_zip(file) else read_checkpoint(file).about
+    if not about.keys() >= {"config", "steps"}:
+        return None
+    return Run(Config.from_dict(about["config"]), about["steps"], "selection_win_rate" in about)
+
+
+def terms_kept(track: Track, entries: Sequence[Entry]) -> dict[str, Any]:
+    """The `seeds`, `steps` and `breaches` of these entries' result."""
+    runs = [entry.run for entry in entries if entry.run]
+    all_known = len(runs) == len(entries)
+    return {
+        "seeds": [run.config.seed for run in runs] if all_known else None,
+        "steps": max(run.steps for run in runs) if all_known else None,
+        "breaches": list(dict.fromkeys(f"the track {each}" for each in _breaches(track, entries) if each)),
+    }
+
+
+def _breaches(track: Track, entries: Sequence[Entry]) -> Iterator[str | None]:
+    if len(entries) < len(SEEDS):
+        yield f"takes {len(SEEDS)} seeds, not {len(entries)}"
+    if len({entry.identity for entry in entries}) < len(entries):
+        yield "takes one player from each seed, and one is given twice"
+    for player, run, _ in entries:
+        yield observation_breach(getattr(player, "observation", OBSERVATIONS[0]))
+        if (rules := getattr(player, "trained_rules", None)) is not None:
+            yield rules_breach(track, rules)
+        if take_seat(player).sample:
+            yield "takes the likeliest move, and a player samples its moves"
+        if run:
+            yield from _breaches_in_training(track, run)
+
+
+def _breaches_in_training(track: Track, run: Run) -> Iterator[str | None]:
+    yield training_breach(track, run.config)
+    yield budget_breach(track, run.steps)
+    if run.config.seed not in SEEDS:
+        yield f"trains the seeds {SEEDS[0]} to {SEEDS[-1]}, and no other"
+    if run.selected:
+        yield "scores a run's last weights, not its best"

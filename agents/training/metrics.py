@@ -10,11 +10,16 @@ import io
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from torch.utils.tensorboard import SummaryWriter
 
+from agents.pictures import picture_bytes, shortened
 from agents.training.folder import EVENTS, METRICS
 from gin_env.outputs import write_derived
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Row = dict[str, float]
 _EVENTS_SUFFIX = ".metrics"
@@ -81,6 +86,10 @@ def _rounded(value: float) -> float:
 
 
 def _as_picture(rows: Sequence[Row], title: str) -> bytes:
+    return picture_bytes(lambda: _draw(rows, title))
+
+
+def _draw(rows: Sequence[Row], title: str) -> "Figure":
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(6.4, 3.6))
@@ -93,8 +102,6 @@ def _as_picture(rows: Sequence[Row], title: str) -> bytes:
     axes.fill_between(steps, low, high, alpha=0.2, linewidth=0)
     axes.plot(steps, rate, marker=".")
     axes.set(xlabel="steps (millions)", ylabel="matches won (%)", xlim=(0, None))
-    axes.set_title(title[:80], parse_math=False, fontsize="medium")
+    axes.set_title(shortened(title, 80), fontsize="medium")
     axes.grid(alpha=0.3)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=110)
-    return picture.getvalue()
+    return figure

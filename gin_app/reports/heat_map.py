@@ -1,7 +1,5 @@
 """A tournament's win rates as a picture."""
 
-import io
-import warnings
 from typing import Any
 
 import matplotlib as mpl
@@ -9,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from agents.pictures import picture_bytes, shortened
 from agents.tournament import cross_table
 from gin_app.reports.cross_table import caption, ranked
 from gin_app.reports.results_folder import printable
@@ -19,12 +18,7 @@ _MOST_WITH_FIGURES = 20
 
 
 def heat_map_png(results: dict[str, Any]) -> bytes:
-    # A name with dollar signs is text, not mathematics; one in a script that the font lacks is no cause for alarm.
-    with mpl.rc_context({"text.parse_math": False, "text.usetex": False}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        picture = io.BytesIO()
-        _draw(results).savefig(picture, format="png", dpi=120, bbox_inches="tight")
-    return picture.getvalue()
+    return picture_bytes(lambda: _draw(results), dpi=120, bbox_inches="tight")
 
 
 def _draw(results: dict[str, Any]) -> Figure:
@@ -36,7 +30,7 @@ def _draw(results: dict[str, Any]) -> Figure:
     image = axes.imshow(rates, mpl.colormaps["RdBu"].with_extremes(bad="0.85"), vmin=0, vmax=1)
     figure.colorbar(image, format=PercentFormatter(1), shrink=0.8)
 
-    labels = [_shortened(printable(name)) for name in names]
+    labels = [shortened(printable(name), _LONGEST_LABEL) for name in names]
     rated = [f"{label} ({entry['rating']:+z.0f})" for label, entry in zip(labels, results["standings"], strict=True)]
     axes.set_xticks(range(len(names)), labels, rotation=35, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(names)), rated)
@@ -52,8 +46,3 @@ def _draw(results: dict[str, Any]) -> Figure:
             interval = f"{100 * low:.1f}\N{EN DASH}{100 * high:.1f}"
             axes.text(x, y + 0.05, interval, ha="center", va="top", color=colour, fontsize=7)
     return figure
-
-
-def _shortened(name: str) -> str:
-    """Paths tend to differ at their ends, and other names at their starts."""
-    return name if len(name) <= _LONGEST_LABEL else f"{name[:12]}\N{HORIZONTAL ELLIPSIS}{name[13 - _LONGEST_LABEL :]}"

@@ -1,6 +1,5 @@
 """Learning curves: the mean of a metric across seeds, with its 95% confidence interval as a band."""
 
-import io
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from agents.pictures import picture_bytes, shortened
 from agents.sweep.seeds import across_seeds
 from gin_app.reports.results_folder import printable
 from gin_app.reports.run_groups import Group, Run
@@ -56,8 +56,10 @@ def curves_png(groups: Sequence[Group], metric: str) -> bytes | None:
             run = group.runs[0]
             title = run.rules if metric == "exploitability" else f"{run.rules}, against {run.judges}"
             panels.setdefault(title, []).append((group.name, curve))
-    if not panels:
-        return None
+    return picture_bytes(lambda: _draw(panels, metric)) if panels else None
+
+
+def _draw(panels: dict[str, list[tuple[str, Curve]]], metric: str) -> Figure:
 
     columns = min(len(panels), _PANELS_ACROSS)
     rows = math.ceil(len(panels) / columns)
@@ -70,18 +72,15 @@ def curves_png(groups: Sequence[Group], metric: str) -> bytes | None:
             style = _LINE_STYLES[number // _COLOURS % len(_LINE_STYLES)]
             axes.plot(curve.steps / 1e6, curve.mean, marker=".", color=colour, linestyle=style)
             axes.fill_between(curve.steps / 1e6, *curve.band, color=colour, alpha=0.2, linewidth=0)
-            labels.append(f"{_plain(name)} ({curve.seeds} seed{'s' * (curve.seeds > 1)})")
+            labels.append(f"{_label(name)} ({curve.seeds} seed{'s' * (curve.seeds > 1)})")
         axes.legend(axes.lines, labels, fontsize="small")
-        axes.set(xlabel="steps (millions)", ylabel=_plain(_AXIS_NAMES.get(metric, metric)), xlim=(0, None))
-        axes.set_title(_plain(title), fontsize="medium")
+        axes.set(xlabel="steps (millions)", ylabel=_label(_AXIS_NAMES.get(metric, metric)), xlim=(0, None))
+        axes.set_title(_label(title), fontsize="medium")
         axes.grid(alpha=0.3)
         if metric == "win_rate":
             axes.yaxis.set_major_formatter(PercentFormatter(1))
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=110)
-    return picture.getvalue()
+    return figure
 
 
-def _plain(text: str) -> str:
-    """Matplotlib would read what stands between two dollar signs as a formula."""
-    return printable(text)[:_LONGEST_LABEL].replace("$", r"\$")
+def _label(text: str) -> str:
+    return shortened(printable(text), _LONGEST_LABEL)

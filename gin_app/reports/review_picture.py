@@ -1,13 +1,11 @@
 """A review as a picture: for each player, where its points went, its habits, and its worst moves as cards."""
 
-import io
-import warnings
 from typing import Any
 
-import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
+from agents.pictures import picture_bytes, shortened
 from gin_app.reports.results_folder import printable
 from gin_app.reports.review_text import caption, habit_rows, place, points_lost, table_facts, verdict
 from gin_env import View
@@ -22,12 +20,7 @@ _SUITS = {"s": ("♠", "black"), "c": ("♣", "black"), "d": ("♦", "#c00000"),
 
 def review_picture(figures: dict[str, Any], kind: str = "png") -> bytes:
     """The file's bytes. With more than `MOST_PLAYERS`, it shows those who played most."""
-    # A name with dollar signs is text, not mathematics; one in a script that the font lacks is no cause for alarm.
-    with mpl.rc_context({"text.parse_math": False, "text.usetex": False}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        picture = io.BytesIO()
-        _draw(figures).savefig(picture, format=kind, dpi=110)
-    return picture.getvalue()
+    return picture_bytes(lambda: _draw(figures), kind)
 
 
 def _draw(figures: dict[str, Any]) -> Figure:
@@ -38,7 +31,7 @@ def _draw(figures: dict[str, Any]) -> Figure:
     panels: Any = figure.subfigures(1 + len(players), height_ratios=[0.5, *[3.9] * len(players)])
     heading, *rows = panels
     left_out = f"; {len(players)} of {len(everyone)} players" if len(players) < len(everyone) else ""
-    heading.text(0.02, 0.4, f"Review of {caption(figures)[:110]}{left_out}", color=_FAINT, fontsize=11)
+    heading.text(0.02, 0.4, f"Review of {shortened(caption(figures), 110)}{left_out}", color=_FAINT, fontsize=11)
     widest = max(cost for player in players.values() for cost in player.get("by_kind", {"": 0}).values())
     for row, (name, player) in zip(rows, players.items(), strict=True):
         _draw_player(row, name, player, widest)
@@ -46,9 +39,7 @@ def _draw(figures: dict[str, Any]) -> Figure:
 
 
 def _draw_player(row: SubFigure, name: str, player: dict[str, Any], widest: float) -> None:
-    label = (
-        printable(name) if len(name) <= _LONGEST_NAME else f"\N{HORIZONTAL ELLIPSIS}{printable(name)[-_LONGEST_NAME:]}"
-    )
+    label = shortened(printable(name), _LONGEST_NAME)
     row.text(0.02, 0.89, f"{label}: {points_lost(player)}", fontsize=13, weight="bold")
     if not player["deals"]:
         return

@@ -13,6 +13,7 @@ from agents.benchmark.tracks import TRACKS
 from agents.storage import RUNS, require_format
 from agents.sweep import sweep
 from agents.training import folder
+from agents.training.kept_weights import Fingerprints
 from gin_env.files import read_text
 from gin_env.rules import as_rules
 
@@ -26,6 +27,8 @@ class Run:
     seed: int
     settings: dict[str, Any]
     """Everything else that decides what it learns."""
+    fingerprints: Fingerprints | None
+    """Of the files that its settings name. Another agent may have been saved at the same path since."""
     rules: str
     judges: str
     """Whom its curve of wins is against."""
@@ -69,7 +72,8 @@ def _run_folders(path: Path) -> list[Path]:
 
 def _belongs(run: Run, group: Sequence[Run]) -> bool:
     """A seed that is run twice is not a second sample, so it starts a group of its own."""
-    alike = (run.settings, run.weights) == (group[0].settings, group[0].weights)
+    first = group[0]
+    alike = (run.settings, run.fingerprints, run.weights) == (first.settings, first.fingerprints, first.weights)
     return alike and all(run.seed != each.seed for each in group)
 
 
@@ -108,8 +112,18 @@ def _read_run(path: Path) -> Run:
         met = [name for name, share in config["opponent"].items() if share and name != "self"]
         judges = config["judges"] or met or ["heuristic"]
         figures, against, weights = _final_figures(path, judges[0])
-        rules = str(as_rules(config["rules"]))
-        return Run(path, config["seed"], settings, rules, ", ".join(judges), _curves(path), figures, against, weights)
+        return Run(
+            path=path,
+            seed=config["seed"],
+            settings=settings,
+            fingerprints=folder.read_fingerprints(stored),
+            rules=str(as_rules(config["rules"])),
+            judges=", ".join(judges),
+            curves=_curves(path),
+            figures=figures,
+            against=against,
+            weights=weights,
+        )
     except (KeyError, IndexError, TypeError, AttributeError, csv.Error) as error:
         raise ValueError(f"cannot read the run in {path}: a file is damaged ({error!r})") from None
     except ValueError as error:

@@ -59,6 +59,13 @@ def test_only_other_seeds_of_the_same_settings_are_averaged():
     assert [(group.name, len(group.runs)) for group in groups] == [("a-*", 2), ("again", 1), ("other", 1)]
 
 
+def test_runs_against_different_agents_at_one_path_are_not_averaged():
+    for seed, fingerprint in enumerate("aab"):
+        file = run_folder(f"runs/{seed}", seed, 0.5, opponent={"agent": 1}) / "config.json"
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"weights": {"agent": fingerprint}}))
+    assert [len(group.runs) for group in read_groups([Path("runs")])] == [2, 1]
+
+
 def test_a_curve_is_the_mean_of_the_same_seeds_at_every_point():
     run_folder("runs/a", 0, None, ((100, 0.40), (300, 0.60), (400, 0.9)))
     run_folder("runs/b", 1, None, ((100, 0.42), (200, 0.52), (300, 0.62)))

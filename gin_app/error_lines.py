@@ -2,7 +2,7 @@
 
 import re
 
-from gin_app.reports.results_folder import printable
+from gin_env.checks import printable
 from gin_env.players.faults import blame_of, users_frame
 
 _LONGEST = 4000

@@ -23,6 +23,11 @@ def brief(value: object) -> str:
     return text if len(text) <= _BRIEF else text[: _BRIEF - 3] + "..."
 
 
+def printable(text: str) -> str:
+    """A text on one line, with nothing in it that a terminal would obey."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
 def one_of(what: str, value: object, choices: Iterable[str]) -> str:
     """Return the choice that `value` names, whatever its letter case, or suggest the nearest."""
     names = list(choices)

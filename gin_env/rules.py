@@ -19,6 +19,8 @@ MAX_TARGET = 100_000
 MAX_TURNS = 100
 MAX_TEXT = 1000
 """The most characters in rules written as a text."""
+MATCH_FIELDS = frozenset({"deals", "target", "game_bonus", "box_bonus", "shutout_doubles"})
+"""The rules that have no bearing on a single deal."""
 
 _RANGES = {
     "knock_limit": (0, 10),
@@ -147,10 +149,9 @@ class Rules:
     @property
     def nearest_preset(self) -> str:
         """The preset that differs in the fewest fields; how a match is scored counts for less."""
-        of_match = ("deals", "target", "game_bonus", "box_bonus", "shutout_doubles")
         return min(
             PRESETS,
-            key=lambda name: sum(1 if field in of_match else 2 for field in self.differences(PRESETS[name])),
+            key=lambda name: sum(1 if field in MATCH_FIELDS else 2 for field in self.differences(PRESETS[name])),
         )
 
     def __setstate__(self, fields: dict[str, Any]) -> None:

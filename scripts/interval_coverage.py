@@ -21,7 +21,7 @@ from agents.evaluation.tally import Tally, products_of, quantities
 from agents.players.loading import load_all
 from agents.tournament.pairing import PairingTally
 from agents.tournament.ratings import ratings, win_matrices
-from gin_app.reports.results_folder import aligned
+from gin_app.reports.tables import aligned
 from gin_env import as_rules
 from gin_env.compiled.jit import Array
 

@@ -11,7 +11,7 @@ from gin_app.long_runs import print_figures
 from gin_app.many_runs import add_run_arguments, run_options, working_folder
 from gin_app.out_folder import resumed_folder
 from gin_app.reports.benchmark_table import benchmark_text
-from gin_app.reports.results_folder import printable
+from gin_env.checks import printable
 
 _FOR_TRAINING = ("out", "resume", "jobs", "ray", "address", "set")
 _NEEDS_CONFIG = "is for training, so it needs --config"

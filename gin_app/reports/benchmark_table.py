@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gin_app.reports.results_folder import aligned, interval_cell
+from gin_app.reports.tables import aligned, interval_cell
 
 
 def benchmark_text(result: dict[str, Any]) -> str:

@@ -5,7 +5,8 @@ from typing import Any
 
 from agents.tournament import cross_table
 from gin_app.reports.figures import cautions, illegal_move_lines, illegal_moves_by_seat
-from gin_app.reports.results_folder import aligned, csv_bytes, printable
+from gin_app.reports.tables import aligned, csv_bytes
+from gin_env.checks import printable
 
 
 def ranked(results: dict[str, Any]) -> list[str]:

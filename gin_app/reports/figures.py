@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from agents.evaluation.intervals import SMALL_SAMPLE
-from gin_app.reports.results_folder import aligned, printable
+from gin_app.reports.tables import aligned
+from gin_env.checks import printable
 
 
 def _estimates(figures: dict[str, Any], *rows: tuple[str, str, str]) -> list[str]:

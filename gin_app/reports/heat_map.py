@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 from agents.pictures import picture_bytes, shortened
 from agents.tournament import cross_table
 from gin_app.reports.cross_table import caption, ranked
-from gin_app.reports.results_folder import printable
+from gin_env.checks import printable
 
 _LONGEST_LABEL = 36
 _MOST_WITH_FIGURES = 20

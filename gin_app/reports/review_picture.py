@@ -6,9 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from agents.pictures import picture_bytes, shortened
-from gin_app.reports.results_folder import printable
 from gin_app.reports.review_text import caption, habit_rows, place, points_lost, table_facts, verdict
 from gin_env import View
+from gin_env.checks import printable
 from gin_env.render.table import arrange
 
 MOST_PLAYERS, MOST_MISTAKES = 8, 3

@@ -5,8 +5,9 @@ from typing import Any
 
 from agents.review.summary import HABITS
 from gin_app.reports.figures import cautions
-from gin_app.reports.results_folder import aligned, printable
+from gin_app.reports.tables import aligned
 from gin_env import View
+from gin_env.checks import printable
 from gin_env.render.table import arrange, hand_text
 
 

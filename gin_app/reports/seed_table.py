@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 
 from agents.sweep.seeds import Mean, across_seeds
-from gin_app.reports.results_folder import aligned, csv_bytes, interval_cell, printable
 from gin_app.reports.run_groups import Group
+from gin_app.reports.tables import aligned, csv_bytes, interval_cell
+from gin_env.checks import printable
 
 _FIGURES = {
     "win_rate": ("win rate", ".1%"),

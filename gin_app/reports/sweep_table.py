@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from gin_app.reports.results_folder import aligned, csv_bytes, interval_cell, printable
+from gin_app.reports.tables import aligned, csv_bytes, interval_cell
+from gin_env.checks import printable
 
 _FIGURES = ("win_rate", "points_per_deal")
 

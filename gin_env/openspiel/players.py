@@ -15,12 +15,9 @@ from gin_env.moves import ACTIONS
 from gin_env.openspiel.game import GinGame, GinState
 from gin_env.openspiel.node import Node, sample_history
 from gin_env.players import Player, Scripted
-from gin_env.rules import Rules
+from gin_env.rules import MATCH_FIELDS, Rules
 from gin_env.seats import MatchPlayer, registry, take_seat
 from gin_env.seats.sampling import sampling
-
-_OF_A_MATCH = ("deals", "target", "game_bonus", "box_bonus", "shutout_doubles")
-"""The rules that have no bearing on a single deal."""
 
 
 def as_player(policy_or_bot: Any, game: GinGame, seed: int = 0) -> Player:
@@ -81,7 +78,7 @@ class _FromOpenSpiel:
         self._seed = seed
 
     def check_rules(self, rules: Rules) -> None:
-        if not rules.differences(self._game.rules).keys() <= set(_OF_A_MATCH):
+        if not rules.differences(self._game.rules).keys() <= MATCH_FIELDS:
             raise ValueError(f"{self.name} was made for OpenSpiel's game of {self._game.rules}, not {rules}")
 
     def _state(self, view: View) -> GinState:

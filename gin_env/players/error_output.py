@@ -3,6 +3,8 @@
 import sys
 import time
 
+from gin_env.checks import printable
+
 LINES_AT_ONCE = 1000
 LINES_A_SECOND = 100
 LINE_BYTES = 500
@@ -58,9 +60,7 @@ def _shortened(line: bytes) -> bytes:
 
 
 def _printable(line: bytes) -> str:
-    """A line with nothing in it that a terminal would obey."""
-    text = line.decode(errors="replace").rstrip().expandtabs(4)
-    return "".join(character if character.isprintable() else "?" for character in text)
+    return printable(line.decode(errors="replace").rstrip().expandtabs(4))
 
 
 def _show(text: str) -> None:

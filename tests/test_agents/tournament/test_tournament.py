@@ -22,7 +22,7 @@ from gin_app.cli import main
 from gin_app.commands.tournament import FILES
 from gin_app.reports.cross_table import cross_table_csv, pairings_csv, tournament_text
 from gin_app.reports.heat_map import heat_map_png
-from gin_app.reports.results_folder import csv_bytes
+from gin_app.reports.tables import csv_bytes
 from gin_env import Scripted
 from gin_env.outputs import claimed
 

@@ -5,13 +5,10 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
+from gin_env.checks import printable
+
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _NOT_READ_AS_TEXT = re.compile(rf"[\W\d]|(true|false)\s*$|({_MONTHS})[a-z]*[\W_]*\d", re.IGNORECASE)
-
-
-def printable(text: str) -> str:
-    """A name on one line, with nothing in it that a terminal would obey."""
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
 def interval_cell(ends: Sequence[float] | None, form: str) -> str:

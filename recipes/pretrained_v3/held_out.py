@@ -13,7 +13,7 @@ from agents.training import Config, load_config, train
 from gin_env.rules import Rules
 from recipes.house_rules import HELD_OUT
 
-_SEED = 79
+_SEED = 97
 
 
 def self_play(rules: Rules, steps: int) -> Config:

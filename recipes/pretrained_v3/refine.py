@@ -37,6 +37,8 @@ from recipes.pretrained_v3.train import DEPTH, batches
 
 _FILES_AT_ONCE = 8
 """All the pairs need not fit in memory, so they are shuffled within random groups of files."""
+_HELD_IN_A_BATCH = 3072
+_HAND_SIZES = (7, 8, 9, 10)
 
 
 class Kind(NamedTuple):
@@ -57,6 +59,7 @@ class Kind(NamedTuple):
 KINDS = {
     "short": Kind(SETTLING_RATE, epochs=3, depth=DEPTH, lam=LAMBDA, measured_shares=(0.5, 0.5)),
     "long": Kind(8e-4, epochs=1, depth=8),
+    "blended": Kind(2e-3, epochs=2, depth=8, measured_shares=(0.3, 0.6)),
     "knocks": Kind(5e-3, epochs=4, measured_shares=(1, 0), knock_weight=0.002),
 }
 """Short lines have less noise, but share the critic's errors. Most long ones reach the end of their deal."""
@@ -68,8 +71,16 @@ class Mix(NamedTuple):
     unusual: float = 0
     eaai: float = 0
     named: float = NAMED_SHARE
+    hand_sizes: Sequence[int] = _HAND_SIZES
+    """Rules with any other are drawn again."""
 
     def draw(self, rng: np.random.Generator) -> Rules:
+        for _ in range(10_000):
+            if (rules := self._draw_any(rng)).hand_size in self.hand_sizes:
+                return rules
+        raise ValueError("these shares leave next to no rules with such hand sizes")
+
+    def _draw_any(self, rng: np.random.Generator) -> Rules:
         if rng.random() < self.unusual:
             return unusual_rules(rng)
         return PRESETS["eaai"] if rng.random() < self.eaai else training_rules(rng, self.named)
@@ -145,12 +156,19 @@ def with_targets(actor: CardNet, batch: list[Tensor], measured_shares: tuple[flo
     return [table, cards, knocks, torch.lerp(gaps(actor, table, cards, knocks), gains, shares)]
 
 
-def fit(first: Path, folders: Sequence[Path], out: Path) -> None:
-    """Fit the weights `first` to all the pairs in these folders, and write the result to `out`."""
+def _files_in(folder: Path) -> list[Path]:
+    if not (files := run_folder.checkpoints(folder)):
+        raise ValueError(f"{folder} holds no pairs")
+    return files
+
+
+def fit(first: Path, folders: Sequence[Path], out: Path, hold: Path | None = None) -> None:
+    """Fit the weights `first` to all the pairs in these folders, and write the result to `out`.
+
+    The pairs in the folder `hold` keep the gaps that `first` gives them.
+    """
     files, pairs, kinds = [], 0, set()
-    for folder in folders:
-        if not (own := run_folder.checkpoints(folder)):
-            raise ValueError(f"{folder} holds no pairs")
+    for own in map(_files_in, folders):
         files += own
         pairs += run_folder.pairs_up_to(own[-1])
         kinds.add(run_folder.kind_in(read_checkpoint(own[-1])))
@@ -158,10 +176,14 @@ def fit(first: Path, folders: Sequence[Path], out: Path) -> None:
         raise ValueError(f"these folders mix pairs of the kinds {' and '.join(sorted(kinds))}")
     kind = KINDS[kinds.pop()]
     before, actor = (run_folder.actor_in(read_checkpoint(first)) for _ in range(2))
+    held = None if hold is None else run_folder.pairs_in(_files_in(hold))
     torch.manual_seed(0)
     steps = ActorFit(actor, kind.knock_weight)
     for batch, rate in settling(_groups(files, kind.epochs), pairs * kind.epochs, kind.rate):
-        steps.step(with_targets(before, batch, kind.measured_shares), rate)
+        parts = [with_targets(before, batch, kind.measured_shares)]
+        if held is not None:
+            parts.append(with_targets(before, held.sample(_HELD_IN_A_BATCH), (0, 0)))
+        steps.step([torch.cat(column) for column in zip(*parts, strict=True)], rate)
     run_folder.save_result(out, actor, pairs)
 
 
@@ -178,17 +200,19 @@ def main() -> None:
     measuring.add_argument("--unusual-share", type=float, default=0, help="of the rules, from unusual_rules")
     measuring.add_argument("--eaai-share", type=float, default=0, help="of the other rules, on top of the usual share")
     measuring.add_argument("--named-share", type=float, default=NAMED_SHARE, help="of the rest, the named rules")
+    measuring.add_argument("--hand-sizes", type=int, nargs="+", choices=_HAND_SIZES, default=_HAND_SIZES)
     fitting.add_argument("folders", type=Path, nargs="+", help="from measure")
     fitting.add_argument("--out", type=Path, required=True, help="the file for the result")
+    fitting.add_argument("--hold", type=Path, help="a folder of pairs whose gaps are to stay as they are")
     args = parser.parse_args()
     torch.set_num_threads(1)
     keep_freed_memory()
     with denormals_flushed():
         if args.command == "measure":
-            mix = Mix(args.unusual_share, args.eaai_share, args.named_share)
+            mix = Mix(args.unusual_share, args.eaai_share, args.named_share, args.hand_sizes)
             measure(args.first, args.out, args.kind, args.pairs, args.seed, mix)
         else:
-            fit(args.first, args.folders, args.out)
+            fit(args.first, args.folders, args.out, args.hold)
 
 
 if __name__ == "__main__":

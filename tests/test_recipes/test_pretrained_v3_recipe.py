@@ -13,7 +13,7 @@ from gin_env.cards import DECK_SIZE
 from gin_env.moves import KNOCK
 from gin_env.rules import as_rules
 from recipes.house_rules import HELD_OUT, training_rules, unusual_rules
-from recipes.pretrained_v3 import learner, refine, train
+from recipes.pretrained_v3 import learner, refine, run_folder, train
 from recipes.pretrained_v3.knocks import Knocks
 from recipes.pretrained_v3.lines import REACH, Lines
 from recipes.pretrained_v3.matches import ForkingMatches, Turn
@@ -187,3 +187,29 @@ def test_refining_resumes_with_its_pairs_and_changes_the_weights(tmp_path, kind,
     before, after = (read_checkpoint(file).arrays["actor.head.weight"] for file in (first, result))
     assert (before != after).any()
     assert agents.evaluate(result, "simple", "classic", 100)["win_rate"] > 0.7
+
+
+def test_a_mix_keeps_to_its_hand_sizes():
+    rng, mix = np.random.default_rng(0), refine.Mix(unusual=0.3, hand_sizes=(7, 9))
+    assert {mix.draw(rng).hand_size for _ in range(50)} == {7, 9}
+    with pytest.raises(ValueError, match="next to no rules"):
+        refine.Mix(eaai=1, hand_sizes=(7,)).draw(rng)
+
+
+@pytest.mark.slow
+def test_held_pairs_keep_their_gaps_better_than_others(tmp_path):
+    first = WEIGHTS / "pretrained-v3.safetensors"
+    small = {"tables": 32, "save_every": 100, "critic_steps": 2}
+    refine.measure(first, tmp_path / "seven", "blended", 2000, 0, refine.Mix(hand_sizes=(7,)), **small)
+    refine.measure(first, tmp_path / "ten", "short", 200, 1, refine.Mix(hand_sizes=(10,)), **small)
+    ten = run_folder.pairs_in(run_folder.checkpoints(tmp_path / "ten"))
+    rows = ten.take(torch.arange(len(ten)))[:3]
+
+    def gaps_of(file):
+        return gaps(run_folder.actor_in(read_checkpoint(file)), *rows).detach()
+
+    def drift(hold):
+        refine.fit(first, [tmp_path / "seven"] * 20, tmp_path / "result.safetensors", hold)
+        return (gaps_of(tmp_path / "result.safetensors") - gaps_of(first)).abs().median()
+
+    assert drift(tmp_path / "ten") < 0.75 * drift(None)

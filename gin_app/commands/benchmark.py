@@ -1,6 +1,7 @@
 """Get a result that can be compared with others: train a config on a fixed track, or score players on one."""
 
 import argparse
+import json
 import sys
 from typing import Any
 
@@ -32,7 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if bool(args.players) == (args.config is not None):
         raise ValueError("give either --config FILE, to train five seeds, or the players to score")
-    print_figures(lambda: _score(args) if args.players else _train(args), benchmark_text, args.json)
+    if args.players:
+        print_figures(lambda: _score(args), benchmark_text, args.json)
+    else:  # A trained result has all five seeds, so there are no figures to print if it ends early.
+        result = _train(args)
+        print(json.dumps(result) if args.json else benchmark_text(result), flush=True)
 
 
 def _train(args: argparse.Namespace) -> dict[str, Any]:

@@ -176,6 +176,17 @@ def test_a_given_run_is_checked_against_every_term(changes, file, cause, monkeyp
     assert [cause in breach for breach in others] == ([True] if cause else [])
 
 
+def test_a_signal_while_a_trained_seed_is_scored_prints_no_result(monkeypatch, capfd):
+    def stopped(*arguments):
+        return agents.evaluate(*arguments, on_progress=lambda _: signal.raise_signal(signal.SIGTERM))
+
+    monkeypatch.setattr(scoring, "evaluate", stopped)
+    assert main(["benchmark", "seven", "--config", written(SMALL), "--out", "out", "--jobs", "1", "--json"]) == 143
+    printed = capfd.readouterr()
+    assert not printed.out
+    assert "--resume" in printed.err
+
+
 def test_a_signal_keeps_the_scores_that_were_finished(monkeypatch, capfd):
     monkeypatch.setattr("gin_app.commands.benchmark._show_score", lambda *_: signal.raise_signal(signal.SIGTERM))
     assert main(["benchmark", "computer", "expert", "simple", "--json"]) == 143

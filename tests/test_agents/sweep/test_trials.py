@@ -139,6 +139,7 @@ def test_a_signal_prints_the_finished_trials_and_the_command_that_goes_on(monkey
     (again,) = (line for line in printed.err.splitlines() if "--resume" in line)
     assert main(shlex.split(again)[1:]) == 0
     assert all(run["evaluation"] for run in json.loads(capsys.readouterr().out)["settings"][0]["runs"])
+    assert "mean of 2 seeds" in Path("out/summary.txt").read_text()
 
 
 def test_no_more_than_jobs_run_at_once_and_a_worker_that_always_dies_is_given_up():

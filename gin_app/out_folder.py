@@ -14,16 +14,14 @@ def add_out_flag(parser: argparse.ArgumentParser, holds: str) -> None:
     parser.add_argument("--out", type=user_path, metavar="DIR", help=f"for {holds} (default: a new folder in runs/)")
 
 
-def resumed_folder(args: argparse.Namespace) -> Path | None:
-    """The folder that `--resume` goes on with, if that flag is given."""
+def require_out_to_resume(args: argparse.Namespace) -> None:
     if args.resume and args.out is None:
         raise ValueError("--resume needs the earlier folder as --out")
-    return args.out if args.resume else None
 
 
 @contextlib.contextmanager
 def out_folder(out: Path | None, stem: str) -> Iterator[Path]:
-    """`out`, or a new folder whose name begins with `stem`, and which goes again if nothing is written there."""
+    """`out`, or else a new folder whose name begins with `stem`. A new one is removed if nothing is written there."""
     if out is not None:
         yield out
         return

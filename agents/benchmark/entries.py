@@ -47,7 +47,7 @@ def _run_behind(name: str) -> Run | None:
     return Run(Config.from_dict(about["config"]), about["steps"], "selection_win_rate" in about)
 
 
-def terms_kept(track: Track, entries: Sequence[Entry]) -> dict[str, Any]:
+def check_entries(track: Track, entries: Sequence[Entry]) -> dict[str, Any]:
     """The `seeds`, `steps` and `breaches` of these entries' result."""
     runs = [entry.run for entry in entries if entry.run]
     all_known = len(runs) == len(entries)

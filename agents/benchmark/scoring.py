@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-from agents.benchmark.entries import entry_of, terms_kept
+from agents.benchmark.entries import check_entries, entry_of
 from agents.benchmark.tracks import MATCHES, SEEDS, VERSION, Track, track_named
 from agents.evaluation.arena import evaluate
 from agents.evaluation.exact import exact_exploitability
@@ -87,7 +87,7 @@ def score_players(
     measured: list[tuple[str, list[float]]] = []
 
     def so_far() -> dict[str, Any]:
-        return result_of(terms, measured) | terms_kept(terms, entries[: len(measured)])
+        return result_of(terms, measured) | check_entries(terms, entries[: len(measured)])
 
     with keeping_figures(lambda: so_far() if measured else None):
         for place, contestant in enumerate(contestants):

@@ -53,7 +53,7 @@ def observation_breach(observation: str) -> str | None:
 
 
 def training_breach(track: Track, config: Config) -> str | None:
-    """Of whom the run meets, and of what it starts from."""
+    """Checks the run's opponents, and that it has no warm start."""
     opponents = [name for name, share in config.opponent.items() if share]
     if opponents != [track.trains_against]:
         return f"trains with opponent = {track.trains_against} alone, not {', '.join(opponents)}"
@@ -65,7 +65,7 @@ def training_breach(track: Track, config: Config) -> str | None:
 
 
 def budget_breach(track: Track, steps: int) -> str | None:
-    """Of the steps that a run has taken."""
+    """Checks the steps that a run has taken."""
     if steps > track.steps * (1 + OVERSHOOT):
         return f"has a budget of {track.steps:,} steps, and a run took {steps:,}"
     return None

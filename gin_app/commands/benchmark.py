@@ -10,7 +10,7 @@ from gin_app.arena_flags import PLAYER_KINDS, add_loading_arguments, loading_opt
 from gin_app.flags import refuse_flags, user_path
 from gin_app.long_runs import print_figures
 from gin_app.many_runs import add_run_arguments, run_options, working_folder
-from gin_app.out_folder import resumed_folder
+from gin_app.out_folder import require_out_to_resume
 from gin_app.reports.benchmark_table import benchmark_text
 from gin_env.checks import printable
 
@@ -45,7 +45,7 @@ def _train(args: argparse.Namespace) -> dict[str, Any]:
     from gin_app.config_flags import flag_layer
 
     refuse_flags(args, args.loading_flags, "is for players that are given, so it cannot go with --config")
-    resumed_folder(args)
+    require_out_to_resume(args)
     benchmark = Benchmark(args.track, args.config, flag_layer(args))
     command = ["benchmark", args.track, "--config", str(args.config), *(f"--set={each}" for each in args.set)]
     with working_folder(args, f"benchmark-{benchmark.track.name}", command, PLAN) as out:

@@ -8,7 +8,7 @@ from typing import Any
 
 from gin_app.flags import user_path
 from gin_app.many_runs import add_run_arguments, run_options, working_folder
-from gin_app.out_folder import resumed_folder
+from gin_app.out_folder import require_out_to_resume
 from gin_app.reports.sweep_table import sweep_csv, sweep_text
 from gin_env import outputs, stopping
 
@@ -21,7 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from agents.sweep.sweep import PLAN, Sweep
 
-    sweep = Sweep(args.config, resumed_folder(args))
+    require_out_to_resume(args)
+    sweep = Sweep(args.config, args.out if args.resume else None)
     try:
         with working_folder(args, args.config.stem, ["sweep", str(args.config)], PLAN) as out:
             summary = sweep.run(out, **run_options(args))

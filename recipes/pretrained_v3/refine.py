@@ -38,6 +38,7 @@ from recipes.pretrained_v3.train import DEPTH, batches
 _FILES_AT_ONCE = 8
 """All the pairs need not fit in memory, so they are shuffled within random groups of files."""
 _HELD_IN_A_BATCH = 3072
+"""How many pairs from `hold` join each minibatch."""
 _HAND_SIZES = (7, 8, 9, 10)
 
 
@@ -182,7 +183,7 @@ def fit(first: Path, folders: Sequence[Path], out: Path, hold: Path | None = Non
     for batch, rate in settling(_groups(files, kind.epochs), pairs * kind.epochs, kind.rate):
         parts = [with_targets(before, batch, kind.measured_shares)]
         if held is not None:
-            parts.append(with_targets(before, held.sample(_HELD_IN_A_BATCH), (0, 0)))
+            parts.append(with_targets(before, held.sample(_HELD_IN_A_BATCH), measured_shares=(0, 0)))
         steps.step([torch.cat(column) for column in zip(*parts, strict=True)], rate)
     run_folder.save_result(out, actor, pairs)
 

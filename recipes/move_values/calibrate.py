@@ -40,7 +40,8 @@ class Cases(NamedTuple):
 
     def slope(self) -> str:
         """Through the origin, since either move of a pair might have been named first, with its 95% interval."""
-        squares = self.predicted @ self.predicted
+        if not (squares := self.predicted @ self.predicted):
+            return "none"
         slope = self.predicted @ self.real / squares
         places = np.unique(self.groups, return_inverse=True)[1]
         by_group = np.bincount(places, self.predicted * (self.real - slope * self.predicted))
@@ -65,7 +66,10 @@ def two_moves(values: Array, kind: str, rng: np.random.Generator) -> Array:
 
 
 def real_standings(rules: Rules, matches: int, seed: int) -> tuple[list[Standing], Cases]:
-    """Every score from which two copies of the agent began a deal, and how the match ended beside the forecast."""
+    """Every score from which two copies of the agent began a deal, and how the match ended beside the forecast.
+
+    A match of one deal has no forecast.
+    """
     played: list[list[DealResult]] = []
     agents.evaluate("pretrained-v3", "pretrained-v3", rules, 2 * matches, seed, on_match=lambda d: played.append([*d]))
     standings, rows = [], []
@@ -78,7 +82,7 @@ def real_standings(rules: Rules, matches: int, seed: int) -> tuple[list[Standing
             if index + 1 < len(deals):
                 (chance,) = chances_after(rules, standings[-1], -np.diff(points[index + 1]))
                 rows.append((chance - 0.5, result, number))
-    return standings, Cases(*np.array(rows).T)
+    return standings, Cases(*np.reshape(rows, (-1, 3)).T)
 
 
 def measure(rules: Rules, positions: int, matches: int, seed: int) -> list[Cases]:

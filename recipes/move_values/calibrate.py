@@ -108,7 +108,7 @@ def main() -> None:
     parser.add_argument("rules", nargs="*", default=RULES)
     parser.add_argument("--positions", type=int, default=30_000, help="of each kind, under each set of rules")
     parser.add_argument("--matches", type=int, default=2000, help="under each set of rules")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
     columns = [f"{goal}: {kind}" for goal in ("Points", "Match") for kind in KINDS]
     print("| Rules |", " | ".join(columns), "| Scores |")

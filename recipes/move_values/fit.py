@@ -18,6 +18,7 @@ from agents.review.inputs import INPUTS, Positions
 from agents.review.matches import KINDS
 from agents.review.network import Network
 from agents.training.allocator import keep_freed_memory
+from agents.training.soap import Soap
 from gin_env.compiled.jit import Array
 from gin_env.engine.state import THROW, join_tables, take_tables
 from gin_env.files import write_atomically
@@ -27,10 +28,12 @@ from recipes.move_values.playouts import choice_kinds, faces_the_agent, play_out
 
 KNOCKS_EVERY = 4
 """One file in so many holds only chances to knock against the agent, which are rare, noisy and quick to play out."""
-RULES_IN_A_FILE = 10
+FILES, RULES_IN_A_FILE = 280, 10
+_NAMED_SHARE = 0.2
+"""The named rules' share. It is small, since values with small hands and small bonuses need many random rules."""
 FITTING = 1
 """Starts every seed here, so that no check can meet these deals."""
-BATCH = 128
+BATCH = 256
 """Positions in a step."""
 POINTS = 20.0
 """What an output of 1 is worth, while fitting."""
@@ -75,9 +78,8 @@ def moves_to_try(positions: Positions, discards: int, rng: np.random.Generator) 
 def play(number: int) -> Playouts:
     rng = np.random.default_rng([FITTING, number])
     recipe = KNOCKS if number % KNOCKS_EVERY == KNOCKS_EVERY - 1 else GENERAL
-    found = join_tables(
-        sample_positions(training_rules(rng), recipe.deals, recipe.shares, rng) for _ in range(RULES_IN_A_FILE)
-    )
+    drawn = [training_rules(rng, _NAMED_SHARE) for _ in range(RULES_IN_A_FILE)]
+    found = join_tables(sample_positions(rules, recipe.deals, recipe.shares, rng) for rules in drawn)
     if recipe is KNOCKS:
         found = take_tables(found, np.flatnonzero(faces_the_agent(found)))
     start = Positions(found, np.arange(len(found)))
@@ -154,7 +156,7 @@ def fit(files: Files, args: argparse.Namespace) -> Network:
     rng, network = np.random.default_rng(args.seed), stack((INPUTS, *args.widths, 1), torch.nn.SiLU)
     sample = torch.from_numpy(files.pick(rng.integers(files.size, size=10_000)).inputs).float()
     centre, spread = sample.mean(0), sample.std(0).clamp(min=0.1)
-    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=args.weight_decay, fused=True)
+    optimizer = Soap(network.parameters())
     order = np.concatenate([rng.permutation(files.size) for _ in range(args.epochs)])
     order = order[files.all.strong[order] | (rng.random(len(order)) < args.others)]
     steps = len(order) // BATCH
@@ -205,16 +207,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=("play", "fit"))
     parser.add_argument("folder", type=Path, help="of playouts")
-    parser.add_argument("--files", type=int, default=80, help="of playouts")
+    parser.add_argument("--files", type=int, default=FILES, help="of playouts")
     parser.add_argument("--held-out", type=int, default=4, help="the first files are not fitted to")
     parser.add_argument("--out", type=Path, default=Path("move-values.safetensors"))
     parser.add_argument("--widths", type=int, nargs="+", default=[128, 64, 32])
-    parser.add_argument("--epochs", type=int, default=5)
-    parser.add_argument("--trace", type=float, default=0.55, help="the lambda of the targets; 1 is the real result")
+    parser.add_argument("--epochs", type=int, default=3)
+    parser.add_argument("--trace", type=float, default=0.7, help="the lambda of the targets; 1 is the real result")
     parser.add_argument("--paired", type=float, default=4.0, help="the weight of differences within a position")
     parser.add_argument("--others", type=float, default=0.15, help="the weight of other opponents than the agent")
     parser.add_argument("--learning-rate", type=float, default=3e-3)
-    parser.add_argument("--weight-decay", type=float, default=0.1)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     torch.set_num_threads(1)

@@ -14,7 +14,7 @@ from agents.models.layers import stack
 from agents.review.network import Network, read_network
 from agents.review.results import BIN_STARTS
 from gin_env.compiled.jit import Array
-from recipes.move_values.fit import Files, ensure_played, settings_of, sizes_of, unscaled
+from recipes.move_values.fit import FILES, Files, ensure_played, settings_of, sizes_of, unscaled
 
 BATCH = 512
 
@@ -50,7 +50,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="of playouts")
     parser.add_argument("--out", type=Path, default=Path("deal-results.safetensors"))
-    parser.add_argument("--files", type=int, default=80, help="of playouts")
+    parser.add_argument("--files", type=int, default=FILES, help="of playouts")
     parser.add_argument("--widths", type=int, nargs="+", default=[64, 48])
     parser.add_argument("--epochs", type=int, default=2)
     parser.add_argument("--others", type=float, default=0.15, help="the weight of other opponents than the agent")

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 
+from agents.review.matches import KINDS
 from agents.review.network import read_network
 from agents.review.results import BIN_STARTS
 from gin_env import as_rules
@@ -47,3 +48,10 @@ def test_small_fits_predict_playouts_that_they_have_not_seen(tmp_path, monkeypat
     rows, _, _ = fit_results.first_moves(unseen, others=1)
     assert np.corrcoef(read_network(values)(rows[:, :-1])[:, 0], unseen.all.results)[0, 1] > 0.3
     assert read_network(results)(rows).shape == (len(rows), len(BIN_STARTS))
+
+
+@pytest.mark.slow
+def test_the_shipped_values_tell_discards_apart_with_a_small_hand_and_small_bonuses():
+    rules = as_rules("eaai(hand_size=8, gin_bonus=0, undercut_bonus=15)")
+    predicted, real, _ = calibrate.measure(rules, positions=6000, matches=2, seed=3)[KINDS.index("discard")]
+    assert 0.8 < predicted @ real / (predicted @ predicted) < 1.2

@@ -11,13 +11,15 @@ from gin_env.checks import brief, whole_number
 from gin_env.game.view import View
 from gin_env.moves import BIG_GIN, KNOCK, MOVE_TEXTS, STOCK, parse_move
 from gin_env.records import Record
+from gin_env.rules import Rules
 
 MISTAKE = 5.0
-"""The cost, in points, from which a draw or a discard is a mistake. It is twice as much in a doubled deal."""
-THRESHOLDS = {"draw": MISTAKE, "discard": MISTAKE, "knock": 2 * MISTAKE}
+"""The cost, in points, from which a draw or a discard is a mistake, unless a bonus is large or the deal is doubled."""
+_USUAL_BONUS = 25
+_THRESHOLDS = {"draw": MISTAKE, "discard": MISTAKE, "knock": 2 * MISTAKE}
 """By kind of move. The value of a knock hangs on the hidden hand, so its error is larger."""
 
-KINDS = tuple(THRESHOLDS)
+KINDS = tuple(_THRESHOLDS)
 STAGES = {"early": 1, "middle": 4, "late": 8}
 """The turn of a seat's own with which each stage of a deal begins."""
 
@@ -34,7 +36,7 @@ class ReviewedMove(NamedTuple):
         played: The move, as text.
         best: The move with the most expected points.
         cost: The best move's expected points less this one's.
-        mistake: Whether the move is harmful and its cost reaches `MISTAKE`, or twice that for a knock.
+        mistake: Whether the move is harmful and its cost reaches the threshold for its kind in `mistake_thresholds`.
         value: The mover's expected net points in this deal, after the move played.
         match_cost: The highest chance of winning the match after any move, less that after this one. It is None
             under house rules for which there are no such chances.
@@ -104,7 +106,7 @@ def review_match(record: Record, deals: range | None = None) -> MatchReview:
     decisions = list(_decisions(record, range(len(record.deals)) if deals is None else deals))
     views = tuple(view for view, _ in decisions)
     moves = [
-        ReviewedMove(**fields, **_verdict(parse_move(fields["played"]), costs, view.multiplier))
+        ReviewedMove(**fields, **_verdict(parse_move(fields["played"]), costs, view))
         for (view, fields), costs in zip(decisions, costs_in_match(views) if views else [], strict=True)
     ]
     return MatchReview(record, tuple(moves), views)
@@ -126,7 +128,16 @@ def _decisions(record: Record, deals: range) -> Iterator[tuple[View, dict[str, A
             match.play(text)
 
 
-def _verdict(action: int, costs: MoveCosts, multiplier: int) -> dict[str, Any]:
+def mistake_thresholds(rules: Rules) -> dict[str, float]:
+    """By kind of move, the cost in points from which it is a mistake. A doubled deal doubles them.
+
+    The values' errors grow with a large bonus for gin or an undercut, so the thresholds grow with it too.
+    """
+    bonus = max(rules.gin_bonus, rules.undercut_bonus, _USUAL_BONUS)
+    return {kind: cost * bonus / _USUAL_BONUS for kind, cost in _THRESHOLDS.items()}
+
+
+def _verdict(action: int, costs: MoveCosts, view: View) -> dict[str, Any]:
     """The fields of a `ReviewedMove` that come from the position's values."""
     cost = float(costs.points[action])
     best = costs.most_points if cost else action
@@ -136,7 +147,7 @@ def _verdict(action: int, costs: MoveCosts, multiplier: int) -> dict[str, Any]:
         "kind": kind,
         "best": MOVE_TEXTS[best],
         "cost": cost,
-        "mistake": harmful and cost >= THRESHOLDS[kind] * multiplier,
+        "mistake": harmful and cost >= mistake_thresholds(view.rules)[kind] * view.multiplier,
         "value": float(costs.values[action]),
         "match_cost": None if costs.chances is None else float(costs.chances[action]),
         "harmful": harmful,

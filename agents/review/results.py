@@ -5,12 +5,12 @@ import numpy as np
 from agents.review.network import RESULTS, read_network
 from gin_env.compiled.jit import Array
 
-MOST_BONUS = 50
+MOST_BONUS = 100
 """The largest bonus for gin, big gin or an undercut that the networks were fitted to."""
 MOST = 98 + MOST_BONUS
 """The most points in an undoubled deal."""
 POINTS = np.arange(-MOST, MOST + 1)
-_WIN_STARTS = np.array([1, 4, 7, 10, 14, 19, 25, 29, 34, 40, 48, 58, 71, 91])
+_WIN_STARTS = np.array([1, 4, 7, 10, 14, 19, 25, 29, 34, 40, 48, 58, 71, 86, 101, 111, 124, 141])
 BIN_STARTS = np.concatenate([[-MOST], 1 - _WIN_STARTS[::-1], _WIN_STARTS])
 """The lowest net points of each range. The losses mirror the wins, and a wash is a range of its own."""
 _BIN_ENDS = np.append(BIN_STARTS[1:] - 1, MOST)

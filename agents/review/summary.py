@@ -7,12 +7,13 @@ from typing import Any
 
 from agents.evaluation.intervals import student_t
 from agents.review.costs import LEAST_CHANCE
-from agents.review.matches import KINDS, STAGES, THRESHOLDS, MatchReview, ReviewedMove, goes_out
+from agents.review.matches import KINDS, STAGES, MatchReview, ReviewedMove, goes_out, mistake_thresholds
 from agents.review.values import can_review
 from gin_env.checks import whole_number
 from gin_env.game.results import DealResult
 from gin_env.game.view import View
 from gin_env.moves import BIG_GIN, KNOCK, STOCK, parse_move
+from gin_env.rules import Rules
 
 FORMAT = 1
 """The version of the object that `Summary.figures` returns."""
@@ -136,7 +137,7 @@ class Summary:
     def __init__(self, worst: int = WORST) -> None:
         self._worst = whole_number("worst", worst, 0, MAX_WORST)
         self._accounts: dict[str, _Account] = {}
-        self._rules: collections.Counter[str] = collections.Counter()
+        self._rules: collections.Counter[Rules] = collections.Counter()
         self._deals = 0
         self._with_chances = True
 
@@ -148,7 +149,7 @@ class Summary:
     def add(self, review: MatchReview, number: int | None = None) -> None:
         """Count a match. Its mistakes are listed under `number`, by default its place among those added, from 1."""
         record = review.record
-        self._rules[str(record.rules)] += 1
+        self._rules[record.rules] += 1
         self._deals += len(record.deals)
         self._with_chances &= can_review(record.rules, "match")
         for name in dict.fromkeys(record.players):
@@ -162,12 +163,13 @@ class Summary:
     def figures(self) -> dict[str, Any]:
         """What `gin-rummy review --json` prints. The player with the fewest points lost comes first."""
         players = [(name, account.figures(self._with_chances)) for name, account in self._accounts.items()]
+        by_rules = [mistake_thresholds(rules) for rules in self._rules or [Rules()]]
         return {
             "format": FORMAT,
-            "rules": list(self._rules),
+            "rules": [str(rules) for rules in self._rules],
             "matches": self.matches,
             "deals": self._deals,
-            "mistake_thresholds": dict(THRESHOLDS),
+            "mistake_thresholds": {kind: min(each[kind] for each in by_rules) for kind in KINDS},
             "least_match_cost": LEAST_CHANCE if self._with_chances else None,
             "players": dict(sorted(players, key=lambda player: _rank(player[1]))),
         }

@@ -110,7 +110,7 @@ def _chances_by_result(by_points: Array, places: Array, bounds: Bounds) -> Array
 
 
 def can_review(rules: RulesLike, goal: str = "deal") -> bool:
-    """Whether there are move values for these rules: the full deck, 7 to 10 cards, and deal bonuses of at most 50.
+    """Whether there are move values for these rules: the full deck, 7 to 10 cards, and deal bonuses of at most 100.
 
     With `goal="match"`, the match must also be of a kind for which there are winning chances.
     """

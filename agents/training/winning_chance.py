@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gin_env.compiled.jit import Array, kernel
+from agents.race import Race
+from gin_env.compiled.jit import Array
 from gin_env.engine.scoring import largest_bonus
 from gin_env.rules import Rules
 from gin_env.two_seat import Step, TwoSeatEnv
@@ -23,19 +24,6 @@ _RENEW_EVERY = 500_000
 """Steps between calculations of the chances."""
 
 
-@kernel
-def _race(shares: Array, chances: Array) -> None:
-    """Fill `chances[own, other]`: the chance of reaching the target first."""
-    target = len(chances)
-    for own in range(target - 1, -1, -1):
-        for other in range(target - 1, -1, -1):
-            total = 0.0
-            for gain in range(1, _SPAN + 1):
-                total += shares[_SPAN + gain] * (chances[own + gain, other] if own + gain < target else 1.0)
-                total += shares[_SPAN - gain] * (chances[own, other + gain] if other + gain < target else 0.0)
-            chances[own, other] = total / (1 - shares[_SPAN])
-
-
 def chance_table(rules: Rules, counts: Array) -> Array:
     """The chance of winning if deals' net points go on as in `counts`.
 
@@ -43,9 +31,7 @@ def chance_table(rules: Rules, counts: Array) -> Array:
     """
     shares = counts / counts.sum()
     if rules.target is not None:
-        table = np.empty((rules.target, rules.target))
-        _race(shares, table)
-        return table
+        return Race(shares, rules.target).table[:, :, 0]
     rows = [(np.sign(np.arange(-_LEADS, _LEADS + 1)) + 1) / 2]
     for _ in range(rules.deals or 0):
         rows.insert(0, np.correlate(np.pad(rows[0], _SPAN, "edge"), shares))

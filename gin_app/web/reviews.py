@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from agents import review
+from agents.review.matches import mistake_thresholds
 from gin_env import View, move_text, parse_move
 from gin_env.checks import whole_number
 from gin_env.records import Record
@@ -37,7 +38,7 @@ def moves_from(record: Record, deal: int) -> dict[str, Any]:
     return {
         "moves": [move._asdict() for move in _review_part(record, deal - 1).moves],
         "through": min(deal - 1 + _DEALS_AT_ONCE, len(record.deals)),
-        "mistake": review.MISTAKE,
+        "mistake": mistake_thresholds(record.rules)["discard"],
     }
 
 

@@ -3,6 +3,8 @@
 Two moves of each position are played out on its true cards, and the real difference is regressed on the predicted one.
 For the match, the position is given a score from a real match, and each playout is scored by the calculated chance of
 winning from there. The last column checks those chances against the winners of the real matches.
+
+Seeds 0 and 1 helped to choose among fits, so the default is a later one.
 """
 
 import argparse
@@ -20,7 +22,7 @@ from gin_env import DealResult, Rules, as_rules, score_match
 from gin_env.compiled.jit import Array
 from gin_env.engine.state import TABLE, join_tables, take_tables
 from gin_env.moves import ACTIONS, BIG_GIN, KNOCK, STOCK
-from recipes.move_values.playouts import choice_kinds, play_out, sample_positions
+from recipes.move_values.playouts import AGENT, STYLES, choice_kinds, faces, play_out, sample_positions
 
 CHECKING = 2
 """Starts every seed here, and none in fitting."""
@@ -31,6 +33,15 @@ _DISCARDS = np.arange(ACTIONS) < KNOCK
 _WAYS_OUT = np.isin(np.arange(ACTIONS), [*range(KNOCK, STOCK), BIG_GIN])
 
 
+class Slope(NamedTuple):
+    value: float
+    margin: float
+    """Half the width of its 95% interval."""
+
+    def __str__(self) -> str:
+        return f"{self.value:.2f} ± {self.margin:.2f}"
+
+
 class Cases(NamedTuple):
     """Predictions, what came of each, and the deal or match whose luck it shares."""
 
@@ -38,21 +49,24 @@ class Cases(NamedTuple):
     real: Array
     groups: Array
 
-    def slope(self) -> str:
-        """Through the origin, since either move of a pair might have been named first, with its 95% interval."""
+    def slope(self) -> Slope | None:
+        """Through the origin, since either move of a pair might have been named first. It needs a prediction."""
         if not (squares := self.predicted @ self.predicted):
-            return "none"
+            return None
         slope = self.predicted @ self.real / squares
         places = np.unique(self.groups, return_inverse=True)[1]
         by_group = np.bincount(places, self.predicted * (self.real - slope * self.predicted))
-        return f"{slope:.2f} ± {_Z_95 * np.sqrt(by_group @ by_group) / squares:.2f}"
+        return Slope(float(slope), float(_Z_95 * np.sqrt(by_group @ by_group) / squares))
 
 
-def fresh_positions(rules: Rules, count: int, rng: np.random.Generator) -> dict[str, Array]:
-    """`count` tables for each kind of choice."""
+def fresh_positions(rules: Rules, count: int, opponent: str | None, rng: np.random.Generator) -> dict[str, Array]:
+    """`count` tables for each kind of choice, at which the mover has faced this one of `STYLES`, or any."""
     found, kinds = np.empty(0, TABLE), np.empty(0, np.int64)
     while np.bincount(kinds, minlength=len(KINDS)).min() < count:
-        found = join_tables([found, sample_positions(rules, min(count, 1000), _SHARES, rng)])
+        more = sample_positions(rules, min(count, 1000), _SHARES, rng)
+        if opponent is not None:
+            more = take_tables(more, np.flatnonzero(faces(more, opponent)))
+        found = join_tables([found, more])
         kinds = choice_kinds(legal_moves(found, np.arange(len(found))))
     chosen = (rng.choice(np.flatnonzero(kinds == kind), count, replace=False) for kind in range(len(KINDS)))
     return {name: take_tables(found, rows) for name, rows in zip(KINDS, chosen, strict=True)}
@@ -71,7 +85,7 @@ def real_standings(rules: Rules, matches: int, seed: int) -> tuple[list[Standing
     A match of one deal has no forecast.
     """
     played: list[list[DealResult]] = []
-    agents.evaluate("pretrained-v3", "pretrained-v3", rules, 2 * matches, seed, on_match=lambda d: played.append([*d]))
+    agents.evaluate(AGENT, AGENT, rules, 2 * matches, seed, on_match=lambda d: played.append([*d]))
     standings, rows = [], []
     for number, deals in enumerate(played[::2]):  # The other match of each pair is the same with the seats swapped.
         points = np.array([(0, 0), *(deal.points for deal in deals)])
@@ -85,13 +99,13 @@ def real_standings(rules: Rules, matches: int, seed: int) -> tuple[list[Standing
     return standings, Cases(*np.reshape(rows, (-1, 3)).T)
 
 
-def measure(rules: Rules, positions: int, matches: int, seed: int) -> list[Cases]:
+def measure(rules: Rules, positions: int, matches: int, seed: int, opponent: str | None = None) -> list[Cases]:
     """For points, by kind of choice; the same for the match; and for the scores between deals."""
     rng = np.random.default_rng([CHECKING, seed])
     scores, forecasts = real_standings(rules, matches, int(rng.integers(1 << 62)))
     for_points: list[Cases] = []
     for_match: list[Cases] = []
-    for kind, tables in fresh_positions(rules, positions, rng).items():
+    for kind, tables in fresh_positions(rules, positions, opponent, rng).items():
         standings = [scores[each] for each in rng.integers(len(scores), size=len(tables))]
         values = table_values(read_network(), rules, tables, standings)
         pairs = two_moves(values[0], kind, rng)
@@ -108,13 +122,14 @@ def main() -> None:
     parser.add_argument("rules", nargs="*", default=RULES)
     parser.add_argument("--positions", type=int, default=30_000, help="of each kind, under each set of rules")
     parser.add_argument("--matches", type=int, default=2000, help="under each set of rules")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--opponent", choices=STYLES, help="keep only the positions that arose against this player")
+    parser.add_argument("--seed", type=int, default=2)
     args = parser.parse_args()
     columns = [f"{goal}: {kind}" for goal in ("Points", "Match") for kind in KINDS]
     print("| Rules |", " | ".join(columns), "| Scores |")
     for rules in args.rules:
-        slopes = (each.slope() for each in measure(as_rules(rules), args.positions, args.matches, args.seed))
-        print(f"| `{rules}` |", " | ".join(slopes), "|", flush=True)
+        cases = measure(as_rules(rules), args.positions, args.matches, args.seed, args.opponent)
+        print(f"| `{rules}` |", " | ".join(str(each.slope() or "none") for each in cases), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -14,21 +14,27 @@ import numpy as np
 import torch
 
 from agents.models.layers import stack
-from agents.review.inputs import INPUTS, Positions
+from agents.review.inputs import BONUSES, INPUTS, Positions
 from agents.review.matches import KINDS
 from agents.review.network import Network
+from agents.review.results import MOST_BONUS
 from agents.training.allocator import keep_freed_memory
 from agents.training.soap import Soap
 from gin_env.compiled.jit import Array
 from gin_env.engine.state import THROW, join_tables, take_tables
 from gin_env.files import write_atomically
 from gin_env.moves import KNOCK
-from recipes.house_rules import training_rules
-from recipes.move_values.playouts import choice_kinds, faces_the_agent, play_out, sample_positions
+from gin_env.rules import Rules
+from recipes.house_rules import pick, training_rules
+from recipes.move_values.playouts import AGENT, choice_kinds, faces, play_out, sample_positions
 
 KNOCKS_EVERY = 4
 """One file in so many holds only chances to knock against the agent, which are rare, noisy and quick to play out."""
-FILES, RULES_IN_A_FILE = 280, 10
+LARGE_BONUSES_EVERY = 5
+"""One file in so many has bonuses of over 50, which `training_rules` never gives."""
+FILES = 350
+"""The number of files of playouts behind the shipped networks."""
+RULES_IN_A_FILE = 10
 _NAMED_SHARE = 0.2
 """The named rules' share. It is small, since values with small hands and small bonuses need many random rules."""
 FITTING = 1
@@ -75,13 +81,21 @@ def moves_to_try(positions: Positions, discards: int, rng: np.random.Generator) 
     return tried
 
 
+def with_large_bonuses(rules: Rules, rng: np.random.Generator) -> Rules:
+    """The rules with one or more of a deal's bonuses raised, up to the most that the values cover."""
+    raised = rng.choice(BONUSES, pick(rng, (1, 2, 3)), p=(0.5, 0.3, 0.2)).tolist()
+    return rules.changed({name: pick(rng, (60, 75, MOST_BONUS, MOST_BONUS)) for name in raised})
+
+
 def play(number: int) -> Playouts:
     rng = np.random.default_rng([FITTING, number])
     recipe = KNOCKS if number % KNOCKS_EVERY == KNOCKS_EVERY - 1 else GENERAL
     drawn = [training_rules(rng, _NAMED_SHARE) for _ in range(RULES_IN_A_FILE)]
+    if number % LARGE_BONUSES_EVERY == LARGE_BONUSES_EVERY - 1:
+        drawn = [with_large_bonuses(rules, rng) for rules in drawn]
     found = join_tables(sample_positions(rules, recipe.deals, recipe.shares, rng) for rules in drawn)
     if recipe is KNOCKS:
-        found = take_tables(found, np.flatnonzero(faces_the_agent(found)))
+        found = take_tables(found, np.flatnonzero(faces(found, AGENT)))
     start = Positions(found, np.arange(len(found)))
     tried = moves_to_try(start, recipe.discards, rng)
     places, actions = np.nonzero(tried)
@@ -97,7 +111,7 @@ def play(number: int) -> Playouts:
     results = play_out(tables, actions, True, note_discards) / board["multiplier"]
     owner = np.concatenate(owners)
     in_order = np.concatenate(inputs, dtype=np.float16)[np.argsort(owner, kind="stable")]
-    by_position = choice_kinds(start.masks), faces_the_agent(found), tried.sum(1)
+    by_position = choice_kinds(start.masks), faces(found, AGENT), tried.sum(1)
     return Playouts(*by_position, np.bincount(owner), results.astype(np.float32), in_order)
 
 
@@ -170,7 +184,8 @@ def fit(files: Files, args: argparse.Namespace) -> Network:
         (errors.square().mean() + args.paired * paired.square().mean()).backward()
         optimizer.step()
     *hidden, (weight, bias) = unscaled(network, centre, spread)
-    return Network([*hidden, (weight * POINTS, bias * POINTS)], settings_of(args) | sizes_of(files))
+    sizes = {"positions": files.size, "playouts": len(files.all.results)}
+    return Network([*hidden, (weight * POINTS, bias * POINTS)], settings_of(args) | sizes)
 
 
 def unscaled(network: torch.nn.Sequential, centre: torch.Tensor, spread: torch.Tensor) -> list[tuple[Array, Array]]:
@@ -183,10 +198,6 @@ def unscaled(network: torch.nn.Sequential, centre: torch.Tensor, spread: torch.T
 
 def settings_of(args: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name, value in vars(args).items() if not isinstance(value, Path | str)}
-
-
-def sizes_of(files: Files) -> dict[str, int]:
-    return {"positions": files.size, "playouts": len(files.all.results)}
 
 
 def report(network: Network, held_out: Playouts) -> str:

@@ -14,14 +14,14 @@ from agents.models.layers import stack
 from agents.review.network import Network, read_network
 from agents.review.results import BIN_STARTS
 from gin_env.compiled.jit import Array
-from recipes.move_values.fit import FILES, Files, ensure_played, settings_of, sizes_of, unscaled
+from recipes.move_values.fit import FILES, Playouts, ensure_played, settings_of, unscaled
 
 BATCH = 512
 
 
-def first_moves(files: Files, others: float) -> tuple[Array, Array, Array]:
-    """For each playout: its first move's inputs and value, the bin of its result, and its weight."""
-    playouts = files.all
+def first_moves(path: Path, others: float) -> tuple[Array, Array, Array]:
+    """For each playout in a file: its first move's inputs and value, the bin of its result, and its weight."""
+    playouts = Playouts(**np.load(path))
     inputs = playouts.inputs[playouts.lengths.cumsum() - playouts.lengths].astype(np.float32)
     bins = np.digitize(playouts.results, BIN_STARTS) - 1
     weights = np.where(playouts.strong, 1, others).repeat(playouts.playouts).astype(np.float32)
@@ -59,10 +59,10 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     torch.set_num_threads(1)
-    files = Files([ensure_played(args.folder, number) for number in range(args.files)])
-    layers = fit(*first_moves(files, args.others), args)
-    Network(layers, settings_of(args) | sizes_of(files)).save(args.out)
-    print(f"{files.size:,} positions, {len(files.all.results):,} playouts, {time.process_time():.0f} s")
+    by_file = (first_moves(ensure_played(args.folder, number), args.others) for number in range(args.files))
+    inputs, bins, weights = map(np.concatenate, zip(*by_file, strict=True))
+    Network(fit(inputs, bins, weights, args), settings_of(args) | {"playouts": len(bins)}).save(args.out)
+    print(f"{len(bins):,} playouts, {time.process_time():.0f} s")
 
 
 if __name__ == "__main__":

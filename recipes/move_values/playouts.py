@@ -15,8 +15,9 @@ from gin_env.rules import Rules
 from gin_env.tables.episodes import ENTRY, move_tables, start_tables
 from recipes.shared_luck import bury_top_cards
 
+AGENT = "pretrained-v3"
 STYLES = {
-    "pretrained-v3": 0.48,
+    AGENT: 0.48,
     "expert": 0.15,
     "heuristic": 0.10,
     "simple": 0.14,
@@ -38,9 +39,10 @@ def choice_kinds(masks: Array) -> Array:
     return np.where(masks.sum(1) > 1, kinds, NO_CHOICE)
 
 
-def faces_the_agent(tables: Array) -> Array:
-    """For tables from `sample_positions`, whether the mover's opponent has been `pretrained-v3`."""
-    return tables["episode"]["players"][np.arange(len(tables)), 1 - tables["board"]["to_move"]] == 0
+def faces(tables: Array, style: str) -> Array:
+    """For tables from `sample_positions`, whether the mover's opponent has been this one of `STYLES`."""
+    opponents = tables["episode"]["players"][np.arange(len(tables)), 1 - tables["board"]["to_move"]]
+    return opponents == list(STYLES).index(style)
 
 
 def _unfinished(tables: Array, rows: Array) -> Array:

@@ -4,12 +4,15 @@ import sys
 
 import numpy as np
 import pytest
+from scipy.special import log_softmax
 
+from agents.review.inputs import BONUSES
 from agents.review.matches import KINDS
 from agents.review.network import read_network
-from agents.review.results import BIN_STARTS
+from agents.review.results import MOST_BONUS
 from gin_env import as_rules
 from recipes.move_values import calibrate, fit, fit_results
+from recipes.move_values.playouts import faces
 
 
 def run(monkeypatch, module, *arguments):
@@ -25,13 +28,26 @@ def test_a_target_mixes_the_later_values_with_the_result():
 
 def test_a_slope_is_of_the_real_differences_on_the_predicted_ones():
     predicted = np.array([1.0, -2.0, 3.0])
-    assert calibrate.Cases(predicted, 2 * predicted, np.arange(3)).slope() == "2.00 ± 0.00"
+    assert calibrate.Cases(predicted, 2 * predicted, np.arange(3)).slope() == (2, 0)
 
 
 def test_a_match_of_one_deal_has_no_forecast_to_check():
     standings, forecasts = calibrate.real_standings(as_rules("eaai(deals=1)"), matches=2, seed=0)
     assert standings == [((0, 0), (0, 0), 0)] * 2
-    assert forecasts.slope() == "none"
+    assert forecasts.slope() is None
+
+
+def test_large_bonuses_reach_the_most_that_the_values_cover():
+    rng = np.random.default_rng(0)
+    drawn = [fit.with_large_bonuses(as_rules("eaai"), rng) for _ in range(40)]
+    bonuses = np.array([[getattr(rules, name) or 0 for name in BONUSES] for rules in drawn])
+    assert bonuses.max(1).min() > 50
+    assert bonuses.max(0).tolist() == [MOST_BONUS] * len(BONUSES)
+
+
+def test_positions_can_be_kept_to_one_opponent():
+    found = calibrate.fresh_positions(as_rules("seven_card"), 20, "expert", np.random.default_rng(0))
+    assert [faces(tables, "expert").sum() for tables in found.values()] == [20] * len(KINDS)
 
 
 @pytest.mark.slow
@@ -41,17 +57,20 @@ def test_small_fits_predict_playouts_that_they_have_not_seen(tmp_path, monkeypat
     monkeypatch.setattr(fit, "GENERAL", fit.GENERAL._replace(deals=20))
     monkeypatch.setattr(fit, "BATCH", 16)
     values, results = tmp_path / "values.safetensors", tmp_path / "results.safetensors"
+    monkeypatch.setattr(fit_results, "BATCH", 32)
     run(monkeypatch, fit, "fit", tmp_path, "--files", 3, "--held-out", 1, "--widths", 16, "--out", values)
     run(monkeypatch, fit_results, tmp_path, "--files", 3, "--out", results)
 
-    unseen = fit.Files([fit.ensure_played(tmp_path, 0)])
-    rows, _, _ = fit_results.first_moves(unseen, others=1)
-    assert np.corrcoef(read_network(values)(rows[:, :-1])[:, 0], unseen.all.results)[0, 1] > 0.3
-    assert read_network(results)(rows).shape == (len(rows), len(BIN_STARTS))
+    unseen = fit.ensure_played(tmp_path, 5)
+    rows, bins, _ = fit_results.first_moves(unseen, others=1)
+    assert np.corrcoef(read_network(values)(rows[:, :-1])[:, 0], np.load(unseen)["results"])[0, 1] > 0.3
+    log_chances = log_softmax(read_network(results)(rows), axis=1)
+    ignoring_the_position = log_softmax(log_chances.mean(0))
+    assert log_chances[np.arange(len(bins)), bins].mean() > ignoring_the_position[bins].mean() + 0.05
 
 
 @pytest.mark.slow
 def test_the_shipped_values_tell_discards_apart_with_a_small_hand_and_small_bonuses():
     rules = as_rules("eaai(hand_size=8, gin_bonus=0, undercut_bonus=15)")
-    predicted, real, _ = calibrate.measure(rules, positions=6000, matches=2, seed=3)[KINDS.index("discard")]
-    assert 0.8 < predicted @ real / (predicted @ predicted) < 1.2
+    discards = calibrate.measure(rules, positions=6000, matches=2, seed=3)[KINDS.index("discard")]
+    assert 0.8 < discards.slope().value < 1.2

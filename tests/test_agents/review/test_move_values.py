@@ -16,6 +16,7 @@ from agents.review.network import RESULTS, VALUES, read_network
 from agents.review.values import table_values
 from gin_env import Deal, View, as_rules, parse_move
 from gin_env.engine.state import take_tables
+from recipes.move_values.calibrate import Cases
 from recipes.move_values.playouts import play_out, sample_positions
 
 RULES = ("five_deals", "standard", "oklahoma", "seven_card", "classic(hand_size=9, gin_bonus=0, knock_limit=4)")
@@ -86,7 +87,7 @@ def test_house_rules_that_change_only_the_match_keep_the_values_of_a_deal():
     np.testing.assert_array_equal(move_values(Deal(rules, seed=0).view(0)), move_values(Deal("eaai", seed=0).view(0)))
 
 
-@pytest.mark.parametrize("bonus", [0, 25, 50])
+@pytest.mark.parametrize("bonus", [0, 25, 50, 100])
 def test_gin_is_worth_the_bonus_that_the_rules_give(bonus):
     usual, house_rule = (
         np.nanmax(move_values(played(Deal(rules, deck=deck_of(GIN, JUNK, "Qh Kh")), "stock").view(0)))
@@ -98,8 +99,8 @@ def test_gin_is_worth_the_bonus_that_the_rules_give(bonus):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ("gin_bonus=51", "gin_bonus to be at most 50"),
-        ("big_gin_bonus=60, undercut_bonus=99", "undercut_bonus and big_gin_bonus to be at most 50"),
+        ("gin_bonus=101", "gin_bonus to be at most 100"),
+        ("big_gin_bonus=150, undercut_bonus=999", "undercut_bonus and big_gin_bonus to be at most 100"),
         *((change, "the full deck, 7 to 10 cards") for change in ("hand_size=6", "ranks=12", "wall=0", "max_turns=9")),
     ],
 )
@@ -137,7 +138,7 @@ def test_a_playout_is_what_the_agent_would_do_at_a_real_table():
         assert net == deal.result.points[seat] - deal.result.points[1 - seat]
 
 
-@pytest.mark.parametrize("rules", ["eaai", "seven_card(gin_bonus=10)"])
+@pytest.mark.parametrize("rules", ["eaai", "seven_card(gin_bonus=10)", "eaai(gin_bonus=100, undercut_bonus=75)"])
 @pytest.mark.slow
 def test_predicted_differences_come_true(rules):
     """A small copy of recipes/move_values/calibrate.py, which would notice inputs that no longer fit the weights."""
@@ -147,5 +148,5 @@ def test_predicted_differences_come_true(rules):
     pairs = np.argsort(-rng.random((len(rows), 108)) * legal_moves(tables, rows), 1)[:, :2]
     predicted = np.diff(np.take_along_axis(table_values(read_network(), as_rules(rules), tables)[0], pairs, 1))[:, 0]
     real = np.diff(play_out(take_tables(tables, rows.repeat(2)), pairs.ravel(), True).reshape(-1, 2))[:, 0]
-    assert 0.8 < predicted @ real / (predicted @ predicted) < 1.2
+    assert 0.8 < Cases(predicted, real, tables["seed"]).slope().value < 1.2
     assert Positions(tables, rows).masks.sum(1).min() > 1

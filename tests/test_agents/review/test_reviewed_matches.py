@@ -99,8 +99,34 @@ def test_the_advised_move_is_never_harmful_and_follows_the_match_where_the_point
     assert 0 < sum(each.advised != each.most_points for each in costs) < len(costs) / 4
 
 
+@pytest.mark.parametrize(
+    ("bonuses", "least"),
+    [("gin_bonus=10, big_gin_bonus=100", 5), ("gin_bonus=28", 5.6), ("gin_bonus=50, undercut_bonus=100", 20)],
+)
+def test_a_mistake_costs_more_with_a_large_bonus(bonuses, least):
+    review = review_match(played_record(f"eaai(deals=1, {bonuses})"))
+    assert figures_of(review)["mistake_thresholds"] == {"draw": least, "discard": least, "knock": 2 * least}
+
+
+def test_a_cost_within_the_error_of_a_large_bonus_is_no_mistake():
+    rules, rng = "eaai(deals=3, gin_bonus=100)", np.random.default_rng(0)
+    match = Match(rules, seed=0)
+    while match.result is None:
+        match.play(rng.choice(match.view(match.to_move).legal_moves()))
+    review = review_match(Record.of(rules, ("north", "south"), match.deals))
+    costly = [move for move in review.moves if move.harmful and move.kind == "discard" and move.cost >= MISTAKE]
+    assert {(move.cost >= 20, move.mistake) for move in costly} == {(False, False), (True, True)}
+
+
+def test_matches_under_mixed_rules_state_the_lowest_thresholds():
+    summary = Summary()
+    for bonus in (100, 50, 75):
+        summary.add(review_match(played_record(f"eaai(deals=1, gin_bonus={bonus})")))
+    assert summary.figures()["mistake_thresholds"] == {"draw": 10, "discard": 10, "knock": 20}
+
+
 def test_a_match_without_winning_chances_is_reviewed_by_its_points():
-    record = played_record("eaai(target=30, box_bonus=25)")
+    record = played_record("eaai(target=1001)")
     review = review_match(record)
     assert {move.match_cost for move in review.moves} == {None}
     assert all(move.harmful == (move.cost > 0) for move in review.moves)

@@ -27,12 +27,18 @@ def test_the_chance_rises_with_the_lead():
     assert chances[1] == pytest.approx(0.5, abs=0.1)
 
 
-@pytest.mark.parametrize("rules", ["five_deals", "five_deals(deals=3, box_bonus=25)", "seven_card", "oklahoma"])
+@pytest.mark.parametrize(
+    "rules",
+    [
+        *("five_deals", "five_deals(deals=3, box_bonus=25)", "seven_card", "oklahoma"),
+        *("eaai(box_bonus=25)", "eaai(box_bonus=100, game_bonus=50)", "standard(target=300, box_bonus=100)"),
+    ],
+)
 def test_the_chance_from_a_score_is_that_of_simulated_matches(rules):
     """The simulation draws each deal's points from the same counts, and scores the match in the obvious way."""
     rules, rng, matches = as_rules(rules), np.random.default_rng(0), 4000
     counts = _points_won(deal_rules(rules))
-    nets = rng.choice(len(counts), (matches, rules.deals or 40), p=counts / counts.sum())
+    nets = rng.choice(len(counts), (matches, rules.deals or 80), p=counts / counts.sum())
     nets *= rng.choice([-1, 1], nets.shape)
     nets[:, :2] = 60, -10
     points = np.stack([nets, -nets], 2).clip(min=0)
@@ -50,13 +56,28 @@ def test_the_last_deal_decides_and_a_draw_counts_half():
     assert ends.tolist() == [0, 1]
 
 
+def test_box_bonuses_can_beat_the_seat_that_reaches_the_target():
+    """The opponent has 95 + 7 * 25 = 270, and the mover will have 90 + 100 + 2 * 25 = 240 and this deal's points."""
+    ends = chances_after(PRESETS["standard"], Standing((90, 95), (1, 7), 8), np.array([29, 30, 31]))
+    assert ends.tolist() == [0, 0.5, 1]
+
+
+def test_a_lead_in_deals_won_counts_before_the_end():
+    """Under `standard`, a mover so far behind in deals must win big, or several times, to come out ahead."""
+    level, behind = (
+        chances_after(PRESETS["standard"], Standing((90, 90), deals_won, 9), np.array([0])).item()
+        for deals_won in ((4, 4), (1, 8))
+    )
+    assert level == pytest.approx(0.5, abs=1e-4)
+    assert behind < 0.3
+
+
 @pytest.mark.parametrize(
     ("rules", "cause"),
     [
         ("five_deals(deals=101)", "more than 100 deals"),
         ("eaai(target=1001)", "a target above 1,000"),
-        ("eaai(box_bonus=25)", "a game_bonus below 4 times its box_bonus"),
-        ("eaai(gin_bonus=100)", "gin_bonus to be at most 50"),
+        ("eaai(gin_bonus=101)", "gin_bonus to be at most 100"),
         ("tiny", "the full deck"),
     ],
 )

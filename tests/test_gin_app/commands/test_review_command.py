@@ -118,7 +118,10 @@ def test_pictures(review, tmp_path):
             for flag in ("--sample", "--network a:B", "--move-seconds 1", "--observation planes", "--activation relu")
         ),
         ("simple --match 1", "--match is for a record"),
-        ("simple --rules eaai(gin_bonus=99) --record new.jsonl", "no move values for the rules eaai with gin_bonus=99"),
+        (
+            "simple --rules eaai(gin_bonus=101) --record new.jsonl",
+            "no move values for the rules eaai with gin_bonus=101",
+        ),
         ("simple --matches 3", "must be even"),
         ("simple --record games.jsonl", "already exists"),
         ("games.jsonl --match 4", "there is no match 4"),

@@ -176,8 +176,30 @@ class Learned(Batched):
         return f"<Learned {self.name}, {self.observation}>"
 
 
-class Recurrent(Learned):
-    """A recurrent network as a player with memory. Given no state, it answers as at the start of a match.
+class Remembering(Learned):
+    """A network that plays with a state. Given none, it answers as at the start of a match."""
+
+    def _step(self, observations: Array, masks: Array, state: Any) -> tuple[Array, Array, Array, Any]:
+        """The values that fix each row's draw, its actions and their logits, and the next state."""
+        raise NotImplementedError
+
+    def act_batch(self, observations: Array, masks: Array, state: State | Array | None = None) -> Any:
+        """An action for each row, or with a state, `(actions, state)`."""
+        if state is None:
+            return super().act_batch(observations, masks)
+        observations, actions, logits, state = self._step(observations, masks, state)
+        return self._picked(actions, logits, observations), state
+
+    def probabilities_batch(self, observations: Array, masks: Array, state: State | Array | None = None) -> Array:
+        """The probability of each of the 108 actions, for each row. The state is left as it is."""
+        if state is None:
+            return super().probabilities_batch(observations, masks)
+        observations, actions, logits, _ = self._step(observations, masks, state)
+        return self._spread(actions, logits, observations)
+
+
+class Recurrent(Remembering):
+    """A recurrent network as a player with memory.
 
     Its memory lasts as long as an episode of its training: a whole match if it `sees_score`, and otherwise a deal.
     """
@@ -187,25 +209,10 @@ class Recurrent(Learned):
         return self._runner().initial_state(size)
 
     def _step(self, observations: Array, masks: Array, state: State) -> tuple[Array, Array, Array, State]:
-        """The checked observations, followed by what the runner's `step` gives."""
         runner = self._runner()
         observations, masks = self._checked(observations, masks, runner.encoding.size)
         actions, logits, state = runner.step(observations, masks, bool(self.sees_score), state)
         return observations, actions, logits, state
-
-    def act_batch(self, observations: Array, masks: Array, state: State | None = None) -> Any:
-        """An action for each row, or with a state, `(actions, state)`."""
-        if state is None:
-            return super().act_batch(observations, masks)
-        observations, actions, logits, state = self._step(observations, masks, state)
-        return self._picked(actions, logits, observations), state
-
-    def probabilities_batch(self, observations: Array, masks: Array, state: State | None = None) -> Array:
-        """The probability of each of the 108 actions, for each row. The state is left as it is."""
-        if state is None:
-            return super().probabilities_batch(observations, masks)
-        observations, actions, logits, _ = self._step(observations, masks, state)
-        return self._spread(actions, logits, observations)
 
     def showdown_batch(self, showdowns: Sequence[Showdown], state: State) -> State:
         """The state after each of these deals."""

@@ -17,7 +17,7 @@ from agents.models.habits import (
     recall,
     with_memory,
 )
-from agents.players.learned import HabitsSeat, Learned, Recurrent
+from agents.players.learned import HabitsSeat, Learned, Recurrent, Remembering
 from gin_env.compiled.jit import Array
 from gin_env.encodings import HIDDEN
 from gin_env.encodings.features_v4 import FEATURES_V4
@@ -90,7 +90,7 @@ class Pretrained(Learned):
         return _FollowingSeat(self)
 
 
-class PretrainedV2(Pretrained):
+class PretrainedV2(Pretrained, Remembering):
     """The shipped agent that remembers its opponent's habits from the showdowns of the match.
 
     Given no state, it plays as in a match's first deal. So does its `network`, which is only a copy.
@@ -112,25 +112,13 @@ class PretrainedV2(Pretrained):
         """What it remembers at the start of so many matches."""
         return no_habits(size)
 
-    def _step(self, observations: Array, masks: Array, state: Array) -> tuple[Array, Array, Array]:
-        """Each row's actions and logits, and the values that fix its draw, which here include the memory."""
+    def _step(self, observations: Array, masks: Array, state: Array) -> tuple[Array, Array, Array, Array]:
+        """The memory is among the values that fix a draw, and only a showdown changes it."""
         observations, masks = self._checked(observations, masks, self._stored.encoding.size)
         actions, logits, _ = self._remembering.step(observations, masks, bool(self.sees_score), (state,))
         if self.sample:
             observations = recall(FEATURES_V4, observations, as_habits(state, len(masks)))
-        return actions, logits, observations
-
-    def act_batch(self, observations: Array, masks: Array, state: Array | None = None) -> Any:
-        """An action for each row, or with a state, `(actions, state)`."""
-        if state is None:
-            return super().act_batch(observations, masks)
-        return self._picked(*self._step(observations, masks, state)), state
-
-    def probabilities_batch(self, observations: Array, masks: Array, state: Array | None = None) -> Array:
-        """A row of 108 probabilities for each observation."""
-        if state is None:
-            return super().probabilities_batch(observations, masks)
-        return self._spread(*self._step(observations, masks, state))
+        return observations, actions, logits, state
 
     def showdown_batch(self, showdowns: Sequence[Showdown], state: Array) -> Array:
         """The state after each of these deals."""

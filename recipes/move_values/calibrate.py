@@ -26,7 +26,7 @@ from recipes.move_values.playouts import AGENT, STYLES, choice_kinds, faces, pla
 
 CHECKING = 2
 """Starts every seed here, and none in fitting."""
-RULES = ("eaai", "eaai(gin_bonus=10, undercut_bonus=0)", "seven_card")
+RULES = ("eaai", "eaai(gin_bonus=10, undercut_bonus=0)", "seven_card", "five_deals(gin_bonus=100, undercut_bonus=100)")
 _SHARES = (0.3, 0.3, 0.9)
 _Z_95 = 1.96
 _DISCARDS = np.arange(ACTIONS) < KNOCK

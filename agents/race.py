@@ -1,4 +1,4 @@
-"""The chance of winning a match to a target from each score, if every deal's points are drawn alike."""
+"""The chance of winning a match to a target from each score, if deals' points are independent of the score."""
 
 import numpy as np
 
@@ -30,28 +30,37 @@ class Race:
         _fill(self.table, without_washes.astype(np.float32), endings.astype(np.float32))
 
     def chances(self, scores: Array, deals_won: Array) -> Array:
-        """For rows of the two seats' scores and won deals. The matches may be over."""
+        """The chance for each row of the two seats' scores and won deals. A finished match gives its result."""
         margins, leads = scores[:, 0] - scores[:, 1], deals_won[:, 0] - deals_won[:, 1]
         own, other = scores.clip(max=self._target - 1).T
         under_way = self.table[own, other, self._longest + leads.clip(-self._longest, self._longest)]
         return np.where(scores.max(1) >= self._target, self._result(margins, leads), under_way.clip(0, 1))
 
     def _result(self, margins: Array, leads: Array) -> Array:
-        """Of matches that end with these leads in points and in deals won. A shutout's bonus changes no winner."""
+        """1, a half or 0, for matches that end with these leads in points and in deals won.
+
+        A shutout's extra bonus is left out, since a seat that won every deal is ahead without it.
+        """
         final_margins = margins + self._game_bonus * np.sign(margins) + self._box_bonus * leads
         return (np.sign(final_margins) + 1) / 2
 
 
 @kernel
 def _fill(table: Array, shares: Array, endings: Array) -> None:
-    """Work back from the target. `endings` is by the final margin in points, with 0 in the middle, and by the lead."""
-    target, last, wash = len(table), table.shape[2] - 1, len(shares) // 2
+    """Work back from the target, one deal at a time.
+
+    `endings` has the results of finished matches. Its rows are the final margins in points, with 0 in the middle, and
+    its columns are the leads in deals won.
+    """
+    target, last_lead = len(table), table.shape[2] - 1
+    middle = most_points = len(shares) // 2
     for own in range(target - 1, -1, -1):
         for other in range(target - 1, -1, -1):
-            chances, margin = table[own, other], len(endings) // 2 + own - other
-            for points in range(1, wash + 1):
+            chances = table[own, other]
+            margin = len(endings) // 2 + own - other
+            for points in range(1, most_points + 1):
                 won = table[own + points, other] if own + points < target else endings[margin + points]
                 lost = table[own, other + points] if other + points < target else endings[margin - points]
-                for lead in range(last + 1):
-                    chances[lead] += shares[wash + points] * won[min(lead + 1, last)]
-                    chances[lead] += shares[wash - points] * lost[max(lead - 1, 0)]
+                for lead in range(last_lead + 1):
+                    chances[lead] += shares[middle + points] * won[min(lead + 1, last_lead)]
+                    chances[lead] += shares[middle - points] * lost[max(lead - 1, 0)]

@@ -180,7 +180,7 @@ class Remembering(Learned):
     """A network that plays with a state. Given none, it answers as at the start of a match."""
 
     def _step(self, observations: Array, masks: Array, state: Any) -> tuple[Array, Array, Array, Any]:
-        """The values that fix each row's draw, its actions and their logits, and the next state."""
+        """The observations that seed each row's sampling, its actions, their logits, and the next state."""
         raise NotImplementedError
 
     def act_batch(self, observations: Array, masks: Array, state: State | Array | None = None) -> Any:

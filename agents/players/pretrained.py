@@ -113,7 +113,7 @@ class PretrainedV2(Pretrained, Remembering):
         return no_habits(size)
 
     def _step(self, observations: Array, masks: Array, state: Array) -> tuple[Array, Array, Array, Array]:
-        """The memory is among the values that fix a draw, and only a showdown changes it."""
+        """The memory helps to seed the sampling. It is returned as it is, since only a showdown changes it."""
         observations, masks = self._checked(observations, masks, self._stored.encoding.size)
         actions, logits, _ = self._remembering.step(observations, masks, bool(self.sees_score), (state,))
         if self.sample:

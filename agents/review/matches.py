@@ -16,6 +16,7 @@ from gin_env.rules import Rules
 MISTAKE = 5.0
 """The cost, in points, from which a draw or a discard is a mistake, unless a bonus is large or the deal is doubled."""
 _USUAL_BONUS = 25
+"""A bonus for gin or an undercut is large if it is above this."""
 _THRESHOLDS = {"draw": MISTAKE, "discard": MISTAKE, "knock": 2 * MISTAKE}
 """By kind of move. The value of a knock hangs on the hidden hand, so its error is larger."""
 

@@ -50,7 +50,10 @@ class Cases(NamedTuple):
     groups: Array
 
     def slope(self) -> Slope | None:
-        """Through the origin, since either move of a pair might have been named first. It needs a prediction."""
+        """The regression's slope, or None if no prediction differs from 0.
+
+        The line goes through the origin, since either move of a pair might have been named first.
+        """
         if not (squares := self.predicted @ self.predicted):
             return None
         slope = self.predicted @ self.real / squares

@@ -9,7 +9,7 @@ from scipy.special import log_softmax
 from agents.review.inputs import BONUSES
 from agents.review.matches import KINDS
 from agents.review.network import read_network
-from agents.review.results import MOST_BONUS
+from agents.review.results import BIN_STARTS, MOST_BONUS
 from gin_env import as_rules
 from recipes.move_values import calibrate, fit, fit_results
 from recipes.move_values.playouts import faces
@@ -56,8 +56,8 @@ def test_small_fits_predict_playouts_that_they_have_not_seen(tmp_path, monkeypat
     monkeypatch.setattr("torch.set_num_threads", lambda threads: None)
     monkeypatch.setattr(fit, "GENERAL", fit.GENERAL._replace(deals=20))
     monkeypatch.setattr(fit, "BATCH", 16)
-    values, results = tmp_path / "values.safetensors", tmp_path / "results.safetensors"
     monkeypatch.setattr(fit_results, "BATCH", 32)
+    values, results = tmp_path / "values.safetensors", tmp_path / "results.safetensors"
     run(monkeypatch, fit, "fit", tmp_path, "--files", 3, "--held-out", 1, "--widths", 16, "--out", values)
     run(monkeypatch, fit_results, tmp_path, "--files", 3, "--out", results)
 
@@ -65,6 +65,7 @@ def test_small_fits_predict_playouts_that_they_have_not_seen(tmp_path, monkeypat
     rows, bins, _ = fit_results.first_moves(unseen, others=1)
     assert np.corrcoef(read_network(values)(rows[:, :-1])[:, 0], np.load(unseen)["results"])[0, 1] > 0.3
     log_chances = log_softmax(read_network(results)(rows), axis=1)
+    assert log_chances.shape == (len(rows), len(BIN_STARTS))
     ignoring_the_position = log_softmax(log_chances.mean(0))
     assert log_chances[np.arange(len(bins)), bins].mean() > ignoring_the_position[bins].mean() + 0.05
 

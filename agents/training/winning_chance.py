@@ -1,84 +1,67 @@
 """The change in the chance of winning the match, as each deal's reward."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from agents.race import Race
+from agents.match_chances import match_chances
 from gin_env.compiled.jit import Array
-from gin_env.engine.scoring import largest_bonus
+from gin_env.engine.scoring import most_points
 from gin_env.rules import Rules
 from gin_env.two_seat import Step, TwoSeatEnv
 from gin_env.vector import GinRummyVectorEnv
 
-_SPAN = 150
-"""A deal's net points are counted from minus this to plus this many units."""
-_BONUS_PER_UNIT = 100
-"""A unit is one point, and one more for each such amount of bonus, so that a deal with a large bonus fits the span."""
-_LEADS = 1000
+_PRIOR_SPAN = 150
+"""The most points that a deal pays in the prior."""
 _SCALE = 5.0
 """Brings a deal's reward to about the size of points / 25."""
 _RENEW_EVERY = 500_000
 """Steps between calculations of the chances."""
 
 
-def chance_table(rules: Rules, counts: Array) -> Array:
-    """The chance of winning if deals' net points go on as in `counts`.
-
-    It is indexed by the two scores in a match to a target, and otherwise by deals played and lead.
-    """
-    shares = counts / counts.sum()
-    if rules.target is not None:
-        return Race(shares, rules.target).table[:, :, 0]
-    rows = [(np.sign(np.arange(-_LEADS, _LEADS + 1)) + 1) / 2]
-    for _ in range(rules.deals or 0):
-        rows.insert(0, np.correlate(np.pad(rows[0], _SPAN, "edge"), shares))
-    return np.array(rows)
-
-
 class Chances:
     """Seat 0's chance of winning a match, from the deals played so far against each of some opponents.
 
-    In a match to a target, it is the chance of reaching the target first, which leaves out the box bonuses.
     The prior is that the players are equal. With a `prior_weight` of 1, it counts for about 50 deals.
     """
 
     def __init__(self, rules: Rules, opponents: int, prior_weight: float = 1) -> None:
-        bonus = largest_bonus(rules) * (2 if rules.spades_double else 1)
-        if rules.target is None:
-            self._box_bonus = rules.box_bonus
-            self._unit = 1 + (bonus + rules.box_bonus) // _BONUS_PER_UNIT
-            self._rules = rules
-        else:
-            self._box_bonus = 0
-            self._unit = 1 + min(bonus, rules.target) // _BONUS_PER_UNIT
-            self._rules = rules.changed({"target": math.ceil(rules.target / self._unit)})
-        self._prior = np.exp(-np.abs(np.arange(-_SPAN, _SPAN + 1)) / 25) * prior_weight
-        self.counts = np.zeros((opponents, 2 * _SPAN + 1))
+        self._rules = rules
+        self._span = max(most_points(rules, whole_match=False), _PRIOR_SPAN)
+        points = np.abs(np.arange(-self._span, self._span + 1))
+        self._prior = np.exp(-points / 25) * (points <= _PRIOR_SPAN) * prior_weight
+        self._counts = np.zeros((opponents, len(points)))
         self.renew()
 
     def renew(self, fade: float = 0.5) -> None:
         """Bring the chances up to date with the counts, and let older deals fade."""
-        self.tables = np.array([chance_table(self._rules, row + self._prior) for row in self.counts])
-        self.counts *= fade
+        counts = self._counts + self._prior
+        self._calculate(counts / counts.sum(1, keepdims=True))
+        self._counts *= fade
+
+    def _calculate(self, shares: Array) -> None:
+        self._shares = shares
+        self._by_opponent = [match_chances(row, self._rules) for row in shares]
 
     def count(self, points: Array, opponents: Array) -> None:
         """Note what some deals paid the two seats."""
-        np.add.at(self.counts, (opponents, self._leads(points, points > 0, _SPAN)), 1)
+        np.add.at(self._counts, (opponents, self._span + points[:, 0] - points[:, 1]), 1)
 
     def of(self, scores: Array, deals_won: Array, deals: Array, opponents: Array) -> Array:
         """The chances in some matches under way, by the two seats' scores and won deals, and the deals played."""
-        if self._rules.target is None:
-            return self.tables[opponents, deals, self._leads(scores, deals_won, _LEADS)]
-        own, other = (scores // self._unit).clip(max=self._rules.target - 1).T
-        return self.tables[opponents, own, other]
+        chances = np.empty(len(scores))
+        for opponent in np.unique(opponents):
+            rows = opponents == opponent
+            chances[rows] = self._by_opponent[opponent].of(scores[rows], deals_won[rows], deals[rows])
+        return chances
 
-    def _leads(self, points: Array, deals_won: Array, most: int) -> Array:
-        """Seat 0's leads, as places in a row that runs from `-most` to `most` units."""
-        own, other = (points + self._box_bonus * deals_won).T
-        return np.rint((own - other) / self._unit).astype(np.int64).clip(-most, most) + most
+    def state_dict(self) -> dict[str, Any]:
+        return {"counts": self._counts, "shares": self._shares}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self._counts = state["counts"]
+        self._calculate(state["shares"])
 
 
 class _Payer:
@@ -88,12 +71,9 @@ class _Payer:
         self._envs, self._chances, self._steps = envs, Chances(envs.rules, opponents), 0
 
     def start(self) -> None:
-        self._deal, self._opponent, self._chance = self._standing()[:3]
-
-    def _standing(self) -> tuple[Array, Array, Array, Array]:
-        scores, deals_won, deal, opponent, last_points = self._envs.standings()
-        opponent = opponent.clip(min=0)
-        return deal, opponent, self._chances.of(scores, deals_won, deal, opponent), last_points
+        scores, deals_won, self._deal, opponent, _ = self._envs.standings()
+        self._opponent = opponent.clip(min=0)
+        self._chance = self._chances.of(scores, deals_won, self._deal, self._opponent)
 
     def pay(self, wins: Array, match_ended: Array) -> tuple[Array, Array]:
         """Seat 0's rewards for the step just made, and where it ended a deal."""
@@ -101,20 +81,22 @@ class _Payer:
         if self._steps >= _RENEW_EVERY:
             self._steps = 0
             self._chances.renew()
-        deal, opponent, chance, last_points = self._standing()
+        scores, deals_won, deal, opponent, last_points = self._envs.standings()
+        opponent = opponent.clip(min=0)
         ended = match_ended | (deal != self._deal)
-        rewards = (np.where(match_ended, (wins + 1) / 2, chance) - self._chance) * _SCALE * ended
+        chance = self._chance.copy()
+        chance[ended] = self._chances.of(scores[ended], deals_won[ended], deal[ended], opponent[ended])
+        rewards = (np.where(match_ended, (wins + 1) / 2, chance) - self._chance) * _SCALE
         self._chances.count(last_points[ended], self._opponent[ended])
-        self._deal, self._opponent, self._chance = deal, opponent, np.where(ended, chance, self._chance)
+        self._deal, self._opponent, self._chance = deal, opponent, chance
         return rewards, ended
 
     def state_dict(self) -> dict[str, Any]:
-        chances = self._chances
-        return {"counts": chances.counts, "tables": chances.tables, "chance": self._chance, "steps": self._steps}
+        return self._chances.state_dict() | {"chance": self._chance, "steps": self._steps}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self.start()
-        self._chances.counts, self._chances.tables = state["counts"], state["tables"]
+        self._chances.load_state_dict(state)
         self._chance, self._steps = state["chance"], state["steps"]
 
 

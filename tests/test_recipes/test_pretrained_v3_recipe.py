@@ -61,7 +61,9 @@ def test_even_the_first_pairs_are_paid_by_the_chance_of_beating_their_own_oppone
     opponents = [Scripted("simple"), agents.load("pretrained-v2"), Scripted("expert")]
     lines = Lines(PRESETS["eaai"], 512, [(each, 1.0) for each in opponents], seed=0, depth=3)
     lines.play(compiled(teacher("eaai")))
-    assert lines._main.chances.tables[:, 0, 0] == pytest.approx([0.865, 0.5, 0.785], abs=0.08)
+    level = np.zeros((3, 2), int)
+    first_chances = lines._main.chances.of(level, level, np.zeros(3, int), np.arange(3))
+    assert first_chances == pytest.approx([0.865, 0.5, 0.785], abs=0.08)
 
 
 def test_a_line_that_repeats_the_main_move_meets_the_same_cards():

@@ -2,18 +2,20 @@ import numpy as np
 import pytest
 
 import agents
+from agents.match_chances import match_chances
 from agents.training import winning_chance
-from agents.training.winning_chance import _SCALE, _SPAN, Chances, ChanceTwoSeatEnv, ChanceVectorEnv, chance_table
+from agents.training.winning_chance import _SCALE, Chances, ChanceTwoSeatEnv, ChanceVectorEnv
 from gin_env import Rules, as_rules
 
 
 def test_winning_chances_are_right_for_a_coin_toss():
-    counts = np.zeros(2 * _SPAN + 1)
-    counts[[_SPAN - 50, _SPAN, _SPAN + 50]] = 1, 5, 3
-    race = chance_table(Rules.preset("eaai"), counts)
-    assert (race[50, 50], race[50, 0], race[0, 50]) == pytest.approx((0.75, 1 - 0.25**2, 0.75**2))
-    last_deal = chance_table(Rules(), counts)[4]
-    assert last_deal[len(last_deal) // 2] == pytest.approx((3 + 5 / 2) / 9)
+    shares = np.zeros(101)
+    shares[[0, 50, 100]] = 1 / 9, 5 / 9, 3 / 9
+    scores, level = np.array([[50, 50], [50, 0], [0, 50]]), np.zeros((3, 2), int)
+    race = match_chances(shares, Rules.preset("eaai")).of(scores, level, np.array([2, 1, 1]))
+    assert race.tolist() == pytest.approx([0.75, 1 - 0.25**2, 0.75**2])
+    series = match_chances(shares, Rules()).of(scores, level, np.array([4, 4, 5]))
+    assert series.tolist() == pytest.approx([(3 + 5 / 2) / 9, (3 + 5 + 1 / 2) / 9, 0])
 
 
 @pytest.mark.parametrize(
@@ -23,6 +25,9 @@ def test_winning_chances_are_right_for_a_coin_toss():
         ("five_deals(box_bonus=25)", 10, (40, 10), (2, 2), 0.5),
         ("five_deals(gin_bonus=1000)", 1000, (1010, 110), (1, 3), 0.5),
         ("eaai(gin_bonus=200, target=300)", 200, (110, 0), (4, 0), 0.75),
+        ("eaai(box_bonus=50)", 10, (90, 90), (0, 4), 0),
+        ("standard(target=400, box_bonus=100)", 10, (390, 390), (4, 0), 1),
+        ("five_deals(deals=6, box_bonus=100)", 10, (1000, 780), (2, 2), 0.875),
     ],
 )
 def test_the_chances_allow_for_box_bonuses_and_large_bonuses(rules, points, scores, deals_won, chance):
@@ -34,7 +39,9 @@ def test_the_chances_allow_for_box_bonuses_and_large_bonuses(rules, points, scor
     assert found.tolist() == pytest.approx([chance], abs=0.01)
 
 
-@pytest.mark.parametrize("rules", ["five_deals", "classic", "five_deals(box_bonus=25, gin_bonus=100)"])
+@pytest.mark.parametrize(
+    "rules", ["five_deals", "classic", "eaai(box_bonus=50)", "five_deals(box_bonus=25, gin_bonus=100)"]
+)
 @pytest.mark.parametrize("both_seats", [False, True])
 def test_a_matchs_rewards_add_up_to_its_result_though_the_chances_are_renewed(monkeypatch, rules, both_seats):
     monkeypatch.setattr(winning_chance, "_RENEW_EVERY", 400)

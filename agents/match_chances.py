@@ -1,0 +1,112 @@
+"""The chance of winning a match from any score, if the deals' points are independent of the score."""
+
+import numpy as np
+
+from gin_env.compiled.jit import Array, kernel
+from gin_env.rules import Rules
+
+_LONGEST_LEAD = 24
+"""A longer lead in deals won counts as this one. Even with a target of 1,000, a close match hardly ever has it."""
+
+
+def match_chances(shares: Array, rules: Rules) -> "Race | Series":
+    """The first seat's chances under these rules. A drawn match counts half.
+
+    `shares` has the probability of each number of net points in a deal. Its middle entry is for a wash.
+    A shutout's extra bonus is left out, since a seat that won every deal is ahead without it.
+    """
+    if rules.target is None:
+        return Series(shares, rules.deals or 0, rules.box_bonus)
+    return Race(shares, rules.target, rules.game_bonus, rules.box_bonus)
+
+
+class Series:
+    """A match of a fixed number of deals."""
+
+    def __init__(self, shares: Array, deals: int, box_bonus: int) -> None:
+        self._deals, self._box_bonus = deals, box_bonus
+        losses, wash, wins = np.split(shares, [len(shares) // 2, len(shares) // 2 + 1])
+        box = np.zeros(box_bonus)
+        self._lead_lost = np.concatenate([losses, box, wash, box, wins])[::-1]
+        """The probability that one deal takes each amount off the lead."""
+        self._by_deals_left = {0: np.array([0, 0.5, 1])}
+
+    def of(self, scores: Array, deals_won: Array, deals_played: Array) -> Array:
+        """The chance for each row of the two seats' scores and won deals. A finished match gives its result."""
+        own, other = (scores + self._box_bonus * deals_won).T
+        chances = np.empty(len(scores))
+        for played in np.unique(deals_played):
+            rows = deals_played == played
+            by_lead = self._by_lead(self._deals - int(played))
+            level = len(by_lead) // 2
+            chances[rows] = by_lead[level + (own - other)[rows].clip(-level, level)]
+        return chances
+
+    def _by_lead(self, deals_left: int) -> Array:
+        """The chance from each lead. The middle entry is for a level score, and both ends are certain."""
+        if deals_left not in self._by_deals_left:
+            size = deals_left * (len(self._lead_lost) - 1) + 1
+            fast_size = 1 << size.bit_length()
+            all_deals = np.fft.irfft(np.fft.rfft(self._lead_lost, fast_size) ** deals_left)
+            lost = np.pad(all_deals[:size], 1)
+            self._by_deals_left[deals_left] = (np.cumsum(lost) - lost / 2).clip(0, 1)
+        return self._by_deals_left[deals_left]
+
+
+class Race:
+    """A match to a target. Without a box bonus, the first to reach it wins."""
+
+    def __init__(self, shares: Array, target: int, game_bonus: int, box_bonus: int) -> None:
+        self._target, self._game_bonus, self._box_bonus = target, game_bonus, box_bonus
+        self._longest = _LONGEST_LEAD if box_bonus else 0
+        leads = np.arange(-self._longest, self._longest + 1)
+        widest = target + len(shares) // 2
+        endings = self._result(np.arange(-widest, widest + 1)[:, None], leads)
+        self._table = np.zeros((target, target, len(leads)), np.float32)
+        """By the two scores, and by the first seat's lead in deals won. The middle of that axis is no lead."""
+        without_washes = shares / (1 - shares[len(shares) // 2])
+        paid = np.flatnonzero((shares + shares[::-1])[len(shares) // 2 + 1 :]) + 1
+        sums = np.empty((2, len(leads)), np.float32)
+        _fill(self._table, without_washes.astype(np.float32), paid, endings.astype(np.float32), sums)
+
+    def of(self, scores: Array, deals_won: Array, deals_played: Array) -> Array:
+        """As `Series.of`. The number of deals played makes no difference here."""
+        margins, leads = scores[:, 0] - scores[:, 1], deals_won[:, 0] - deals_won[:, 1]
+        own, other = scores.clip(max=self._target - 1).T
+        under_way = self._table[own, other, self._longest + leads.clip(-self._longest, self._longest)]
+        return np.where(scores.max(1) >= self._target, self._result(margins, leads), under_way.clip(0, 1))
+
+    def _result(self, margins: Array, leads: Array) -> Array:
+        """1, a half or 0, for matches that end with these leads in points and in deals won."""
+        final_margins = margins + self._game_bonus * np.sign(margins) + self._box_bonus * leads
+        return (np.sign(final_margins) + 1) / 2
+
+
+@kernel
+def _fill(table: Array, shares: Array, paid: Array, endings: Array, sums: Array) -> None:
+    """Work back from the target, one deal at a time.
+
+    `paid` lists the points that a deal can pay. `endings` has the results of finished matches. Its rows are the final
+    margins in points, with 0 in the middle, and its columns are the leads in deals won. `sums` is working space.
+    """
+    target, last_lead = len(table), table.shape[2] - 1
+    middle = len(shares) // 2
+    after_win, after_loss = sums[0], sums[1]  # By the lead in deals won after the deal.
+    for own in range(target - 1, -1, -1):
+        for other in range(target - 1, -1, -1):
+            margin = len(endings) // 2 + own - other
+            for lead in range(last_lead + 1):
+                after_win[lead] = after_loss[lead] = 0
+            for points in paid:
+                won = table[own + points, other] if own + points < target else endings[margin + points]
+                lost = table[own, other + points] if other + points < target else endings[margin - points]
+                _add(after_win, shares[middle + points], won)
+                _add(after_loss, shares[middle - points], lost)
+            for lead in range(last_lead + 1):
+                table[own, other, lead] = after_win[min(lead + 1, last_lead)] + after_loss[max(lead - 1, 0)]
+
+
+@kernel
+def _add(sums: Array, share: float, chances: Array) -> None:
+    for lead in range(len(sums)):
+        sums[lead] += share * chances[lead]

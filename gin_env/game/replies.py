@@ -135,11 +135,13 @@ def _proposals(sentences: list[str], view: View) -> list[tuple[Weight, _Move]]:
             found = [(labelled, move) for _, move in found]
         elif item:
             found = [(Weight.LISTED if phrases.MOVE.match(sentence) else weight, move) for weight, move in found]
-        elif phrases.CONCLUSION.match(sentence) or _is_closing_answer(sentences, number):
-            found = [(Weight.CONCLUDED, move) for _, move in found]
-        elif proposals and _casts_doubt(sentence, found, position):
-            firmest = max(weight for weight, _ in proposals[-_RECENT:])
-            found = [(max(weight, firmest), move) for weight, move in found] or [(firmest, _Move(_UNCLEAR))]
+        else:
+            doubts = proposals and _casts_doubt(sentence, found, position)
+            if phrases.CONCLUSION.match(sentence) or _is_closing_answer(sentences, number):
+                found = [(Weight.CONCLUDED, move) for _, move in found]
+            if doubts:
+                firmest = max(weight for weight, _ in proposals[-_RECENT:])
+                found = [(max(weight, firmest), move) for weight, move in found] or [(firmest, _Move(_UNCLEAR))]
         proposals += found
         labelled = Weight.NONE
     return proposals

@@ -38,7 +38,8 @@ _MARKUP = [
         (r"```(?:\w*\n)?([^`\n]+)\n?```", r"\nmove: \1\n"),
         (r"```\w*|</?\w+>|<\|\w+\|>|[{}]", "\n"),
         (r"[*`\"\u201c\u201d\u2018#$\\\[\]<>]|(?<!\w)'|'(?!\w)", ""),
-        (r"[&+] ?knock|\(knock\)", " and knock"),
+        (r"[&+] ?knock|\((?:and )?knock\)", " and knock"),
+        (r"\bknock ?[:?=] ?(?:yes|true)\b", "I knock"),
         (r"[^\S\n]+", " "),
     ]
 ]
@@ -61,7 +62,7 @@ def plain_sentences(reply: str) -> list[str]:
     """What the reply says outside its reasoning blocks, a sentence or a line at a time."""
     text = _THOUGHT_ENDS.split(reply)[-1]
     text = _THOUGHT_STARTS.split(text)[0]  # A block that never ends was cut off before the answer.
-    text = _JSON_OBJECT.sub(_json_as_sentence, text)
+    text = _without_json(text)
     text = unicodedata.normalize("NFKC", text.translate(_PLAIN_CHARACTERS))
     text = "\n".join(line.strip() for line in text.splitlines())
     for pattern, plain in _MARKUP:
@@ -77,15 +78,30 @@ def _card_as_word(card: re.Match[str]) -> str:
     return f"@{_RANKS.get(rank, rank)}{_SUIT_SYMBOLS.get(suit, suit[0])}"
 
 
-def _json_as_sentence(found: re.Match[str]) -> str:
+def _without_json(text: str) -> str:
+    """An object that has a move speaks for the objects inside it, such as the options that were weighed."""
+    start, end = text.find("{"), text.rfind("}") + 1
+    if 0 <= start < end and (sentence := _json_as_sentence(text[start:end])):
+        return text[:start] + sentence + text[end:]
+    return _JSON_OBJECT.sub(lambda found: _json_as_sentence(found[0]) or found[0], text)
+
+
+def _json_as_sentence(text: str) -> str | None:
     """The move in an object such as `{"action": "discard", "card": "Kd"}`. Its other values are only comments."""
     try:
-        fields = {key.lower(): value for key, value in json.loads(found[0]).items()}
+        words = _move_in(json.loads(text))
     except (ValueError, RecursionError):
-        return found[0]
-    moves = [str(fields[key]) for key in _MOVE_KEYS if key in fields]
-    if not moves:
-        return found[0]
+        return None
+    return f"\nmove: {words}\n" if words else None
+
+
+def _move_in(value: object) -> str:
+    if not isinstance(value, dict):
+        return str(value)
+    fields = {key.lower(): each for key, each in value.items()}
+    moves = [fields[key] for key in _MOVE_KEYS if key in fields]
+    if not moves or not (move := _move_in(moves[0])):
+        return ""
     details = [str(fields[key]) for key in _DETAIL_KEYS if fields.get(key)]
-    knocks = ["and knock"] if fields.get("knock") is True else []
-    return f"\nmove: {' '.join([moves[0], *details, *knocks])}\n"
+    knocks = ["and knock"] if str(fields.get("knock")).lower() in ("true", "yes") else []
+    return " ".join([move, *details, *knocks])

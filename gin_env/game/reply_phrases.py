@@ -23,7 +23,7 @@ MOVE = re.compile(
         rf"(?<![\w@-])(?P<{kind}>{pattern})"
         for kind, pattern in {
             "big_gin": r"(?:(?:go|declare|declaring|call|calling) (?:a )?)?big[ -]?gin\b",
-            "knock": rf"(?:knock|knocking|{_GIN}|gin(?= with| by| @))\b(?! limit)"
+            "knock": rf"(?:(?:(?:declare|call|announce) (?:a )?)?knock|knocking|{_GIN}|gin(?= with| by| @))\b(?! limit)"
             rf"(?:[:,]? ?\(?(?:(?:with|by|on|using|and) )?(?:{_THROW} (?:away )?)?(?:{_A_CARD}))?",
             "decline": rf"(?:pass|passing)\b(?: (?:on|up))?(?: {_UPCARD}| {_A_CARD})?|decline (?:{_UPCARD}|{_A_CARD})",
             "stock": rf"{_TAKE}:? {_ONE_FROM}{_STOCK}",
@@ -52,7 +52,7 @@ RETRACTION = re.compile(
 )
 LABEL = re.compile(
     r"(?:(?:so|therefore|thus|ok|okay),? )?(?:here(?:'s| is) )?(?:(?:my|the|your|our) )?"
-    r"(?:(?P<final>final )|best |chosen |selected |recommended |next |correct )?"
+    r"(?:(?P<final>final )|best |chosen |selected |recommended |next (?!\w+ will)|correct )?"
     r"(?:answer|move|action|choice|decision|play|response|reply|conclusion)"
     r"(?: ?[:=\u2192]| -| (?:is|will be)\b:?|$) ?(?:to )?"
 )
@@ -67,7 +67,8 @@ _CHOOSE = r"(?:choose|choosing|chose|select|pick|play|playing|say|go with|going 
 _INTEND = r"(?:(?:going|choose|choosing|chose|decide|decided|opt|elect) to |gonna )"
 _GOOD = r"(?:best|better|safest|right|correct|optimal|strongest|smartest|obvious|logical|only)"
 FIRM = re.compile(
-    r"\b(?:(?:i|we)(?:'ll|'m|'re|'ve| will| shall| am| are| have)?|let's|let us|let me|time to|(?:and|but|so) will) "
+    r"\b(?:(?:i|we)(?:'ll|'m|'re|'ve| will| shall| am| are| have)?|let's|let us|let me|time to"
+    r"|(?:and|but|so) will|next \w+ will be(?: to)?) "
     rf"{_ADVERBS}{_INTEND}?{_ADVERBS}(?P<chooses>{_CHOOSE}:? )?$|^(?P<orders>{_CHOOSE}:? )$"
 )
 SOFT = re.compile(
@@ -111,5 +112,5 @@ ONLY_A_REASON = re.compile(r"[.!;]*$|,? (?:because|since)\b| \(@\w\w\)[.!]?$")
 COMMENT = re.compile(r"\)? (?:is|isn't|was|would|wouldn't|could|might|may|seems|looks|means|leaves|gives|breaks)\b")
 REJECTION = re.compile(
     r"\)?(?::|,| -| \() ?(?:(?:a|too|very|this is|that is|that's) )*"
-    r"(?:no(?! \w)|bad|worse|risky|illegal|mistake|wrong|not (?:legal|allowed|good|possible))\b"
+    r"(?:no(?! \w)|false|bad|worse|risky|illegal|mistake|wrong|not (?:legal|allowed|good|possible))\b"
 )

@@ -78,6 +78,7 @@ CASES = {
         "I think I should take the upcard.",
     ],
     (DRAW, None): [
+        '{"take_upcard": false}',
         "",
         "draw",
         "pass",
@@ -118,6 +119,9 @@ CASES = {
     (OFFER, "pass"): ["pass", "I pass.", "I'll pass on the upcard.", "I decline the 8c", "No thanks, pass"],
     (OFFER, None): ["stock", "I draw from the stock.", "I can't pass this up"],
     (DISCARD, "discard Kd"): [
+        "My next move will be to discard Kd.",
+        '{"options": [{"move": "discard Qs"}, {"move": "discard 9c"}], "move": "discard Kd"}',
+        '{"move": {"action": "discard", "card": "Kd"}}',
         "discard Kd",
         "DISCARD KD",
         "Kd",
@@ -158,6 +162,7 @@ CASES = {
     (DISCARD, "discard Th"): ["discard 10h", "discard 10♥", "Discard the ten of hearts", "discard th"],
     (DISCARD, "discard As"): ["discard as", "Discard As because it is low", "As"],
     (DISCARD, None): [
+        "I discard Kd now. My next move will be to discard Qs.",
         "discard",
         "discard Ks",
         "discard 11h",
@@ -184,6 +189,11 @@ CASES = {
         "Discard the Qs... or maybe the Kd.",
     ],
     (KNOCK, "knock Kd"): [
+        "Move: discard Kd. Knock.",
+        "discard Kd (and knock)",
+        "I discard Kd and declare a knock.",
+        "Discard: Kd\nKnock: yes",
+        '{"move": "discard Kd", "knock": "true"}',
         "knock Kd",
         "I knock with the King of Diamonds!",
         "Knock, discarding K♦",
@@ -197,6 +207,8 @@ CASES = {
         '{"action": "discard", "card": "Kd", "knock": true}',
     ],
     (KNOCK, "discard Kd"): [
+        "Discard: Kd\nKnock: no",
+        '{"move": "discard Kd", "knock": "false"}',
         "discard Kd",
         "I could knock with Kd, but I'll discard Kd and play for gin.",
         "I'll discard Kd without knocking.",

@@ -5,14 +5,15 @@ from typing import Any, SupportsFloat
 
 import gymnasium as gym
 
-from gin_env.records.format import checked_names
+from gin_env.game.results import score_match
+from gin_env.records.format import Record, checked_names
 from gin_env.records.writer import RecordWriter
 
 
 class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Write each episode of `GinRummy-v0` to a record file, with the learner in seat 0.
 
-    An episode that is forfeited or abandoned keeps the deals that it had finished, if any.
+    A forfeited episode is saved as the opponent's win. An abandoned one is saved only if it had finished a deal.
 
     Args:
         env: A single environment.
@@ -42,7 +43,7 @@ class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructo
         """Step, and save the episode if it ends."""
         observation, reward, terminated, truncated, info = self.env.step(action)
         if terminated or truncated:
-            self._save(self._episode())
+            self._save(self._episode(forfeited=info["illegal_action"]))
         return observation, reward, terminated, truncated, info
 
     def close(self) -> None:
@@ -51,13 +52,16 @@ class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructo
             self._save(self._episode())
         super().close()
 
-    def _episode(self) -> dict[str, Any] | None:
+    def _episode(self, forfeited: bool = False) -> Record | None:
         table: Any = self.env.unwrapped
-        if not (self._unsaved and table.deals):
+        if not self._unsaved or not (forfeited or table.deals):
             return None
-        return {"rules": table.rules, "players": (self._name, table.opponent_name), "deals": table.deals}
+        # The opponent can finish a match before the learner's turn comes, and then nothing is left to forfeit.
+        is_finished = score_match(table.rules, [deal.points for deal in table.deals]).finished
+        forfeit = 0 if forfeited and not is_finished else None
+        return Record.of(table.rules, (self._name, table.opponent_name), table.deals, forfeit)
 
-    def _save(self, episode: dict[str, Any] | None) -> None:
+    def _save(self, episode: Record | None) -> None:
         self._unsaved = False
-        if episode:
-            self._writer.write_match(**episode)
+        if episode is not None:
+            self._writer.write(episode)

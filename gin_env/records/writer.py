@@ -69,8 +69,9 @@ class RecordWriter:
         """Close the file, and remove it if it is empty."""
         if self._file.closed:
             return
+        is_empty = not os.fstat(self._file.fileno()).st_size  # A forked process may have written to it too.
         self._file.close()
-        if not self.matches:
+        if is_empty:
             self.path.unlink(missing_ok=True)
 
     def __enter__(self) -> Self:

@@ -4,6 +4,8 @@ import copy
 import dataclasses
 import gzip
 import json
+import multiprocessing
+import os
 import random
 
 import pytest
@@ -63,6 +65,16 @@ def test_the_writer_never_replaces_a_file(tmp_path):
     with pytest.raises(FileExistsError, match="already exists"):
         RecordWriter(path)
     assert path.read_text() == "precious"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_closing_keeps_what_a_forked_process_wrote(record, tmp_path):
+    with RecordWriter(tmp_path / "games.jsonl") as writer:
+        child = multiprocessing.get_context("fork").Process(target=writer.write, args=(record,))
+        child.start()
+        child.join()
+    assert list(read_records(writer.path)) == [record]
 
 
 def test_a_refused_match_leaves_no_file(record, tmp_path):

@@ -73,6 +73,21 @@ def test_an_episode_cut_short_keeps_its_finished_deals(ending, tmp_path):
             env.reset()
     (record,) = read_records(tmp_path / "games.jsonl")
     assert (record.deals, record.result.finished) == (deals, False)
+    assert (record.forfeit, record.result.winner) == ((0, 1) if ending == "forfeit" else (None, None))
+
+
+@pytest.mark.filterwarnings("ignore:.*mask")
+def test_every_forfeited_episode_is_saved(tmp_path, capsys):
+    """With three cards, an opponent often ends the match before the learner has moved."""
+    with recording(tmp_path / "games.jsonl", rules="tiny(deals=1)", episode="match") as env:
+        for seed in range(40):
+            env.reset(seed=seed)
+            assert env.step(parse_move("big gin"))[4]["illegal_action"]
+    records = list(read_records(tmp_path / "games.jsonl"))
+    assert len(records) == 40
+    assert {(len(record.deals), record.forfeit) for record in records} == {(0, 0), (1, None)}
+    assert main(["replay", str(tmp_path / "games.jsonl")]) == 0
+    assert "by forfeit" in capsys.readouterr().out
 
 
 def test_the_wrapper_refuses_another_game(tmp_path):

@@ -133,6 +133,7 @@ class TwoSeatEnv(Environment):
 
     def load_state_dict(self, state: Mapping[str, Any]) -> Step:
         """Go on from the `state_dict` of an environment that was made alike. The result is as from `reset`."""
+        self._tables.require_alike(state)
         self._tables.load_state_dict(state)
         return self._observe(self._tables.no_outcome())
 

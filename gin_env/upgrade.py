@@ -148,8 +148,6 @@ def environment(stored: dict[str, Any]) -> dict[str, Any]:
 def _tables_state(stored: dict[str, Any], holder: dict[str, Any], room: Any, options: Any) -> dict[str, Any]:
     array: Any = holder.get("tables", holder.get("_tables")) if room is None else room.tables
     tables = store_tables(array)
-    is_alone = "_finished_deals" in stored
-    tables["episode.keep_deals"] |= is_alone and options.episode == "match"
     tables["episode.deals_told"] = tables["board.deal_index"] + tables["episode.done"]
     if "so_far" in holder:
         tables["episode.reward"], tables["episode.steps"] = holder["so_far"]["reward"], holder["so_far"]["steps"]

@@ -171,11 +171,13 @@ class GinRummyVectorEnv(Environment, VectorEnv[Any, Any, Any]):
 
         It includes the state of a recurrent opponent. One that keeps its memory in objects of its own, as a program or
         a player with `for_match` does, is left out and will start afresh; a pickle of the environment keeps those.
+        Generators that were assigned to `np_random` are left out too, and loading leaves them as they are.
         """
         return self._tables.state_dict(objects=False)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
         """Go on from the `state_dict` of an environment that was made alike. Return the observations and the info."""
+        self._tables.require_alike(state)
         self._tables.load_state_dict(state)
         return self._as_after_reset(np.ones(self.num_envs, np.bool_))
 

@@ -1,5 +1,6 @@
 """A recurrent player's state at many tables: arrays, tensors or lists, which may be nested in tuples and dicts."""
 
+import copy
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -77,8 +78,8 @@ class States:
         return _each_array(lambda part: _take(every, _checked(every, part)), state)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"states": self._copy_of(self._kept), "stale": self._stale.copy()}
+        return {"states": copy.deepcopy(self._kept), "stale": self._stale.copy()}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        self._kept = self._copy_of(state["states"])
+        self._kept = self._copy_of(copy.deepcopy(state["states"]))
         self._stale[:] = np.asarray(state["stale"])

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import error
 
-from gin_env.checks import MAX_SEED, whole_number
+from gin_env.checks import MAX_SEED, brief, whole_number
 from gin_env.compiled.jit import Array
 from gin_env.compiled.numba_private import bound
 from gin_env.compiled.threads import in_slices
 from gin_env.encodings import PRIVILEGED_V1, TO_MOVE
-from gin_env.engine.state import place_deck
+from gin_env.engine.state import OVER, place_deck
+from gin_env.engine.stored import store_tables
 from gin_env.game.results import DealResult, read_deal
 from gin_env.game.view import View, refusal
 from gin_env.game.worlds import Worlds
@@ -334,6 +335,25 @@ class EnvTables(Tables):
     def state_dict(self, objects: bool = True) -> dict[str, Any]:
         own = {"started": self.started, "playing": self.playing, "warned": self._warned}
         return super().state_dict(objects) | own | self.seeds.state_dict(objects) | self._finished.state_dict()
+
+    def require_alike(self, state: Mapping[str, Any]) -> None:
+        """Refuse a state whose games these tables could not have played."""
+        if not isinstance(state, Mapping) or "tables" not in state:
+            raise ValueError(f"load_state_dict takes what an environment's state_dict gave, not {brief(state)}")
+        stored = state["tables"]
+        loaded = self._loaded(stored)
+        if len(loaded) != len(self):
+            raise ValueError(f"the state is of {len(loaded)} tables, not {len(self)}")
+        if loaded["episode"]["players"].max() >= self.roster.shape[1]:
+            raise ValueError("the state is of tables with a larger pool of opponents")
+        for name, values in store_tables(loaded).items():
+            if name.startswith("board.rules.") and (stored.get(name, values) != values).any():
+                raise ValueError(f"the state is of tables with other rules than {self.options.rules_text}")
+        if (loaded["episode"]["whole_match"] != self.array["episode"]["whole_match"]).any():
+            raise ValueError(f"the state is of tables with another kind of episode than {self.options.episode!r}")
+        waits_for_opponent = (loaded["board"]["to_move"] == 1) & (loaded["board"]["phase"] != OVER)
+        if self.pool is not CALLER and state["playing"] and (waits_for_opponent & ~loaded["finished"]).any():
+            raise ValueError("the state is of tables at which the caller had both seats")
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         super().load_state_dict(state)

@@ -95,5 +95,7 @@ class TableSeeds:
         return {"seeded": self._seeded, "generators": generators}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """A generator that was assigned here stays, unless the state has one for its table."""
         self._seeded = state["seeded"]
-        self.generators = {int(row): copy.deepcopy(each) for row, each in state["generators"].items()}
+        assigned = {row: (generator, seed) for row, (generator, seed) in self.generators.items() if seed == ASSIGNED}
+        self.generators = assigned | {int(row): copy.deepcopy(each) for row, each in state["generators"].items()}

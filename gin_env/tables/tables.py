@@ -287,15 +287,14 @@ class Tables:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Go on from `state_dict`. A player whose memory is missing starts afresh."""
-        loaded = self._loaded(state["tables"])
-        if len(loaded) != len(self):
-            raise ValueError(f"the state is of {len(loaded)} tables, not {len(self)}")
-        if loaded["episode"]["players"].max() >= self.roster.shape[1]:
-            raise ValueError("the state is of tables with a larger pool of opponents")
-        self.array[:] = loaded
+        self.array[:] = self._loaded(state["tables"])
+        remembers = any(seat.remembers for seat in self._in_python.values())
+        self.array["episode"]["keep_deals"] = remembers or self.on_deal is not None  # The state's listeners may differ.
         for place, seat in self._in_python.items():
             if memory := state["memory"].get(str(place)):
                 seat.load_state_dict(memory)
+            elif seat.remembers:
+                self._tell(place, deal_ended=self.rows[:0], match_over=self.rows)
 
     def _loaded(self, stored: Mapping[str, Array]) -> Array:
         tables = load_tables(self.variants[0], stored)

@@ -14,6 +14,7 @@ import agents
 import gin_env
 from gin_env import IllegalMove, Scripted, TwoSeatEnv, aec
 from gin_env.sb3 import GinVecEnv
+from gin_env.seats.states import States
 from gin_env.tables import Tables
 
 ID = "gin_env:GinRummy-v0"
@@ -128,6 +129,98 @@ def test_a_state_dict_is_plain_and_goes_on_exactly(both_seats):
     assert same(play(second, 90), play(first, 90))
     with pytest.raises(ValueError, match="5 tables, not 2"):
         TwoSeatEnv(2).load_state_dict(first.state_dict())
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: gym.make_vec(ID, 8, rules="five_deals(gin_bonus=10)"), "other rules than five_deals"),
+        (lambda: gym.make_vec(ID, 8, rules="seven_card"), "other rules than five_deals"),
+        (lambda: gym.make_vec(ID, 8, episode="match"), "another kind of episode"),
+        (lambda: TwoSeatEnv(8), "both seats"),
+    ],
+)
+def test_the_state_of_an_unlike_environment_is_refused_and_changes_nothing(make, cause):
+    envs, other = gym.make_vec(ID, 8), make()
+    envs.reset(seed=0)
+    other.reset(seed=1)
+    before = envs.state_dict()
+    with pytest.raises(ValueError, match=cause):
+        envs.load_state_dict(other.state_dict())
+    with pytest.raises(ValueError, match="state_dict gave"):
+        envs.load_state_dict({"weights": 1})
+    assert same(envs.state_dict(), before)
+
+
+def play_until_an_end(envs):
+    """The first step in which a deal ends."""
+    while True:
+        actions = [Scripted("simple").act(envs.view(table)) for table in range(envs.num_envs)]
+        info = envs.step(np.array(actions))[4]
+        if info["deal_ended"].any():
+            return info
+
+
+def test_showdowns_are_reported_after_loading_a_state_without_them():
+    plain, telling = gym.make_vec(ID, 2), gym.make_vec(ID, 2, showdowns=True)
+    plain.reset(seed=0)
+    telling.load_state_dict(plain.state_dict())
+    info = play_until_an_end(telling)
+    assert list(map(bool, info["showdowns"])) == info["deal_ended"].tolist()
+
+
+def test_a_match_goes_on_after_loading_a_state_with_showdowns():
+    plain, telling = (gym.make_vec(ID, 2, episode="match", showdowns=each) for each in (False, True))
+    telling.reset(seed=0)
+    plain.load_state_dict(telling.state_dict())
+    for _ in range(3):
+        assert same(play_until_an_end(plain)["points"], play_until_an_end(telling)["points"])
+
+
+class Counting:
+    """Each match has its own copy, which counts its moves."""
+
+    def __init__(self, counts):
+        self.counts, self.moves = counts, 0
+
+    def for_match(self):
+        return Counting(self.counts)
+
+    def act(self, view):
+        self.counts.append(self.moves)
+        self.moves += 1
+        return Scripted("simple").act(view)
+
+
+def test_loading_a_state_makes_an_opponent_forget_the_games_that_it_replaces():
+    counts = []
+    envs = gym.make_vec(ID, 1, opponent=Counting(counts), episode="match")
+    envs.reset(seed=0)
+    state = envs.state_dict()
+    play_until_an_end(envs)
+    envs.load_state_dict(state)
+    counts.clear()
+    play_until_an_end(envs)
+    assert counts[0] == 0
+
+
+def test_loading_a_state_keeps_assigned_generators():
+    envs = gym.make_vec(ID, 2)
+    envs.reset(seed=0)
+    generators = [np.random.default_rng(table) for table in range(2)]
+    envs.set_attr("np_random", generators)
+    envs.load_state_dict(envs.state_dict())
+    assert list(envs.get_attr("np_random")) == generators
+
+
+def test_a_saved_state_shares_no_list_with_a_recurrent_player():
+    states = States(lambda size: [[] for _ in range(size)], 2)
+    states.get(np.arange(2))[0].append("first")
+    saved = states.state_dict()
+    states.get(np.arange(2))[0].append("later")
+    states.load_state_dict(saved)
+    states.get(np.arange(2))[0].append("later still")
+    assert saved["states"] == [["first"], []]
 
 
 @pytest.mark.parametrize("make", [lambda: gym.make(ID), lambda: gym.make_vec(ID, 2), aec.env, GinVecEnv, TwoSeatEnv])

@@ -10,6 +10,7 @@ from gin_env.compiled.jit import Array, Struct, inlined, kernel
 from gin_env.engine.melds import best_discards, least_deadwood
 from gin_env.engine.play import runs_out
 from gin_env.moves import BIG_GIN, KNOCK, PASS, STOCK, UPCARD
+from gin_env.rules import Rules
 
 
 class Bounds(NamedTuple):
@@ -20,13 +21,36 @@ class Bounds(NamedTuple):
     most: Array
     is_gin: Array
     """Whether it is gin or big gin. It then scores `least` plus the opponent's deadwood, whatever it throws."""
+    ensures_gin: Array
+    """Whether it is either of those, or takes an upcard that makes gin."""
 
 
 def bounds_of(tables: Array, places: Array, actions: Array) -> Bounds:
     """For each legal action of the mover, at the table with the same index in `places`."""
-    bounds = Bounds(np.full(len(actions), -MOST), np.full(len(actions), MOST), np.zeros(len(actions), np.bool_))
+    bounds = Bounds(np.full(len(actions), -MOST), np.full(len(actions), MOST), *np.zeros((2, len(actions)), np.bool_))
     _narrow(tables, places, actions, *bounds)
     return bounds
+
+
+def below_gin(figures: Array, bounds: Bounds, places: Array, slack: Array) -> Array:
+    """The moves' figures, with each that passes up a gin kept below that gin's figure plus its table's `slack`."""
+    limits = np.nextafter(_of_best_gin(figures, bounds, places, len(slack)) + slack, -np.inf)[places]
+    return np.where(bounds.ensures_gin, figures, np.fmin(figures, limits))
+
+
+def bonus_to_wait_for(rules: Rules, bounds: Bounds, places: Array, tables: int) -> Array:
+    """For each table, by how much the largest bonus exceeds that of its gin, or NaN if it has none.
+
+    Passing up the gin gains no more than that, since a strong opponent's deadwood tends to fall.
+    """
+    largest = max(rules.gin_bonus, rules.undercut_bonus, rules.big_gin_bonus or 0)
+    return largest - _of_best_gin(bounds.least, bounds, places, tables)
+
+
+def _of_best_gin(figures: Array, bounds: Bounds, places: Array, tables: int) -> Array:
+    best = np.full(tables, np.nan)
+    np.fmax.at(best, places[bounds.ensures_gin], figures[bounds.ensures_gin])
+    return best
 
 
 @inlined
@@ -43,7 +67,9 @@ def _is_last_turn(board: Struct, action: int) -> bool:
 
 
 @kernel
-def _narrow(tables: Array, places: Array, actions: Array, least: Array, most: Array, is_gin: Array) -> None:
+def _narrow(
+    tables: Array, places: Array, actions: Array, least: Array, most: Array, is_gin: Array, ensures_gin: Array
+) -> None:
     for i in range(len(actions)):
         table, action = tables[places[i]], actions[i]
         board = table.board
@@ -55,8 +81,9 @@ def _narrow(tables: Array, places: Array, actions: Array, least: Array, most: Ar
             is_gin[i] = deadwood == 0
             least[i] = board.rules.gin_bonus if is_gin[i] else -(deadwood + board.rules.undercut_bonus)
         elif action == UPCARD and _upcard_makes_gin(board, hand):
-            least[i] = board.rules.gin_bonus
+            least[i], ensures_gin[i] = board.rules.gin_bonus, True
         elif _is_last_turn(board, action):
             least[i] = 0
             if action < KNOCK:
                 most[i] = 0
+        ensures_gin[i] |= is_gin[i]

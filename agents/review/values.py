@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from agents.players.pretrained import PretrainedV3
-from agents.review.bounds import Bounds, bounds_of
+from agents.review.bounds import Bounds, below_gin, bonus_to_wait_for, bounds_of
 from agents.review.inputs import BONUSES, Positions
 from agents.review.network import Network, read_network
 from agents.review.results import BIN_MEANS, MOST, MOST_BONUS, POINTS, result_probabilities
@@ -22,6 +22,7 @@ from gin_env.rules import Rules, RulesLike, as_rules
 
 GOALS = ("deal", "match")
 _VIEWS_AT_ONCE = 1024
+_ROUNDING = 1e-6
 
 
 def move_values(view: View, goal: str = "deal") -> Array:
@@ -79,7 +80,8 @@ def table_values(network: Network, rules: Rules, tables: Array, standings: Seque
     inputs = positions.inputs(places, valued_as)
     estimates = network(inputs)[:, 0].astype(np.float64)
     estimates[gins] += bounds.least[gins] - bounds_of(tables, places[gins], valued_as[gins]).least
-    undoubled = estimates.clip(bounds.least, bounds.most)
+    slack = bonus_to_wait_for(rules, bounds, places, len(tables))
+    undoubled = below_gin(estimates.clip(bounds.least, bounds.most), bounds, places, slack).clip(bounds.least)
     values = np.full((2, len(tables), ACTIONS), np.nan)
     values[0, places, actions] = undoubled * multipliers[places]
     if standings is not None:
@@ -88,7 +90,10 @@ def table_values(network: Network, rules: Rules, tables: Array, standings: Seque
         stakes = zip(standings, multipliers.tolist(), strict=True)
         by_points = np.array([_chances_by_points(rules, standing, multiplier) for standing, multiplier in stakes])
         probabilities = result_probabilities(inputs, undoubled, bounds.least, bounds.most)
-        values[1, places, actions] = np.vecdot(probabilities, _chances_by_result(by_points, places, bounds))
+        chances = np.vecdot(probabilities, _chances_by_result(by_points, places, bounds))
+        # With box bonuses, points that end the match can lose it. Otherwise the most points win it most often.
+        gin_is_best = (slack == 0) & (np.diff(by_points) >= -_ROUNDING).all(axis=1)
+        values[1, places, actions] = below_gin(chances, bounds, places, np.where(gin_is_best, 0, np.nan)).clip(0)
     return values
 
 

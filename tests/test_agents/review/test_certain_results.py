@@ -6,7 +6,7 @@ from table_support import played_record
 
 from agents.review import move_costs, move_values
 from agents.review.bounds import bounds_of
-from gin_env import Deal, Scripted, View, parse_move
+from gin_env import Deal, Match, Scripted, View, parse_move
 from gin_env.game.view import kernel_input
 from gin_env.moves import BIG_GIN, KNOCK, STOCK, UPCARD
 
@@ -53,6 +53,34 @@ def test_every_gin_of_a_position_has_one_value():
     gins = [parse_move(f"knock {card}") for card in ("As", "4s", "Kc", "Ks")]
     assert costs.points[gins] == pytest.approx(0, abs=1e-4)
     assert costs.chances[gins] == pytest.approx(0, abs=1e-6)
+
+
+def early_gin(rules):
+    """The opponent has had two turns, so its deadwood is high, and any later gin would be worth less."""
+    moves = ["upcard", "discard Ks", "stock 7c", "discard Js", "stock", "discard Kc", "stock Jh"]
+    standing = {"scores": (35, 50), "deals_won": (2, 2), "deal_index": 4}
+    return View.from_moves(rules, "8c 9c Tc Jc 7d 8d 9d Qh Kh Js", "Ah", False, moves, **standing)
+
+
+@pytest.mark.parametrize("rules", ["five_deals", "eaai", "eaai(spades_double=true)"])
+def test_no_move_beats_gin_where_no_bonus_is_larger(rules):
+    costs, gin = move_costs(early_gin(rules)), parse_move("knock 7c")
+    assert (costs.advised, costs.points[gin], costs.chances[gin]) == (gin, 0, 0)
+
+
+def test_waiting_may_gain_a_larger_bonus_than_gins():
+    costs = move_costs(early_gin("eaai(gin_bonus=0)"))
+    assert 0 < costs.points[parse_move("knock 7c")] < 25
+
+
+def test_a_gin_that_would_lose_the_match_on_box_bonuses_is_passed_up():
+    match, players = Match("oklahoma", seed=145), [Scripted("expert"), Scripted("heuristic")]
+    while match.result is None:
+        view = match.view(seat := match.to_move)
+        match.play(gin := players[seat].act(view))
+    assert (match.deals[-1].outcome, match.result.winner) == ("gin", 1 - seat)
+    costs = move_costs(view)
+    assert costs.most_points == gin != costs.advised
 
 
 @pytest.mark.parametrize("big_bonus", [10, 31])

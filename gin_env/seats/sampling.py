@@ -15,7 +15,6 @@ from gin_env.players import Player, player_name
 from gin_env.players.draws import views_recur
 from gin_env.rules import Rules
 from gin_env.seats.adapter import MatchPlayer, take_seat
-from gin_env.seats.batched import RecurrentSeat
 from gin_env.seats.seat import Positions, Seat
 
 
@@ -99,8 +98,8 @@ class _SamplingSeat(Seat):
 
     def act(self, positions: Positions) -> Array:
         running = self.probabilities(positions).cumsum(axis=1)
-        if isinstance(self._inner, RecurrentSeat):
-            self._inner.act(positions)  # Only acting moves its state on.
+        if self.remembers:
+            self._inner.act(positions)  # Only acting moves its memory on.
         return (running > self._rolls(positions)[:, None] * running[:, -1:]).argmax(axis=1)
 
     def _rolls(self, positions: Positions) -> Array:

@@ -27,6 +27,30 @@ class Leaning:
         return weights / weights.sum()
 
 
+class Counting:
+    """Is certain of its moves, which depend on how many it has made in the match."""
+
+    moves = 0
+
+    def for_match(self):
+        return Counting()
+
+    def act(self, view):
+        action = int(self.probabilities(view).argmax())
+        self.moves += 1
+        return action
+
+    def probabilities(self, view):
+        style = gin_env.Scripted("simple", knock_at=10 if self.moves > 10 else 0)
+        return np.arange(108) == style.act(view)
+
+
+def test_sampling_moves_a_players_memory_on():
+    assert agents.evaluate(Counting(), "simple", matches=10, sample=True) == agents.evaluate(
+        Counting(), "simple", matches=10
+    )
+
+
 def network(seed):
     torch.manual_seed(0)
     return Learned(CardNet("features-v1"), "network", seed, sample=True)

@@ -8,11 +8,12 @@ from agents.benchmark.scoring import FORMAT, OnScore, measure, result_of
 from agents.benchmark.terms import budget_breach, configs_for
 from agents.benchmark.tracks import SEEDS, track_named
 from agents.models.checkpoints import LAST, read_checkpoint
-from agents.players.loading import load
+from agents.players.loading import Contestant
 from agents.sweep.trials import Trials
 from agents.sweep.workers import OnCheckpoint, Trial, reason
 from agents.training import folder
 from agents.training.config_file import read_layers
+from gin_env.seats.registry import Loading
 
 PLAN, RESULT = "benchmark.json", "result.json"
 SCORE = "score.json"
@@ -83,7 +84,7 @@ class Benchmark(Trials):
             steps = read_checkpoint(run / LAST).about["steps"]
             if breach := budget_breach(self.track, steps):  # An own algorithm can take more than its config says.
                 raise ValueError(f"the track {self.track.name} {breach}")
-            player = load(run / LAST, self.track.rules, network=trial.config.network)
+            player = Contestant(run / LAST, Loading(trial.config.rules, network=trial.config.network))
             measured = measure(self.track, player, place)
             score = {"format": FORMAT, "track": self.track.name, "steps": steps, "measured": measured}
             folder.write_json(run / SCORE, score)

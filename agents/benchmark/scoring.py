@@ -11,9 +11,8 @@ from agents.evaluation.arena import evaluate
 from agents.evaluation.exact import exact_exploitability
 from agents.evaluation.running import keeping_figures
 from agents.models.checkpoints import LAST
-from agents.players.loading import LoadingKeywords, load_all
+from agents.players.loading import Contestant, LoadingKeywords, load_all
 from agents.sweep.seeds import across_seeds
-from gin_env.players import Player
 from gin_env.seats.registry import PlayerLike, names_file
 
 FORMAT = 1
@@ -24,10 +23,10 @@ OnScore = Callable[[str, float], object]
 """Given a player's name and its score."""
 
 
-def measure(track: Track, player: Player, place: int) -> list[float]:
+def measure(track: Track, player: Contestant, place: int) -> list[float]:
     """The score of the player in this place of a result, and then its win rates against the track's other opponents."""
     if not track.opponents:
-        return [exact_exploitability(player, track.rules)["exploitability"]]
+        return [exact_exploitability(player.player, track.rules)["exploitability"]]
     return [evaluate(player, each, track.rules, MATCHES, track.decks + place)["win_rate"] for each in track.opponents]
 
 
@@ -91,7 +90,7 @@ def score_players(
 
     with keeping_figures(lambda: so_far() if measured else None):
         for place, contestant in enumerate(contestants):
-            figures = measure(terms, contestant.player, place)
+            figures = measure(terms, contestant, place)
             measured.append((contestant.name, figures))
             if on_score is not None:
                 on_score(contestant.name, figures[0])

@@ -97,8 +97,8 @@ def report(
 
 
 def evaluate(
-    player: PlayerLike,
-    opponent: PlayerLike,
+    player: PlayerLike | Contestant,
+    opponent: PlayerLike | Contestant,
     rules: RulesLike | None = None,
     matches: int = 10_000,
     seed: int = 0,

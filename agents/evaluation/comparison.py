@@ -11,7 +11,7 @@ from agents.evaluation.plan import Plan
 from agents.evaluation.running import OnProgress, keeping_figures
 from agents.evaluation.tally import ONE_WIN, POINTS, WINS, Ratio, Tally, big_deal, products_of, quantities, within
 from agents.models.own_classes import NetworkClasses
-from agents.players.loading import load_all
+from agents.players.loading import Contestant, load_all
 from gin_env import stopping
 from gin_env.checks import flag
 from gin_env.compiled.jit import Array
@@ -49,11 +49,13 @@ class PairedTally:
         squares -= 2 * own.times(self.crossed, theirs)
         return one.value(ratio) - other.value(ratio), intervals.margin(squares, swing * own.of_top, one.pairs, quantile)
 
-    def _wins(self, quantile: intervals.Quantile) -> tuple[float, float]:
+    def _wins(self, quantile: intervals.Quantile) -> tuple[float, list[float]]:
+        """The difference in win rates, and its interval."""
         if len(self.tallies) == 2:
-            return self._difference(WINS, ONE_WIN, quantile)
-        rate, margin = self.tallies[0].estimate(WINS, ONE_WIN, quantile)
-        return 2 * rate - 1, 2 * margin
+            difference, margin = self._difference(WINS, ONE_WIN, quantile)
+            return difference, within(difference, margin, -1.0, 1.0)
+        rate, interval = self.tallies[0].win_rate(quantile)
+        return 2 * rate - 1, [2 * end - 1 for end in interval]
 
     def illegal_moves(self) -> list[int]:
         """A's and B's."""
@@ -63,8 +65,8 @@ class PairedTally:
 
     def win_rate_verdict(self, quantile: intervals.Quantile) -> str | None:
         """Which of "a" and "b" clearly wins more often, if either does."""
-        difference, margin = self._wins(quantile)
-        return "a" if difference > margin else "b" if -difference > margin else None
+        _, (low, high) = self._wins(quantile)
+        return "a" if low > 0 else "b" if high < 0 else None
 
     def differences(self, rules: Rules, quantile: intervals.Quantile) -> dict[str, Any]:
         most, wins = most_points(rules, False), self._wins(quantile)
@@ -72,7 +74,7 @@ class PairedTally:
         points = estimate(POINTS, big_deal(most), quantile)
         return {
             "win_rate_difference": wins[0],
-            "win_rate_difference_ci": within(*wins, -1.0, 1.0),
+            "win_rate_difference_ci": wins[1],
             "points_difference": points[0],
             "points_difference_ci": within(*points, -most * len(self.tallies), most * len(self.tallies)),
             "better": self.win_rate_verdict(quantile),
@@ -82,7 +84,7 @@ class PairedTally:
 def compare(
     a: PlayerLike,
     b: PlayerLike,
-    against: PlayerLike | None = None,
+    against: PlayerLike | Contestant | None = None,
     rules: RulesLike | None = None,
     matches: int = 10_000,
     seed: int = 0,

@@ -124,6 +124,14 @@ class Tally:
         squares = influence.times(self.products, influence)
         return self.value(ratio), intervals.margin(squares, swing * influence.of_top, self.pairs, quantile)
 
+    def win_rate(self, quantile: intervals.Quantile) -> tuple[float, list[float]]:
+        """The win rate and its interval."""
+        rate, margin = self.estimate(WINS, ONE_WIN, quantile)
+        if rate in (0, 1) and quantile is intervals.student_t:  # A clean sweep has an exact bound.
+            bound = 0.025 ** (1 / self.pairs)
+            return rate, [bound, 1.0] if rate else [0.0, 1 - bound]
+        return rate, within(rate, margin, 0.0, 1.0)
+
     def figures(
         self,
         most_in_deal: int,
@@ -134,16 +142,13 @@ class Tally:
         """The figures with their intervals, given the limits and the usual match bonuses under the rules."""
         pairs, deals = self.pairs, self.products[_PAIRS, _DEALS]
         figures: dict[str, Any] = {"matches": 2 * pairs, "deals": deals}
+        figures["win_rate"], figures["win_rate_ci"] = self.win_rate(quantile)
         for name, ratio, swing, low, high in (
-            ("win_rate", WINS, ONE_WIN, 0.0, 1.0),
             ("points_per_deal", POINTS, big_deal(most_in_deal), -most_in_deal, most_in_deal),
             ("score_per_match", SCORE, big_deal(most_in_deal) + bonus_for_a_win, 0, most_in_match),
         ):
             value, margin = self.estimate(ratio, swing, quantile)
             figures[name], figures[f"{name}_ci"] = value, within(value, margin, low, high)
-        if figures["win_rate"] in (0, 1) and quantile is intervals.student_t:  # A clean sweep has an exact bound.
-            bound = 0.025 ** (1 / pairs)
-            figures["win_rate_ci"] = [bound, 1.0] if figures["win_rate"] else [0.0, 1 - bound]
         if 2 * pairs < intervals.SMALL_SAMPLE:
             figures["small_sample"] = True
 

@@ -89,12 +89,16 @@ class Contestant:
 
 
 def load_all(
-    given: Sequence[PlayerLike], seeds: Sequence[int], rules: RulesLike | None = None, **keywords: Any
+    given: Sequence[PlayerLike | Contestant], seeds: Sequence[int], rules: RulesLike | None = None, **keywords: Any
 ) -> tuple[Rules, list[Contestant]]:
-    """The rules to play, and the players, each with its seed. Each keyword of `load` must apply to one of them."""
+    """The rules to play, and the players, each with its seed. Each keyword of `load` must apply to one of them.
+
+    A caller that has loaded a player gives its `Contestant`, since a bare object would play both halves of each deck.
+    """
     loading = Loading(None if rules is None else as_rules(rules), **keywords)
     contestants = [
-        Contestant(each, dataclasses.replace(loading, seed=seed)) for each, seed in zip(given, seeds, strict=True)
+        each if isinstance(each, Contestant) else Contestant(each, dataclasses.replace(loading, seed=seed))
+        for each, seed in zip(given, seeds, strict=True)
     ]
     players = [each.player for each in contestants]
     require_obeyed(given, players, loading)

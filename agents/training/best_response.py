@@ -12,7 +12,7 @@ from agents.evaluation.plan import check_matches
 from agents.models.checkpoints import LAST, read_actor, read_checkpoint, save_checkpoint
 from agents.models.own_classes import NetworkClasses, classes_for
 from agents.players.learned import Learned
-from agents.players.loading import require_obeyed
+from agents.players.loading import Contestant, require_obeyed
 from agents.storage import require_format
 from agents.training import folder
 from agents.training.attacker import settings_for, start_for
@@ -96,7 +96,8 @@ def exploit(
     weights = KeptWeights([name], out, plan.get("weights"))
     source = weights.sources.get(name) or player
     loading = Loading(None, 1, heading["sample"], observation, activation, network, move_seconds)
-    target = as_player(source, loading)
+    contestant = Contestant(source, loading)
+    target = contestant.fresh()
     require_obeyed([source, heading["start"]], [target], loading)
     played = rules_against(target, given, plan.get("config", {}).get("rules"))
 
@@ -116,7 +117,7 @@ def exploit(
         result = folder.read_object(out / RESULT)
         # A result without an episode is from 0.1.0, which could show the score to one of the two players alone.
         if result is None or result.get("matches") != matches or "episode" not in result:
-            result = {"format": FORMAT, **heading} | _measure(target, config, out, matches, quiet)
+            result = {"format": FORMAT, **heading} | _measure(contestant, config, out, matches, quiet)
             folder.write_json(out / RESULT, result)
     return result
 
@@ -174,7 +175,7 @@ def _stored_plan(out: Path, resume: bool) -> dict[str, Any]:
     return plan
 
 
-def _measure(target: Player, config: Config, out: Path, matches: int, quiet: bool) -> dict[str, Any]:
+def _measure(target: Contestant, config: Config, out: Path, matches: int, quiet: bool) -> dict[str, Any]:
     """The last weights, since the run chooses its best by wins in a few matches, and a best response is for points."""
     last = out / RUN / LAST
     seed = 3 * SEEDS + config.seed

@@ -19,7 +19,7 @@ from agents.evaluation.exact import exact_exploitability
 from agents.models.checkpoints import BEST, LAST, prefixed, read_checkpoint, save_checkpoint
 from agents.models.own_classes import NetworkClasses
 from agents.models.running import torch_threads
-from agents.players.loading import load
+from agents.players.loading import Contestant, load
 from agents.training import folder, resuming
 from agents.training.allocator import keep_freed_memory, release_freed_memory
 from agents.training.config import SEEDS, Config
@@ -52,7 +52,7 @@ class _Run:
         self.config, self.fingerprints, self.out = config, began.weights, out
         self._weights, self._networks = weights, networks
         self.judges = [players.get(name) or self._load(name, seed=1) for name in config.judged_against]
-        opponents = {name: self._load(name) for name in config.opponent if name in weights.sources}
+        opponents = {name: self._load(name).player for name in config.opponent if name in weights.sources}
         start = {"warm_start": weights.sources.get(config.warm_start, config.warm_start)}
         saved = read_checkpoint(out / LAST) if (out / LAST).exists() else None
         self.learner = Learner(config.changed(start), opponents | dict(players), saved)
@@ -66,13 +66,14 @@ class _Run:
         """The latest copy of the learner's state, and the seconds of training until then."""
         self._next_snapshot = 0.0
 
-    def _load(self, name: str, seed: int = 0) -> Player:
+    def _load(self, name: str, seed: int = 0) -> Contestant:
         source = self._weights.sources.get(name)
         if source is None:
-            return load(name, self.config.rules, seed)
-        player: Any = as_player(source, Loading(self.config.rules, seed, network=self._networks))
+            return Contestant(name, Loading(self.config.rules, seed))
+        loading = Loading(self.config.rules, seed, network=self._networks)
+        player: Any = as_player(source, loading)
         player.name = str(Path(name).expanduser())
-        return player
+        return Contestant(player, loading)
 
     def _best_player(self) -> Player:
         return load(self.out, self.config.rules, network=self.config.network)

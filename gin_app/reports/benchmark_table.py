@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gin_app.reports.figures import cautions
 from gin_app.reports.tables import aligned, interval_cell
 
 
@@ -19,7 +20,7 @@ def benchmark_text(result: dict[str, Any]) -> str:
             row += [format(mean["score"], form), interval_cell(mean["score_ci"], form)]
         rows.append(row)
 
-    lines = [f"Benchmark version {result['version']}, track {track.name}", "", *aligned(rows), ""]
+    lines = [f"Benchmark version {result['version']}, track {track.name}", *cautions(result), "", *aligned(rows), ""]
     lines.append(f"Each seed: {', '.join(format(score, form) for score in result['scores'])}")
     if not track.opponents:
         lines.append("Exploitability is in points a deal, and lower is better.")

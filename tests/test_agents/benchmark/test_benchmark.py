@@ -16,6 +16,7 @@ from agents.models.checkpoints import BEST, LAST
 from agents.sweep.seeds import across_seeds
 from agents.training import load_config, train
 from gin_app.cli import main
+from gin_app.reports.benchmark_table import benchmark_text
 from gin_env import encoding
 
 SMALL = "steps = 256\ntables = 16\nrollout = 8\nbatch = 64\nwidths = [8]\nselection_matches = 2\nfinal_matches = 2\n"
@@ -192,6 +193,7 @@ def test_a_signal_keeps_the_scores_that_were_finished(monkeypatch, capfd):
     assert main(["benchmark", "computer", "expert", "simple", "--json"]) == 143
     result = json.loads(capfd.readouterr().out)
     assert (result["players"], result["interrupted"]) == (["expert"], True)
+    assert "Interrupted" in benchmark_text(result)
 
 
 @pytest.mark.parametrize("file", sorted(scoring.REFERENCES.glob("*.json")), ids=lambda file: file.stem)

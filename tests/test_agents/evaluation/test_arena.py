@@ -97,6 +97,7 @@ def test_the_t_quantile_matches_the_tables():
 def test_a_clean_sweep_or_a_single_pair_claims_no_certainty():
     assert agents.evaluate("simple", "random", matches=20)["win_rate_ci"] == approx([0.025**0.1, 1])
     assert agents.evaluate("random", "simple", matches=20)["win_rate_ci"] == approx([0, 1 - 0.025**0.1])
+    assert agents.compare("simple", "random", matches=20)["win_rate_difference_ci"] == approx([2 * 0.025**0.1 - 1, 1])
     low, high = agents.evaluate("simple", "heuristic", matches=2)["points_per_deal_ci"]
     assert low < -100 and high > 100
 

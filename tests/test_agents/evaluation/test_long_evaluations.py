@@ -15,9 +15,12 @@ from memory_support import Diarist, Recurrent
 from paths import FIXTURES
 
 import agents
+from agents.benchmark import scoring
 from agents.evaluation import arena
 from agents.evaluation.comparison import compare
 from agents.tournament import Tournament
+from agents.training import Config, train
+from agents.training.best_response import exploit
 from gin_app.cli import main
 from gin_env import IllegalMove, Scripted, encoding, parse_move
 from gin_env.records import read_records
@@ -129,6 +132,23 @@ def test_a_named_class_is_made_afresh_for_each_half_of_each_block(play, instance
     monkeypatch.setattr(arena, "BLOCK", 4)
     play()
     assert [len(each.firsts) for each in mine.made] == [1] * instances
+
+
+def test_a_named_class_plays_one_half_alone_in_a_benchmark(mine, monkeypatch):
+    monkeypatch.setattr(scoring, "MATCHES", 4)
+    scoring.score_players("computer", ["mine:First"])
+    assert [len(each.firsts) for each in mine.made] == [1, 1]
+
+
+@pytest.mark.slow
+def test_a_named_class_plays_one_half_alone_as_a_judge_or_as_the_target_of_a_best_response(mine):
+    small = {"tables": 4, "rollout": 8, "batch": 32, "selection_matches": 2, "final_matches": 2}
+    train(Config(steps=32, judges=["mine:First"], widths=[8], **small), "run", quiet=True)
+    assert [len(each.firsts) for each in mine.made] == [1] * 4
+    mine.made.clear()
+    exploit("mine:First", "exploit", steps=32, matches=2, settings=small, quiet=True)
+    _, *measured = mine.made  # The first is the opponent in training.
+    assert [len(each.firsts) for each in measured] == [1] * 4
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def start_episode(table: Struct, roster: Array, first: int, shuffled: bool) -> N
     players = roster[episode.variant]
     episode.players[1] = _draw(players, 1, uniform(mix(key, -3)))
     if players[0].style.kind == REMEMBERING or players[episode.players[1]].style.kind == REMEMBERING:
-        episode.held = episode.keep_deals = True
+        episode.held = True
     if shuffled:
         shuffle_deck(table)
     start_deal(table, mix(key, -2) & 1 if first == COIN else first)

@@ -85,7 +85,6 @@ class Tables:
         self.rows = np.arange(size)
         self.array = new_tables(self.variants[0], size)
         self.array["episode"]["whole_match"] = whole_match
-        self.array["episode"]["keep_deals"] = on_deal is not None
 
         entries = [(host, 0.0), *([(CALLER, 1.0)] if pool is CALLER else pool)]
         self.roster = np.zeros((len(rule_pool), len(entries)), ENTRY)
@@ -100,6 +99,8 @@ class Tables:
         }
         self._fill_styles()
         self._in_python = {place: seat for place, seat in self.seats.items() if not seat.compiled}
+        self._keeps_deals = on_deal is not None or any(seat.remembers for seat in self._in_python.values())
+        self.array["episode"]["keep_deals"] = self._keeps_deals
 
     def _fill_styles(self) -> None:
         styles = self.roster.reshape(-1)["style"]
@@ -288,8 +289,7 @@ class Tables:
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Go on from `state_dict`. A player whose memory is missing starts afresh."""
         self.array[:] = self._loaded(state["tables"])
-        remembers = any(seat.remembers for seat in self._in_python.values())
-        self.array["episode"]["keep_deals"] = remembers or self.on_deal is not None  # The state's listeners may differ.
+        self.array["episode"]["keep_deals"] = self._keeps_deals  # The state's tables may have had other listeners.
         for place, seat in self._in_python.items():
             if memory := state["memory"].get(str(place)):
                 seat.load_state_dict(memory)

@@ -53,7 +53,9 @@ def _trials(table: dict[str, Any], path: Path) -> list[Trial]:
         point = dict(zip(grid, values, strict=True))
         for seed in seeds:
             config = config_of(*base, settings, variant, point, seed)
-            trials.append(Trial(f"setting{number}-seed{config.seed}", number, variant | point, config))
+            # The grid may leave a variant's setting without effect, and then it must not label the results.
+            applying = {key: value for key, value in variant.items() if key.partition(".")[0] in config.given}
+            trials.append(Trial(f"setting{number}-seed{config.seed}", number, applying | point, config))
     if len({trial.name for trial in trials}) < len(trials):
         raise ValueError(f"seeds must all differ, not {brief(table['seeds'])}")
     return trials

@@ -68,8 +68,10 @@ class Sweep(Trials):
     def _summary(self, out: Path, failures: dict[str, str]) -> dict[str, Any]:
         """The figures of the trials that have finished in `out`. `failures` says why some others have not."""
         settings: dict[int, dict[str, Any]] = {}
+        name_rules = _rules_differ_unseen(self.trials)
         for trial in self.trials:
-            entry = settings.setdefault(trial.setting, {"setting": trial.setting, "changes": trial.changes, "runs": []})
+            changes = trial.changes | ({"rules": str(trial.config.rules)} if name_rules else {})
+            entry = settings.setdefault(trial.setting, {"setting": trial.setting, "changes": changes, "runs": []})
             entry["runs"].append(_outcome(trial, out, failures))
         for entry in settings.values():
             done = [run["evaluation"] for run in entry["runs"] if run["evaluation"]]
@@ -77,6 +79,12 @@ class Sweep(Trials):
                 mean: Mean | None = across_seeds([each[figure] for each in done], figure) if done else None
                 entry[f"mean_{figure}"], entry[f"mean_{figure}_ci"] = mean or (None, None)
         return {"format": FORMAT, "settings": list(settings.values())}
+
+
+def _rules_differ_unseen(trials: list[Trial]) -> bool:
+    """Whether trials that list the same changes of rules took different rules from their saved players."""
+    listed = [repr({key: each for key, each in trial.changes.items() if key.startswith("rules")}) for trial in trials]
+    return len({(text, trial.config.rules) for text, trial in zip(listed, trials, strict=True)}) > len(set(listed))
 
 
 def _outcome(trial: Trial, out: Path, failures: dict[str, str]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from paths import REPO
 
+import agents
 from agents import cluster
 from agents.sweep import Sweep
 from agents.sweep.file import read_trials
@@ -52,6 +53,19 @@ def test_the_grid_and_variants_override_the_settings_which_override_the_base():
     assert {(t.config.steps, t.config.entropy, t.config.widths, t.config.threads) for t in trials} == {
         (200, 0.5, (9,), 3)
     }
+
+
+@pytest.mark.parametrize(("others", "named"), [("eaai", [None, None]), ("classic", ["eaai", "classic"])])
+def test_rules_that_differ_by_the_saved_players_are_named(others, named):
+    for name, rules in (("a", "eaai"), ("b", others)):
+        agents.save(agents.load("pretrained", rules), f"{name}.safetensors", rules=rules)
+    sweep = Sweep(written('[grid]\nopponent = ["a.safetensors", "b.safetensors"]'))
+    assert [each["changes"].get("rules") for each in sweep._summary(Path("out"), {})["settings"]] == named
+
+
+def test_a_variants_setting_that_the_grid_leaves_without_effect_is_not_listed():
+    trials = read_trials(written('[grid]\nalgorithm = ["ppo", "mmd"]\n[[variants]]\nkl = 1\nentropy = 0'))
+    assert [set(trial.changes) for trial in trials] == [{"algorithm", "entropy"}, {"algorithm", "entropy", "kl"}]
 
 
 def test_dotted_keys_in_a_grid_change_the_rules_beneath_them():

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import torch
 
-from agents.models.card_net import CardNet
 from agents.models.checkpoints import is_zip, prefixed, read_checkpoint
 from agents.models.habits import has_memory
 from agents.models.interface import Network
@@ -13,7 +12,9 @@ from agents.models.own_classes import NetworkClasses
 from agents.players.learned import Learned, Recurrent
 from agents.players.pretrained import Pretrained, PretrainedV3
 from agents.training.config import KEYS, Config
-from agents.training.layers import Inherited
+from agents.training.config_file import config_of
+from agents.training.layers import Inherited, Settings
+from agents.training.learner import make_network
 from agents.training.warm_start import start_file, without_habits
 from gin_env.players import Player
 from gin_env.rules import Rules
@@ -31,6 +32,7 @@ _FINE_TUNING = {
     "knock_exploration": 0.2,
 }
 _PROGRESS_MATCHES = 200
+_SHAPE = ("policy", "policy_options", "observation", "widths", "attention")
 
 
 class Start(NamedTuple):
@@ -40,8 +42,13 @@ class Start(NamedTuple):
     critic: dict[str, Any]
 
 
-def start_for(target: Player, file: Path | None, chosen: str | None, rules: Rules, classes: NetworkClasses) -> Start:
-    """The first of these that there is: the `chosen` weights, the target's own, a shipped agent's, and random ones."""
+def start_for(
+    target: Player, file: Path | None, chosen: str | None, rules: Rules, classes: NetworkClasses, given: Settings
+) -> Start:
+    """The first of these that there is: the `chosen` weights, the target's own, a shipped agent's, and random ones.
+
+    Random ones have the shape that the `given` settings ask for.
+    """
     if chosen is None and isinstance(target, Learned) and _is_trainable(target):
         if isinstance(target, Pretrained | PretrainedV3):
             chosen = type(target).name
@@ -52,10 +59,11 @@ def start_for(target: Player, file: Path | None, chosen: str | None, rules: Rule
         else:
             chosen = str(file)
     if chosen is None and not PretrainedV3.knows(rules):
-        defaults = Config(rules)
+        shape = {key: value for key, value in given.items() if key.partition(".")[0] in _SHAPE}
+        config = config_of({"rules": rules}, shape)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
-            return Start(CardNet(defaults.observation, defaults.widths), {}, {})
+            return Start(make_network(config), {}, {})
     checkpoint = read_checkpoint(start_file(Config(rules, warm_start=chosen or PretrainedV3.name)))
     about = {"episode": "deal"} | {key: each for key, each in checkpoint.about.items() if key in ("episode", "config")}
     return Start(without_habits(checkpoint.network(classes)), about, prefixed("critic.", checkpoint.under("critic.")))
@@ -77,7 +85,7 @@ def settings_for(start: Start, target: Player, rules: Rules, matches: int) -> In
     trained = start.about.get("config") or {}
     settings |= {key: trained[key] for key in ("privileged", "critic_widths") if key in trained}
     if shape["policy"] == "mlp":
-        del settings["knock_exploration"]
+        settings.pop("knock_exploration", None)
 
     # A lone deal has no score and no earlier deals, so it would hide a part of how such players behave.
     uses_score = start.about.get("episode") == "match" or getattr(target, "sees_score", False)

@@ -1,6 +1,7 @@
 """How much a player gives away: training a best response to it, and measuring that before and after."""
 
 import os
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from agents.storage import require_format
 from agents.training import folder
 from agents.training.attacker import settings_for, start_for
 from agents.training.config import KEYS, SEEDS, Config
-from agents.training.kept_weights import KeptWeights
+from agents.training.kept_weights import INPUTS, KeptWeights
 from agents.training.layers import Merged, Settings, split_keys
 from agents.training.run import train
 from gin_env import stopping
@@ -101,7 +102,7 @@ def exploit(
     require_obeyed([source, heading["start"]], [target], loading)
     played = rules_against(target, given, plan.get("config", {}).get("rules"))
 
-    start = None if plan else start_for(target, weights.sources.get(name), heading["start"], played, network)
+    start = None if plan else start_for(target, weights.sources.get(name), heading["start"], played, network, given)
     first = plan["config"] if start is None else settings_for(start, target, played, matches)
     config = _config(Config.from_dict(first), given, network, out)
 
@@ -113,7 +114,12 @@ def exploit(
                 plan = {"format": FORMAT, **heading, "matches": matches, "weights": weights.fingerprints}
                 folder.write_json(out / PLAN, plan | {"config": config.to_dict()})
         weights.write(out, [name])
-        train(config, out / RUN, True, quiet, players={_TARGET: target})
+        try:
+            train(config, out / RUN, True, quiet, players={_TARGET: target})
+        except (ValueError, MemoryError):
+            if start is not None and not (out / RUN).exists():  # The settings were refused, so free the folder.
+                _remove_plan(out)
+            raise
         result = folder.read_object(out / RESULT)
         # A result without an episode is from 0.1.0, which could show the score to one of the two players alone.
         if result is None or result.get("matches") != matches or "episode" not in result:
@@ -173,6 +179,12 @@ def _stored_plan(out: Path, resume: bool) -> dict[str, Any]:
     if not all(isinstance(plan.get(key), dict) for key in ("config", "weights")):
         raise ValueError(f"cannot read {out / PLAN}: it is damaged")
     return plan
+
+
+def _remove_plan(out: Path) -> None:
+    (out / PLAN).unlink()
+    (out / START).unlink()
+    shutil.rmtree(out / INPUTS, ignore_errors=True)
 
 
 def _measure(target: Contestant, config: Config, out: Path, matches: int, quiet: bool) -> dict[str, Any]:

@@ -65,7 +65,7 @@ class Learner:
         self.config, self.steps = config, 0
         self.metrics: dict[str, float] = {}
         state.seed_generators(config.seed)
-        self.network = _make_network(config)
+        self.network = make_network(config)
         start = saved or (read_checkpoint(start_file(config)) if config.warm_start else None)
         if start is not None:  # Before the algorithm is made, since it may keep a copy.
             take_weights(start, config, self.network, {})
@@ -182,7 +182,7 @@ def _read_state(saved: Checkpoint) -> dict[str, Any]:
         raise ValueError(f"{saved.path} does not hold a run's training state ({error!r})") from None
 
 
-def _make_network(config: Config) -> Network:
+def make_network(config: Config) -> Network:
     settings: dict[str, Any] = {"policy": config.policy, "observation": config.observation}
     if config.network:
         settings["options"] = config.policy_options

@@ -139,7 +139,7 @@ def test_a_run_starts_from_it(tmp_path, rules):
 @pytest.mark.parametrize("target", [NAME, "expert"])
 def test_an_attack_starts_from_it_and_plays_whole_matches(target):
     player, rules = agents.load(target), as_rules("seven_card")
-    start = start_for(player, None, None, rules, None)
+    start = start_for(player, None, None, rules, None, {})
     assert start.network.head.weight.tolist() == agents.load(NAME).network.head.weight.tolist()
     assert settings_for(start, player, rules, 100)["episode"] == "match"
 

@@ -14,7 +14,7 @@ from agents.storage import require_format
 from agents.training.algorithms import ALGORITHMS, algorithm_class, keywords, takes_any_keyword
 from agents.training.algorithms.base import SB3Algorithm
 from agents.training.config_checks import MAX_ROLLOUT_STEPS, SEEDS, SELF, checked
-from agents.training.layers import OPTIONS, Inherited, Merged, Settings, split_keys
+from agents.training.layers import OPTIONS, Inherited, Merged, Settings, rule_changes, split_keys
 from gin_env.encodings import visible_encoding
 from gin_env.encodings.features_v5 import FEATURES_V5
 from gin_env.rules import PRESETS, Rules
@@ -116,7 +116,10 @@ class Config:
         settings = vars(self)
         given = {name: checked(name, value) for name, value in settings.items() if not _is_auto(name, value)}
         object.__setattr__(self, "_given", given)
+        changes = rule_changes(self.rules)
         settings.update(given)
+        if changes is not None and len(changes) < len(vars(self.rules)):  # The run's players may give the rest.
+            given["rules"] = {name: getattr(self.rules, name) for name in changes}
         self._take_algorithm_options()
         settings.update({name: value for name, value in self._defaults().items() if settings[name] is None})
         if not self.own_algorithm:
@@ -216,6 +219,15 @@ class Config:
     def given(self) -> Settings:
         """The settings, without those whose defaults were worked out from the others."""
         return dict(self._given)
+
+    @property
+    def fixes_rules(self) -> bool:
+        """Whether it was given whole rules, and not merely changes or none."""
+        return isinstance(self._given.get("rules"), Rules)
+
+    def over_rules(self, rules: Rules) -> "Config":
+        """For a config that does not fix its rules: a copy with its changes made to these."""
+        return self.changed({"rules": rules.changed(self._given.get("rules", {}))})
 
     @property
     def both_seats(self) -> bool:

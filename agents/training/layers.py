@@ -96,10 +96,16 @@ def split_keys(layer: Mapping[str, Any], keys: Collection[str]) -> tuple[Setting
     return whole, entries
 
 
+def rule_changes(rules: Any) -> Settings | None:
+    """The fields of a table of rules that names no preset, and so changes other rules. Anything else gives None."""
+    fields = _fields(rules)
+    return None if fields is None or "preset" in fields else fields
+
+
 def _rules_over(beneath: Any, rules: Any) -> Any:
     """A table of rules that names no preset changes the rules beneath it. Anything else replaces them."""
-    fields = _fields(rules)
-    if fields is None or "preset" in fields:
+    fields = rule_changes(rules)
+    if fields is None:
         return rules
     kept = _fields(beneath)
     if kept is None:

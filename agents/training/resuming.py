@@ -18,8 +18,8 @@ _MAY_CHANGE = ("threads", "device", "checkpoint_every")
 
 def same_run(config: Config, stored: StoredRun, out: Path) -> StoredRun:
     """What to go on with. Settings that differ are refused, but for the paths of weights that have moved."""
-    if "rules" not in config.given and any(map(may_be_path, names_in(config))):
-        config = config.changed({"rules": stored.config.rules})  # The run took them from its players.
+    if not config.fixes_rules and any(map(may_be_path, names_in(config))):
+        config = config.over_rules(stored.config.rules)  # The run took them from its players.
     if config.warm_start:
         config = with_settings_from(vars(stored.config), config)  # The run took these from its start.
     moved = _moved(config, stored)

@@ -282,14 +282,14 @@ def with_players_settings(
 ) -> Config:
     """Fill in what the config leaves out from its saved players.
 
-    The rules are those that its opponents, judges and warm start were trained for. The episode, the reward and the
-    sizes come from the warm start.
+    The rules are those that its opponents, judges and warm start were trained for, with any changes that it
+    lists. The episode, the reward and the sizes come from the warm start.
     """
-    if "rules" not in config.given:
+    if not config.fixes_rules:
         players = players or {}
         files = KeptWeights(name for name in names_in(config) if name not in players).sources.values()
         loaded = [as_player(file, Loading(network=_networks(config, network))) for file in files]
-        config = config.changed({"rules": rules_for([*players.values(), *loaded])})
+        config = config.over_rules(rules_for([*players.values(), *loaded]))
     return with_starts_settings(config)
 
 

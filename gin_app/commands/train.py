@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
     _check_networks(config, args.network)
     with out_folder(out, args.config.stem if args.config else config.rules.nearest_preset) as out:
         again = ["train", "--resume", "--out", str(out), *(f"--network={each}" for each in args.network)]
-        if config.imports:
+        if config.imports or args.resume:  # A run stores no change of `threads`, `device` or `checkpoint_every`.
             again += [f"--config={args.config}"] if args.config else []
             again += [f"--set={each}" for each in assignments(args)]
         with saying_how_to_resume(again):

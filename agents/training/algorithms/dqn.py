@@ -7,6 +7,7 @@ the best one. So any of our networks can learn them, the critic may see the hidd
 """
 
 import copy
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -141,4 +142,6 @@ class DQN(SB3Algorithm):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Go on from what `state_dict` gave."""
         super().load_state_dict(state)
+        if "replay" not in state:
+            warnings.warn("DQN's replay buffer was too large to save, so it starts empty", stacklevel=2)
         vars(self.model.replay_buffer).update(state.get("replay", {}))

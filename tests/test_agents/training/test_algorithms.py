@@ -55,7 +55,8 @@ def test_a_large_replay_buffer_is_left_out_and_the_run_still_resumes(tmp_path, m
     monkeypatch.setattr(dqn, "MAX_SAVED_REPLAY_BYTES", 1000)
     config = tiny(algorithm="dqn", replay_size=4096, steps=2 * STAGE)
     assert (stopped(config, tmp_path) / "last.safetensors").stat().st_size < 2**20
-    assert train(config, tmp_path, resume=True, quiet=True)["matches"] == 4
+    with pytest.warns(UserWarning, match="starts empty"):
+        assert train(config, tmp_path, resume=True, quiet=True)["matches"] == 4
 
 
 @pytest.mark.slow

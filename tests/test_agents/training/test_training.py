@@ -1,6 +1,7 @@
 import csv
 import importlib.metadata
 import json
+import pickle
 import re
 import shutil
 
@@ -121,6 +122,23 @@ def test_without_rules_a_run_takes_those_that_its_players_were_trained_for(tmp_p
     assert train(config, tmp_path / "run", resume=True)["rules"] == "eaai"
     with pytest.raises(ValueError, match=r"trained for different rules.*--rules"):
         train(config.changed({"judges": tmp_path / "classic.safetensors"}), tmp_path / "other")
+
+
+@pytest.mark.parametrize(
+    ("rules", "played"),
+    [
+        ({"Gin_Bonus": 20}, "eaai with gin_bonus=20"),
+        ({"preset": "classic", "gin_bonus": 20}, "classic with gin_bonus=20"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*was trained for")
+def test_a_table_of_rules_without_a_preset_changes_those_of_the_runs_players(tmp_path, rules, played):
+    agents.save(agents.load("pretrained", "eaai"), tmp_path / "eaai.safetensors", rules="eaai")
+    config = pickle.loads(pickle.dumps(tiny(opponent=tmp_path / "eaai.safetensors", steps=1, rules=rules)))
+    assert train(config, tmp_path / "run", quiet=True)["rules"] == played
+    assert train(config, tmp_path / "run", resume=True)["rules"] == played
+    with pytest.raises(ValueError, match="cannot resume"):
+        train(config.changed({"rules.gin_bonus": 21}), tmp_path / "run", resume=True)
 
 
 def test_a_checkpoint_can_be_the_opponent(finished, tmp_path):

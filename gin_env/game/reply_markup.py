@@ -23,12 +23,16 @@ _THOUGHT_STARTS = re.compile(rf"<{_THOUGHT}>|\[think\]|<\|channel\|>analysis", r
 _THOUGHT_ENDS = re.compile(rf"</{_THOUGHT}>|\[/think\]|<\|channel\|>final<\|message\|>", re.IGNORECASE)
 
 _JSON_OBJECT = re.compile(r"\{[^{}]*\}")
+_JSON_OPENING = re.compile(r'\{\s*"')
 _MOVE_KEYS = ("final_answer", "answer", "move", "best_move", "chosen_move", "action", "choice", "decision", "type")
+_NAMES_A_MOVE = re.compile("discard|knock|gin|draw|take|stock|upcard|pass", re.IGNORECASE)
 _DETAIL_KEYS = ("from", "source", "card")
 
 _PLAIN_CHARACTERS = str.maketrans(
     {"\u2019": "'", "\u2013": " - ", "\u2014": " - ", "_": " ", "@": " "} | dict.fromkeys("\ufe0e\ufe0f\ufeff\u200b")
 )
+_KNOCK_FIELD = r"(?m)(?:^ ?|[,.;] ?)knock ?[:?=] ?(?:{})(?:[,.;]? ?$|, ?(?=\w+:))"
+"""A field of its own, as in a form. "Can I knock? Yes" is none."""
 _MARKUP = [
     (re.compile(pattern, re.IGNORECASE), plain)
     for pattern, plain in [
@@ -39,8 +43,9 @@ _MARKUP = [
         (r"```\w*|</?\w+>|<\|\w+\|>|[{}]", "\n"),
         (r"[*`\"\u201c\u201d\u2018#$\\\[\]<>]|(?<!\w)'|'(?!\w)", ""),
         (r"[&+] ?knock|\((?:and )?knock\)", " and knock"),
-        (r"\bknock ?[:?=] ?(?:yes|true)\b", "I knock"),
         (r"[^\S\n]+", " "),
+        (_KNOCK_FIELD.format("yes|true"), "\nI knock\n"),
+        (_KNOCK_FIELD.format("no|false"), "\n"),
     ]
 ]
 _RANK = "10|[2-9tjqka]"
@@ -80,8 +85,10 @@ def _card_as_word(card: re.Match[str]) -> str:
 
 def _without_json(text: str) -> str:
     """An object that has a move speaks for the objects inside it, such as the options that were weighed."""
-    start, end = text.find("{"), text.rfind("}") + 1
-    if 0 <= start < end and (sentence := _json_as_sentence(text[start:end])):
+    opening = _JSON_OPENING.search(text)
+    start, end = opening.start() if opening else 0, text.rfind("}") + 1
+    sentence = _json_as_sentence(text[start:end])
+    if sentence and _NAMES_A_MOVE.search(sentence):  # An envelope, such as a tool call, only holds the move.
         return text[:start] + sentence + text[end:]
     return _JSON_OBJECT.sub(lambda found: _json_as_sentence(found[0]) or found[0], text)
 

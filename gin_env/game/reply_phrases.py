@@ -67,11 +67,11 @@ _CHOOSE = r"(?:choose|choosing|chose|select|pick|play|playing|say|go with|going 
 _INTEND = r"(?:(?:going|choose|choosing|chose|decide|decided|opt|elect) to |gonna )"
 _GOOD = r"(?:best|better|safest|right|correct|optimal|strongest|smartest|obvious|logical|only)"
 FIRM = re.compile(
-    r"\b(?:(?:i|we)(?:'ll|'m|'re|'ve| will| shall| am| are| have)?|let's|let us|let me|time to"
-    r"|(?:and|but|so) will|next \w+ will be(?: to)?) "
+    r"\b(?:(?:i|we)(?:'ll|'m|'re|'ve| will| shall| am| are| have)?|let's|let us|let me|time to|(?:and|but|so) will) "
     rf"{_ADVERBS}{_INTEND}?{_ADVERBS}(?P<chooses>{_CHOOSE}:? )?$|^(?P<orders>{_CHOOSE}:? )$"
 )
 SOFT = re.compile(
+    r"\bnext \w+ will be (?:to )?$|"
     r"\b(?:(?:i|we|you)(?:'d| would| should| must)? "
     rf"{_ADVERBS}(?:(?:need|want|have|like|prefer|ought) to |rather |(?:recommend|suggest|prefer) )?{_ADVERBS}"
     rf"(?:{_CHOOSE} )?(?<!you )"

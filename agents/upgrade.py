@@ -114,6 +114,8 @@ def is_stored_config(settings: object) -> bool:
 def stored_config(settings: Mapping[str, Any]) -> dict[str, Any]:
     """What these settings meant in version 0.1.0. Some of the result may not apply."""
     full = _EARLIER_DEFAULTS | {"league_every": settings["checkpoint_every"]} | dict(settings)
+    if isinstance(full.get("rules"), Mapping):  # They are whole, though they lack the rules that came later.
+        full["rules"] = {"preset": "five_deals", **full["rules"]}
     if full.get("algorithm") != "dqn":  # A larger minibatch was the whole rollout.
         full["batch"] = min(full["batch"], full["tables"] * full["rollout"])
     return full

@@ -9,7 +9,7 @@ from typing import Any
 from agents.storage import require_format
 from agents.sweep.trials import MAX_TRIALS
 from agents.sweep.workers import Trial
-from agents.training.config import KEYS
+from agents.training.config import KEYS, NoEffect
 from agents.training.config_file import config_of, known_keys, read_base, read_toml
 from agents.training.layers import Settings, split_keys
 from gin_env.checks import brief
@@ -51,14 +51,23 @@ def _trials(table: dict[str, Any], path: Path) -> list[Trial]:
     trials = []
     for number, (variant, *values) in enumerate(itertools.product(variants, *grid.values()), 1):
         point = dict(zip(grid, values, strict=True))
+        layers = [*base, settings, variant, point]
+        changes = {key: value for key, value in variant.items() if _applies({key: value}, layers)} | point
         for seed in seeds:
-            config = config_of(*base, settings, variant, point, seed)
-            # The grid may leave a variant's setting without effect, and then it must not label the results.
-            applying = {key: value for key, value in variant.items() if key.partition(".")[0] in config.given}
-            trials.append(Trial(f"setting{number}-seed{config.seed}", number, applying | point, config))
+            config = config_of(*layers, seed)
+            trials.append(Trial(f"setting{number}-seed{config.seed}", number, changes, config))
     if len({trial.name for trial in trials}) < len(trials):
         raise ValueError(f"seeds must all differ, not {brief(table['seeds'])}")
     return trials
+
+
+def _applies(setting: Settings, layers: list[Mapping[str, Any]]) -> bool:
+    """The grid may leave a variant's setting without effect, and then that must not label the results."""
+    config = config_of(*layers)
+    try:
+        return config_of(*layers, setting) == config
+    except NoEffect:
+        return False
 
 
 def _settings(what: str, value: object) -> Settings:

@@ -8,6 +8,8 @@ from agents.sweep.seeds import Mean, across_seeds
 from agents.sweep.trials import Trials
 from agents.sweep.workers import OnCheckpoint, Trial
 from agents.training import folder
+from agents.training.config import KEYS
+from agents.training.layers import Merged, rule_changes
 from gin_env import stopping
 
 FORMAT = 1
@@ -82,9 +84,11 @@ class Sweep(Trials):
 
 
 def _rules_differ_unseen(trials: list[Trial]) -> bool:
-    """Whether trials that list the same changes of rules took different rules from their saved players."""
-    listed = [repr({key: each for key, each in trial.changes.items() if key.startswith("rules")}) for trial in trials]
-    return len({(text, trial.config.rules) for text, trial in zip(listed, trials, strict=True)}) > len(set(listed))
+    """Whether the trials' rules differ by more than their changes say, as those of their saved players may."""
+    listed = [rule_changes(Merged([{"rules": {}}, trial.changes], KEYS).settings["rules"]) for trial in trials]
+    partial = [trial.config.rules for trial, fields in zip(trials, listed, strict=True) if fields is not None]
+    differing = {name for rules in partial for name in rules.differences(partial[0])}
+    return bool(differing.difference(*filter(None, listed)))
 
 
 def _outcome(trial: Trial, out: Path, failures: dict[str, str]) -> dict[str, Any]:

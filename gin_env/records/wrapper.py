@@ -13,7 +13,8 @@ from gin_env.records.writer import RecordWriter
 class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Write each episode of `GinRummy-v0` to a record file, with the learner in seat 0.
 
-    A forfeited episode is saved as the opponent's win. An abandoned one is saved only if it had finished a deal.
+    A forfeited episode is saved as the opponent's win, unless its match was already over. An abandoned one is saved
+    only if it had finished a deal.
 
     Args:
         env: A single environment.

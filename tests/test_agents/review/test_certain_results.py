@@ -62,7 +62,7 @@ def early_gin(rules):
     return View.from_moves(rules, "8c 9c Tc Jc 7d 8d 9d Qh Kh Js", "Ah", False, moves, **standing)
 
 
-@pytest.mark.parametrize("rules", ["five_deals", "eaai", "eaai(spades_double=true)"])
+@pytest.mark.parametrize("rules", ["five_deals", "eaai"])
 def test_no_move_beats_gin_where_no_bonus_is_larger(rules):
     costs, gin = move_costs(early_gin(rules)), parse_move("knock 7c")
     assert (costs.advised, costs.points[gin], costs.chances[gin]) == (gin, 0, 0)

@@ -55,17 +55,25 @@ def test_the_grid_and_variants_override_the_settings_which_override_the_base():
     }
 
 
-@pytest.mark.parametrize(("others", "named"), [("eaai", [None, None]), ("classic", ["eaai", "classic"])])
+@pytest.mark.parametrize(("others", "named"), [("eaai", [None, {"gin_bonus": 25}]), ("classic", ["eaai", "classic"])])
 def test_rules_that_differ_by_the_saved_players_are_named(others, named):
     for name, rules in (("a", "eaai"), ("b", others)):
         agents.save(agents.load("pretrained", rules), f"{name}.safetensors", rules=rules)
-    sweep = Sweep(written('[grid]\nopponent = ["a.safetensors", "b.safetensors"]'))
+    variants = (
+        '[[variants]]\nopponent = "a.safetensors"\n[[variants]]\nopponent = "b.safetensors"\nrules.gin_bonus = 25'
+    )
+    sweep = Sweep(written(variants))
     assert [each["changes"].get("rules") for each in sweep._summary(Path("out"), {})["settings"]] == named
 
 
-def test_a_variants_setting_that_the_grid_leaves_without_effect_is_not_listed():
-    trials = read_trials(written('[grid]\nalgorithm = ["ppo", "mmd"]\n[[variants]]\nkl = 1\nentropy = 0'))
-    assert [set(trial.changes) for trial in trials] == [{"algorithm", "entropy"}, {"algorithm", "entropy", "kl"}]
+@pytest.mark.parametrize(
+    ("grid", "variant"),
+    [('algorithm = ["ppo", "mmd"]', "kl = 1"), ('policy = ["mlp", "cards"]', "attention = true")],
+)
+def test_a_variants_setting_that_the_grid_leaves_without_effect_is_not_listed(grid, variant):
+    idle, applying = read_trials(written(f"[grid]\n{grid}\n[[variants]]\n{variant}\nentropy = 0.04"))
+    assert applying.changes.keys() - idle.changes.keys() == {variant.split()[0]}
+    assert "entropy" in idle.changes
 
 
 def test_dotted_keys_in_a_grid_change_the_rules_beneath_them():

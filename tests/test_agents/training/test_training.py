@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 import torch
+from paths import FIXTURES
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from training_support import LEAGUE, STAGE, no_pictures, tiny, tiny_file  # noqa: F401
 
@@ -139,6 +140,10 @@ def test_a_table_of_rules_without_a_preset_changes_those_of_the_runs_players(tmp
     assert train(config, tmp_path / "run", resume=True)["rules"] == played
     with pytest.raises(ValueError, match="cannot resume"):
         train(config.changed({"rules.gin_bonus": 21}), tmp_path / "run", resume=True)
+
+
+def test_the_rules_that_an_earlier_release_stored_are_whole():
+    assert folder.read_config(FIXTURES / "run_v1").fixes_rules
 
 
 def test_a_checkpoint_can_be_the_opponent(finished, tmp_path):

@@ -91,4 +91,5 @@ def to_onnx(network: Network, sees_score: bool = True) -> bytes:
         proto.metadata_props.add(key=key, value=value)
     if state:
         proto.metadata_props.add(key="initial_state", value=json.dumps([part[0].tolist() for part in state]))
+        proto.metadata_props.add(key="state_lasts", value="match" if sees_score else "deal")
     return bytes(proto.SerializeToString())

@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from agents.players.learned import Learned, Recurrent
+    from agents.players.pretrained import Pretrained
 
     file = args.file
     if file.suffix.lower() != ".onnx":  # So that a slip in the order of the arguments cannot replace a checkpoint.
@@ -28,6 +29,8 @@ def run(args: argparse.Namespace) -> None:
             f"{player_name(player)} does not play by a network alone, so it cannot be exported; "
             "another program can play against it through gin-rummy bot"
         )
+    if args.rules is not None and not isinstance(player, Pretrained):
+        raise ValueError(f"--rules chooses among the weights of pretrained, and {player_name(player)} has only one set")
     from agents.formats.onnx import to_onnx
 
     file.parent.mkdir(parents=True, exist_ok=True)

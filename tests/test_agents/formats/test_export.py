@@ -75,6 +75,7 @@ def test_every_kind_of_network_gives_the_players_own_probabilities(kind):
     [
         ("expert out.onnx", "expert does not play by a network alone"),
         ("guided out.onnx", "guided does not play by a network alone"),
+        ("pretrained-v3 out.onnx --rules eaai", "has only one set"),
         ("pretrained net.safetensors", "must end in .onnx"),
         ("net.safetensors out.onnx", "--network"),
         ("net.safetensors out.onnx --network saved_nets:Narrow", "not saved_nets:Narrow"),

@@ -127,6 +127,7 @@ def test_it_is_exported_with_its_state(tmp_path):
     assert found == pytest.approx(player.probabilities_batch(seen, masks, (counts,)), abs=1e-3)
     assert np.array_equal(after, counts)
     assert json.loads(session.get_modelmeta().custom_metadata_map["initial_state"]) == [[0] * 14]
+    assert session.get_modelmeta().custom_metadata_map["state_lasts"] == "match"
 
 
 @pytest.mark.parametrize("rules", ["eaai", "seven_card"])

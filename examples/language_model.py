@@ -9,7 +9,7 @@ import os
 from openai import OpenAI
 
 import agents
-from agents.review import Summary, review_matches
+from agents.review import Summary, can_review, review_matches
 from gin_env.records import read_records
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -22,6 +22,8 @@ parser.add_argument("--in-flight", type=int, default=4, help="the most requests 
 parser.add_argument("--max-tokens", type=int, default=4096, help="the longest reply, its reasoning included")
 parser.add_argument("--record", default="language_model.jsonl", help="a new file for the matches")
 args = parser.parse_args()
+if not can_review(args.rules):
+    parser.error(f"there are no move values for the rules {args.rules}, so the moves could not be scored")
 
 client = OpenAI(base_url=args.url, api_key=os.environ.get("OPENAI_API_KEY", "none"))
 

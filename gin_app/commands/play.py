@@ -35,7 +35,9 @@ def run(args: argparse.Namespace) -> None:
     from gin_env.checks import seed_or_random
 
     named = [name for name in (*args.players, args.opponent, args.hint) if name is not None]
-    roster = Roster(named, seed_or_random(args.seed), **loading_options(args))
+    seed = seed_or_random(args.seed)
+    # A player that was given the seed of the decks could work out the person's hand.
+    roster = Roster(named, seed if args.seed is None else 0, **loading_options(args))
     scores = best.BestScores(args.scores or best.default_path())
     first = next(iter(args.players), None)
     opponent = roster.label_of(args.opponent or first or "heuristic")

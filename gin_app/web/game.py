@@ -1,6 +1,6 @@
 """A table where a person plays a match against the computer."""
 
-import re
+import logging
 from typing import Any
 
 from gin_app.web import frames
@@ -11,14 +11,13 @@ from gin_app.web.results import Results
 from gin_app.web.roster import Roster
 from gin_app.web.rule_texts import describe
 from gin_app.web.saves import SavedMatch
-from gin_app.web.seats import Seats
+from gin_app.web.seats import Seats, where
 from gin_env import DealResult, IllegalMove, Match, MatchResult, Rules, deadwood
 from gin_env.checks import whole_number
 from gin_env.records import Record
 from gin_env.records.narration import Event, play_event
 
 PERSON, COMPUTER = 0, 1
-_CARD = re.compile(r"\b(?:10|[A2-9TJQK])[scdh]\b")
 
 
 class Game:
@@ -39,7 +38,8 @@ class Game:
         # The engine deals on at once, while the person lingers over a "result" or the "sheet".
         self._showing = "table"
         self._new_best = False
-        self.warning: str | None = None
+        self._result_warning: str | None = None
+        self.save_warning: str | None = None
 
     @property
     def finished(self) -> bool:
@@ -70,7 +70,7 @@ class Game:
             "started": bool(self._match.deals or self._match.moves),
             "sheet": frames.score_sheet(self.record()) if self._match.deals else None,
             "results": self._results and self._results.against(self._roster.identity(self._opponent)),
-            "warning": self.warning,
+            "warning": self._result_warning or self.save_warning,
         }
 
     def move(self, step: int, move: str) -> None:
@@ -137,11 +137,15 @@ class Game:
         self._showing = "sheet" if self.finished else "table"
 
     def _computers_move(self) -> str:
+        position = current_position(self._match)
         try:
-            return self._seats.move(self._opponent, current_position(self._match))
+            return self._seats.move(self._opponent, position)
         except RequestError as failure:
-            # The cause may quote its hand. The terminal has it whole.
-            raise RequestError(failure.status, _CARD.sub("??", str(failure))) from None
+            logging.getLogger(__name__).error("%s", failure)
+            failed = f"{self._roster.titles[self._opponent]} failed {where(position.view)}"
+            raise RequestError(
+                failure.status, f"{failed}. The cause may name its cards, so only the terminal has it."
+            ) from None
 
     def _frame(self) -> frames.Frame:
         if self._showing == "sheet":
@@ -184,7 +188,7 @@ class Game:
                 outcome = {PERSON: "won", COMPUTER: "lost", None: "drawn"}[result.winner]
                 self._results.add(self._roster.identity(self._opponent), outcome)
         except (OSError, ValueError) as error:
-            self.warning = f"Your result could not be saved: {error}"
+            self._result_warning = f"Your result could not be saved: {error}"
 
 
 def _best_gin(rules: Rules, legal: list[str], deadwood_left: dict[str, int]) -> str | None:

@@ -162,8 +162,9 @@ class Lobby:
     def _save(self, key: str, game: Game) -> None:
         try:
             self._saved.write(key, game.saved())
+            game.save_warning = None
         except OSError as error:
-            game.warning = f"This match will not outlast the server, as it could not be saved: {error}"
+            game.save_warning = f"This match will not outlast the server, as it could not be saved: {error}"
 
     def _reopen(self, key: str) -> None:
         """Open a table that was closed, or was open before a restart, if what it showed is still there."""

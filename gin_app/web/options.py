@@ -30,5 +30,5 @@ def server_flags_given(args: argparse.Namespace) -> list[str]:
 
 
 def add_player_arguments(parser: argparse.ArgumentParser) -> None:
-    """`--network` and `--move-seconds`, which `loading_options` reads."""
-    add_loading_arguments(parser, without=("sample", "observation", "activation"))
+    """The flags that `loading_options` reads."""
+    add_loading_arguments(parser, without=("sample",))

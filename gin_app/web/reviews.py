@@ -42,8 +42,10 @@ def moves_from(record: Record, deal: int) -> dict[str, Any]:
     }
 
 
-def points_lost(record: Record) -> list[float]:
-    """By seat, over the whole match."""
+def points_lost(record: Record) -> list[float] | None:
+    """By seat, over the whole match. It is None for rules that have no move values."""
+    if not review.can_review(record.rules):
+        return None
     lost = np.zeros(2)
     for start in range(0, len(record.deals), _DEALS_AT_ONCE):
         lost += _review_part(record, start).points_lost

@@ -24,15 +24,15 @@ class Roster:
     Args:
         named: Anything that `agents.load` takes. These may run code, so they never come from a request or a file.
         seed: Of the players' own random choices.
-        network: The classes of the checkpoints' own networks, as `module:Class`.
         move_seconds: How long a program may take over a move.
+        **for_files: `network`, `observation` and `activation`, as for `agents.load`.
 
     Attributes:
         titles: What the page calls each player, by label. No two are alike.
     """
 
     def __init__(
-        self, named: Iterable[str] = (), seed: int = 0, network: Any = None, move_seconds: float | None = None
+        self, named: Iterable[str] = (), seed: int = 0, move_seconds: float | None = None, **for_files: Any
     ) -> None:
         self._sources = {name: name for name in PLAYERS}
         for source in named:
@@ -40,8 +40,9 @@ class Roster:
                 self._sources[self._free_label(source)] = source
         files = {label: source for label, source in self._sources.items() if names_file(source)}
         programs = {label: source for label, source in self._sources.items() if names_program(source)}
-        if network and not files:
-            raise ValueError("--network is for a run folder or a checkpoint, and no player named is one")
+        for name, value in for_files.items():
+            if value and not files:
+                raise ValueError(f"--{name} is for a run folder or a checkpoint, and no player named is one")
         if move_seconds is not None and not programs:
             raise ValueError("--move-seconds is for a program, and no player named is one")
         self._paths = {label: Path(source).expanduser().resolve() for label, source in files.items()}
@@ -49,7 +50,7 @@ class Roster:
         self.titles |= path_titles(self._paths, self._sources.keys() - files.keys())
         self.titles |= program_titles(programs, self.titles.values())
 
-        self._loading = Loading(seed=seed, network=network, move_seconds=move_seconds)
+        self._loading = Loading(seed=seed, move_seconds=move_seconds, **for_files)
         self._players: dict[str, Player] = {}
         # Tables share players, and a user's own need not be safe to call from two threads.
         self._locks = {label: threading.RLock() for label in self._sources}

@@ -84,12 +84,12 @@ class Seats:
         """A player's `preferred` move, and its `probabilities` for the legal moves if it has any."""
         view = position.view
         with self._at("adviser", label, position) as adviser:
-            with self._roster.calling(adviser.label, _where(view)):
+            with self._roster.calling(adviser.label, where(view)):
                 weights = _probabilities(adviser.seat, view)
             if weights is None:
                 return {"probabilities": None, "preferred": self._legal_move(adviser, view)}
             if fault := _fault_in(weights, view):
-                raise RequestError(500, f"{self._roster.titles[adviser.label]} failed {_where(view)}: {fault}")
+                raise RequestError(500, f"{self._roster.titles[adviser.label]} failed {where(view)}: {fault}")
         chances = {move: float(weights[parse_move(move)]) for move in view.legal_moves()}
         return {"probabilities": chances, "preferred": max(chances, key=chances.__getitem__)}
 
@@ -114,11 +114,11 @@ class Seats:
         self._dismiss_all()
 
     def _legal_move(self, participant: _Participant, view: View) -> str:
-        with self._roster.calling(participant.label, _where(view)):
+        with self._roster.calling(participant.label, where(view)):
             move = move_text(participant.act(view))
         if move not in view.legal_moves():
             title = self._roster.titles[participant.label]
-            raise RequestError(500, f"{title} chose an illegal move {_where(view)}: {move}")
+            raise RequestError(500, f"{title} chose an illegal move {where(view)}: {move}")
         return move
 
     @contextlib.contextmanager
@@ -161,7 +161,7 @@ class Seats:
                 logging.getLogger(__name__).exception("%s failed as it left the table", participant.label)
 
 
-def _where(view: View) -> str:
+def where(view: View) -> str:
     return f"in deal {view.deal_index + 1}, move {len(view.moves) + 1}"
 
 

@@ -22,6 +22,11 @@ class SpectatorTable(abc.ABC):
     _roster: Roster
     _seats: Seats | None = None
 
+    @property
+    def finished(self) -> bool:
+        """Whether its match has been played out, so that the table may make room for another."""
+        return False
+
     @abc.abstractmethod
     def record(self, match: int, deal: int = 1) -> Record:
         """A match, known at least as far as `deal` if it lasts that long."""
@@ -115,6 +120,10 @@ class Watch(SpectatorTable):
         self._players = players
         self._names = [roster.titles[player] for player in players]
         self._seats = Seats(roster, match.copy().copy)
+
+    @property
+    def finished(self) -> bool:
+        return self._match.result is not None
 
     def record(self, match: int, deal: int = 1) -> Record:
         whole_number("match", match, 1, 1)

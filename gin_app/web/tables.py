@@ -81,7 +81,7 @@ class Tables:
         spare = {
             key: entry.used
             for key, entry in self._entries.items()
-            if now - entry.used >= IDLE_SECONDS or (isinstance(entry.table, Game) and entry.table.finished)
+            if now - entry.used >= IDLE_SECONDS or entry.table.finished
         }
         if not spare:
             raise RequestError(503, f"all {self._limit} tables are in use; finish a match, or try again later")

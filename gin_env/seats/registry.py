@@ -91,6 +91,8 @@ def _by_name(name: str | os.PathLike[str], loading: Loading) -> Player:
         return pkgutil.resolve_name(_EAAI_LOADER)(text, loading)
     if names_program(text):
         return Program(str(command_in(text)), loading.seed, loading.seconds_a_move)
+    if text.lower().startswith("eaai:") and not _has_module("eaai"):
+        raise ValueError(f"a Java bot is named with its class path, as eaai:CLASS@CLASSPATH, unlike {brief(text)}")
     if names_import(text):
         return _imported(text)
     return pkgutil.resolve_name(PLAYERS[_bare_name(text)])(text.lower(), loading)

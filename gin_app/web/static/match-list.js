@@ -80,7 +80,7 @@ export class MatchList {
       html("th", { scope: "row" }, button({ class: "link", "data-key": match }, null, match)),
       html("td", {}, name(verdict), !sides && html("small", {}, name(names[0]), " against ", name(names[1]))),
       html("td", {}, margin > 0 ? `+${margin}` : String(margin).replace("-", "−")),
-      lost.map((points) => html("td", {}, points?.toFixed(1) ?? "…")),
+      lost.map((points) => html("td", {}, points?.toFixed(1) ?? (match > this.lost.length ? "…" : "no review"))),
     );
     node.onclick = () => {
       $("matches-dialog").close();

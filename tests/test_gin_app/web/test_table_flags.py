@@ -135,6 +135,8 @@ def test_the_text_replay(capsys):
         (["play", "--port", "0", "--hint", "nobody"], "unknown player"),
         (["play", "--port", "0", "--opponent", "run:no-such-program now"], "no such program"),
         (["play", "--network", "nets:Net"], "--network is for a run folder or a checkpoint"),
+        (["play", "--activation", "relu"], "--activation is for a run folder or a checkpoint"),
+        (["play", "--port", "0", "eaai:MyBot"], "as eaai:CLASS@CLASSPATH"),
         (["play", "--scores", RECORD], "not a best-score file"),
         (["replay", RECORD, "--rules", "eaai"], "a record holds its own rules"),
         (["replay", RECORD, "--network", "nets:Net"], "--network is for a run folder or a checkpoint"),
@@ -155,3 +157,8 @@ def test_the_text_replay(capsys):
 )
 def test_a_flag_that_cannot_be_obeyed_is_refused(served, capsys, arguments, message):
     assert main(arguments) == 2 and message in capsys.readouterr().err
+
+
+def test_no_player_is_given_the_seed_of_the_decks(served):
+    lobby = served("play", "--seed", 424242)["lobby"]
+    assert lobby.new_match(as_rules("eaai")).seed == 424242 != lobby.roster.player("random").seed

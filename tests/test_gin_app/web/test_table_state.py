@@ -167,6 +167,9 @@ def test_a_match_that_cannot_be_saved_says_so_and_goes_on(start, tmp_path):
     lobby = start()
     key = lobby.open_game("five_deals", "simple")
     assert "could not be saved" in step(lobby, key)["warning"]
+    (tmp_path / "best-saved").unlink()
+    step(lobby, key)
+    assert state_of(lobby, key)["warning"] is None
 
 
 def test_two_servers_share_the_results_and_a_damaged_file_is_left_alone(tmp_path):
@@ -310,7 +313,7 @@ def test_a_program_that_would_linger_ends_with_the_server(tmp_path, ending):
     assert running(tmp_path) == 0
 
 
-def test_a_program_plays_hints_recovers_and_is_never_left_running(start, tmp_path):
+def test_a_program_plays_hints_recovers_and_is_never_left_running(start, tmp_path, caplog):
     name = bot(tmp_path)
     with serving(start(name)) as address, httpx.Client(base_url=f"{address}api", trust_env=False, timeout=99) as client:
 
@@ -326,7 +329,8 @@ def test_a_program_plays_hints_recovers_and_is_never_left_running(start, tmp_pat
         table = sit()
         (tmp_path / "crash").touch()
         error = client.post(f"{table}/advance", json={"step": 2}).json()["error"]
-        assert "in deal 1, move 3" in error and "out of ideas" in error and running(tmp_path) == 0
+        assert "in deal 1, move 3" in error and running(tmp_path) == 0
+        assert "out of ideas" in caplog.text and "out of ideas" not in error
         for number in (2, 3):
             state = client.post(f"{table}/advance", json={"step": number}).json()
         assert client.get(f"{table}/hint", params={"step": 4, "agent": name}).json()["preferred"] == state["legal"][0]

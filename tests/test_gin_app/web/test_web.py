@@ -24,7 +24,7 @@ from gin_app.web.lobby import MAX_UPLOAD, Lobby
 from gin_app.web.positions import recorded_position
 from gin_app.web.record_files import RecordFile
 from gin_app.web.roster import Roster
-from gin_app.web.spectating import Replay
+from gin_app.web.spectating import Replay, Watch
 from gin_app.web.tables import IDLE_SECONDS, Tables
 from gin_env import PRESETS, Match, Rules, move_text
 from gin_env.game.how_to_play import how_to_play
@@ -155,10 +155,12 @@ def test_nobody_moves_out_of_turn(client):
     assert send(client, state, "stock").json() == {"error": "it is the computer's turn"}
 
 
-def test_a_player_that_misbehaves_is_reported_and_the_table_stays(client):
+def test_a_player_that_misbehaves_is_reported_and_the_table_stays(client, caplog):
     state = send(client, sit(client, opponent="test_web:CHEAT"), "stock").json()
     state = send(client, state, state["legal"][0]).json()
-    assert send(client, state).json() == {"error": "test_web:CHEAT chose an illegal move in deal 1, move 3: big gin"}
+    hidden = "The cause may name its cards, so only the terminal has it."
+    assert send(client, state).json() == {"error": f"test_web:CHEAT failed in deal 1, move 3. {hidden}"}
+    assert "test_web:CHEAT chose an illegal move in deal 1, move 3: big gin" in caplog.text
     assert client.get(f"/tables/{state['table']}").json() == state
 
 
@@ -246,6 +248,23 @@ def test_a_full_house_frees_only_finished_or_idle_tables(lobby):
     tables.open(games[3])
     with pytest.raises(RequestError, match="no longer open"), tables.use(idle):
         pass
+
+
+def test_a_watched_match_that_has_been_played_out_makes_room(lobby):
+    watch, tables = Watch(lobby.roster, Match("five_deals(deals=1)", seed=0), ("simple", "simple")), Tables(limit=1)
+    game = Game(Match(), "simple", lobby.roster, lobby.best)
+    tables.open(watch)
+    with pytest.raises(RequestError, match="in use"):
+        tables.open(game)
+    watch.record(1)
+    assert tables.get(tables.open(game)) is game
+
+
+def test_a_match_without_move_values_does_not_stop_the_list_of_points_lost():
+    lines = "".join(to_line(played_record(rules, 0)).strip() + "\n" for rules in ("tiny", "five_deals"))
+    losses = Replay(Roster(), RecordFile.of_bytes("games", lines.encode())).losses
+    assert losses.rows(1)[0] is None
+    assert min(losses.rows(2)[0]) > 0
 
 
 def test_a_watched_match_is_the_one_that_the_agents_play(client):

@@ -251,7 +251,7 @@ def test_a_player_that_fails_is_reported_with_the_cause_and_the_position(visit):
         page.locator("#hand .loose[aria-disabled='false']").last.click()
         settled(page)
     expect(page.locator("#notice")).to_contain_text(
-        "Raises failed in deal 1, move 7: RuntimeError: lost count of ?? ??"
+        "Raises failed in deal 1, move 7. The cause may name its cards, so only the terminal has it."
     )
 
     page.click("#mode-watch")

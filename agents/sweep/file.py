@@ -1,5 +1,6 @@
 """A sweep file: a base training config, seeds and a grid. docs/scaling.md describes it."""
 
+import contextlib
 import itertools
 import math
 from collections.abc import Mapping
@@ -52,7 +53,7 @@ def _trials(table: dict[str, Any], path: Path) -> list[Trial]:
     for number, (variant, *values) in enumerate(itertools.product(variants, *grid.values()), 1):
         point = dict(zip(grid, values, strict=True))
         layers = [*base, settings, variant, point]
-        changes = {key: value for key, value in variant.items() if _applies({key: value}, layers)} | point
+        changes = _in_effect(variant, layers) | point
         for seed in seeds:
             config = config_of(*layers, seed)
             trials.append(Trial(f"setting{number}-seed{config.seed}", number, changes, config))
@@ -61,13 +62,15 @@ def _trials(table: dict[str, Any], path: Path) -> list[Trial]:
     return trials
 
 
-def _applies(setting: Settings, layers: list[Mapping[str, Any]]) -> bool:
-    """The grid may leave a variant's setting without effect, and then that must not label the results."""
+def _in_effect(variant: Settings, layers: list[Mapping[str, Any]]) -> Settings:
+    """Those of a variant's settings that the grid has left in effect: setting one again changes nothing."""
     config = config_of(*layers)
-    try:
-        return config_of(*layers, setting) == config
-    except NoEffect:
-        return False
+    kept = {}
+    for key, value in variant.items():
+        with contextlib.suppress(NoEffect):
+            if config_of(*layers, {key: value}) == config:
+                kept[key] = value
+    return kept
 
 
 def _settings(what: str, value: object) -> Settings:

@@ -70,7 +70,7 @@ class Sweep(Trials):
     def _summary(self, out: Path, failures: dict[str, str]) -> dict[str, Any]:
         """The figures of the trials that have finished in `out`. `failures` says why some others have not."""
         settings: dict[int, dict[str, Any]] = {}
-        name_rules = _rules_differ_unseen(self.trials)
+        name_rules = _labels_hide_rules(self.trials)
         for trial in self.trials:
             changes = trial.changes | ({"rules": str(trial.config.rules)} if name_rules else {})
             entry = settings.setdefault(trial.setting, {"setting": trial.setting, "changes": changes, "runs": []})
@@ -83,12 +83,18 @@ class Sweep(Trials):
         return {"format": FORMAT, "settings": list(settings.values())}
 
 
-def _rules_differ_unseen(trials: list[Trial]) -> bool:
+def _labels_hide_rules(trials: list[Trial]) -> bool:
     """Whether the trials' rules differ by more than their changes say, as those of their saved players may."""
-    listed = [rule_changes(Merged([{"rules": {}}, trial.changes], KEYS).settings["rules"]) for trial in trials]
-    partial = [trial.config.rules for trial, fields in zip(trials, listed, strict=True) if fields is not None]
-    differing = {name for rules in partial for name in rules.differences(partial[0])}
-    return bool(differing.difference(*filter(None, listed)))
+    listed: set[str] = set()
+    played = []
+    for trial in trials:
+        written = Merged([{"rules": {}}, trial.changes], KEYS).settings["rules"]
+        fields = rule_changes(written)
+        if fields is not None:  # Otherwise its label gives the whole rules.
+            listed.update(fields)
+            played.append(trial.config.rules)
+    differing = {name for rules in played for name in rules.differences(played[0])}
+    return bool(differing - listed)
 
 
 def _outcome(trial: Trial, out: Path, failures: dict[str, str]) -> dict[str, Any]:

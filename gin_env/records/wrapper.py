@@ -58,9 +58,10 @@ class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructo
         if not self._unsaved or not (forfeited or table.deals):
             return None
         # The opponent can finish a match before the learner's turn comes, and then nothing is left to forfeit.
-        is_finished = score_match(table.rules, [deal.points for deal in table.deals]).finished
-        forfeit = 0 if forfeited and not is_finished else None
-        return Record.of(table.rules, (self._name, table.opponent_name), table.deals, forfeit)
+        if forfeited and score_match(table.rules, [deal.points for deal in table.deals]).finished:
+            forfeited = False
+        players = (self._name, table.opponent_name)
+        return Record.of(table.rules, players, table.deals, forfeit=0 if forfeited else None)
 
     def _save(self, episode: Record | None) -> None:
         self._unsaved = False

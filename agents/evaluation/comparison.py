@@ -69,12 +69,13 @@ class PairedTally:
         return "a" if low > 0 else "b" if high < 0 else None
 
     def differences(self, rules: Rules, quantile: intervals.Quantile) -> dict[str, Any]:
-        most, wins = most_points(rules, False), self._wins(quantile)
+        most = most_points(rules, False)
+        wins, wins_interval = self._wins(quantile)
         estimate = self._difference if len(self.tallies) == 2 else self.tallies[0].estimate
         points = estimate(POINTS, big_deal(most), quantile)
         return {
-            "win_rate_difference": wins[0],
-            "win_rate_difference_ci": wins[1],
+            "win_rate_difference": wins,
+            "win_rate_difference_ci": wins_interval,
             "points_difference": points[0],
             "points_difference_ci": within(*points, -most * len(self.tallies), most * len(self.tallies)),
             "better": self.win_rate_verdict(quantile),

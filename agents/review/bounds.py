@@ -27,15 +27,22 @@ class Bounds(NamedTuple):
 
 def bounds_of(tables: Array, places: Array, actions: Array) -> Bounds:
     """For each legal action of the mover, at the table with the same index in `places`."""
-    bounds = Bounds(np.full(len(actions), -MOST), np.full(len(actions), MOST), *np.zeros((2, len(actions)), np.bool_))
+    moves = len(actions)
+    bounds = Bounds(
+        least=np.full(moves, -MOST),
+        most=np.full(moves, MOST),
+        is_gin=np.zeros(moves, np.bool_),
+        ensures_gin=np.zeros(moves, np.bool_),
+    )
     _narrow(tables, places, actions, *bounds)
     return bounds
 
 
 def below_gin(figures: Array, bounds: Bounds, places: Array, slack: Array) -> Array:
-    """The moves' figures, with each that passes up a gin kept below that gin's figure plus its table's `slack`."""
-    limits = np.nextafter(_of_best_gin(figures, bounds, places, len(slack)) + slack, -np.inf)[places]
-    return np.where(bounds.ensures_gin, figures, np.fmin(figures, limits))
+    """Cap each move that passes up a gin at that gin's figure plus its table's `slack`. NaN means no cap."""
+    caps = _of_best_gin(figures, bounds, places, len(slack)) + slack
+    caps = np.nextafter(caps, -np.inf)  # So that the gin wins a tie.
+    return np.where(bounds.ensures_gin, figures, np.fmin(figures, caps[places]))
 
 
 def bonus_to_wait_for(rules: Rules, bounds: Bounds, places: Array, tables: int) -> Array:
@@ -48,6 +55,7 @@ def bonus_to_wait_for(rules: Rules, bounds: Bounds, places: Array, tables: int) 
 
 
 def _of_best_gin(figures: Array, bounds: Bounds, places: Array, tables: int) -> Array:
+    """For each table, the highest figure of a move that ensures gin, or NaN if there is none."""
     best = np.full(tables, np.nan)
     np.fmax.at(best, places[bounds.ensures_gin], figures[bounds.ensures_gin])
     return best

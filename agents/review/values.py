@@ -81,7 +81,8 @@ def table_values(network: Network, rules: Rules, tables: Array, standings: Seque
     estimates = network(inputs)[:, 0].astype(np.float64)
     estimates[gins] += bounds.least[gins] - bounds_of(tables, places[gins], valued_as[gins]).least
     slack = bonus_to_wait_for(rules, bounds, places, len(tables))
-    undoubled = below_gin(estimates.clip(bounds.least, bounds.most), bounds, places, slack).clip(bounds.least)
+    undoubled = estimates.clip(bounds.least, bounds.most)
+    undoubled = below_gin(undoubled, bounds, places, slack).clip(min=bounds.least)
     values = np.full((2, len(tables), ACTIONS), np.nan)
     values[0, places, actions] = undoubled * multipliers[places]
     if standings is not None:
@@ -91,10 +92,15 @@ def table_values(network: Network, rules: Rules, tables: Array, standings: Seque
         by_points = np.array([_chances_by_points(rules, standing, multiplier) for standing, multiplier in stakes])
         probabilities = result_probabilities(inputs, undoubled, bounds.least, bounds.most)
         chances = np.vecdot(probabilities, _chances_by_result(by_points, places, bounds))
-        # With box bonuses, points that end the match can lose it. Otherwise the most points win it most often.
-        gin_is_best = (slack == 0) & (np.diff(by_points) >= -_ROUNDING).all(axis=1)
-        values[1, places, actions] = below_gin(chances, bounds, places, np.where(gin_is_best, 0, np.nan)).clip(0)
+        gin_is_best = (slack == 0) & _more_points_never_hurt(by_points)
+        chance_slack = np.where(gin_is_best, 0, np.nan)
+        values[1, places, actions] = below_gin(chances, bounds, places, chance_slack).clip(min=0)
     return values
+
+
+def _more_points_never_hurt(by_points: Array) -> Array:
+    """For each table. With box bonuses, points that end the match can lose it."""
+    return np.diff(by_points).min(axis=1) >= -_ROUNDING
 
 
 @functools.lru_cache(maxsize=256)

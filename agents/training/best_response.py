@@ -98,7 +98,7 @@ def exploit(
     source = weights.sources.get(name) or player
     loading = Loading(None, 1, heading["sample"], observation, activation, network, move_seconds)
     contestant = Contestant(source, loading)
-    target = contestant.fresh()
+    target = contestant.fresh()  # This instance is for training. The measurement makes others.
     require_obeyed([source, heading["start"]], [target], loading)
     played = rules_against(target, given, plan.get("config", {}).get("rules"))
 

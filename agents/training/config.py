@@ -116,16 +116,21 @@ class Config:
         settings = vars(self)
         given = {name: checked(name, value) for name, value in settings.items() if not _is_auto(name, value)}
         object.__setattr__(self, "_given", given)
-        changes = rule_changes(self.rules)
+        written_rules = self.rules
         settings.update(given)
-        if changes is not None and len(changes) < len(vars(self.rules)):  # The run's players may give the rest.
-            given["rules"] = {name: getattr(self.rules, name) for name in changes}
+        self._keep_partial_rules(written_rules)
         self._take_algorithm_options()
         settings.update({name: value for name, value in self._defaults().items() if settings[name] is None})
         if not self.own_algorithm:
             self._refuse_idle(self._idle_with(algorithm_class(self.algorithm)))
         self._refuse_idle(self._idle())
         self._check_together()
+
+    def _keep_partial_rules(self, written: Any) -> None:
+        """A table that lists only some rules stays a table in `given`, since the run's players may give the rest."""
+        changes = rule_changes(written)
+        if changes is not None and len(changes) < len(vars(self.rules)):
+            self._given["rules"] = {name: getattr(self.rules, name) for name in changes}
 
     def _take_algorithm_options(self) -> None:
         """A built-in algorithm's setting means the same in `algorithm_options` as outside it."""

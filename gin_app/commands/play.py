@@ -35,9 +35,10 @@ def run(args: argparse.Namespace) -> None:
     from gin_env.checks import seed_or_random
 
     named = [name for name in (*args.players, args.opponent, args.hint) if name is not None]
-    seed = seed_or_random(args.seed)
-    # A player that was given the seed of the decks could work out the person's hand.
-    roster = Roster(named, seed if args.seed is None else 0, **loading_options(args))
+    players_seed = seed_or_random(args.seed)  # This also refuses a seed that is out of range.
+    if args.seed is not None:
+        players_seed = 0  # With the seed of the decks, a player could work out the person's hand.
+    roster = Roster(named, players_seed, **loading_options(args))
     scores = best.BestScores(args.scores or best.default_path())
     first = next(iter(args.players), None)
     opponent = roster.label_of(args.opponent or first or "heuristic")

@@ -143,9 +143,8 @@ class Game:
         except RequestError as failure:
             logging.getLogger(__name__).error("%s", failure)
             failed = f"{self._roster.titles[self._opponent]} failed {where(position.view)}"
-            raise RequestError(
-                failure.status, f"{failed}. The cause may name its cards, so only the terminal has it."
-            ) from None
+            message = f"{failed}. The cause may name its cards, so only the terminal has it."
+            raise RequestError(failure.status, message) from None
 
     def _frame(self) -> frames.Frame:
         if self._showing == "sheet":

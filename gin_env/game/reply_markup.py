@@ -32,7 +32,7 @@ _PLAIN_CHARACTERS = str.maketrans(
     {"\u2019": "'", "\u2013": " - ", "\u2014": " - ", "_": " ", "@": " "} | dict.fromkeys("\ufe0e\ufe0f\ufeff\u200b")
 )
 _KNOCK_FIELD = r"(?m)(?:^ ?|[,.;] ?)knock ?[:?=] ?(?:{})(?:[,.;]? ?$|, ?(?=\w+:))"
-"""A field of its own, as in a form. "Can I knock? Yes" is none."""
+"""An answer that stands alone, such as "Knock: yes". It does not match "Can I knock? Yes"."""
 _MARKUP = [
     (re.compile(pattern, re.IGNORECASE), plain)
     for pattern, plain in [
@@ -84,11 +84,16 @@ def _card_as_word(card: re.Match[str]) -> str:
 
 
 def _without_json(text: str) -> str:
-    """An object that has a move speaks for the objects inside it, such as the options that were weighed."""
+    """The text, with each JSON object that holds a move rewritten as a sentence.
+
+    If the outermost object names a move, those inside it, such as rejected options, are left out. If it only wraps the
+    answer, as a tool call does, the innermost ones are read.
+    """
     opening = _JSON_OPENING.search(text)
-    start, end = opening.start() if opening else 0, text.rfind("}") + 1
+    start = opening.start() if opening else 0
+    end = text.rfind("}") + 1
     sentence = _json_as_sentence(text[start:end])
-    if sentence and _NAMES_A_MOVE.search(sentence):  # An envelope, such as a tool call, only holds the move.
+    if sentence and _NAMES_A_MOVE.search(sentence):
         return text[:start] + sentence + text[end:]
     return _JSON_OBJECT.sub(lambda found: _json_as_sentence(found[0]) or found[0], text)
 
@@ -107,7 +112,8 @@ def _move_in(value: object) -> str:
         return str(value)
     fields = {key.lower(): each for key, each in value.items()}
     moves = [fields[key] for key in _MOVE_KEYS if key in fields]
-    if not moves or not (move := _move_in(moves[0])):
+    move = _move_in(moves[0]) if moves else ""
+    if not move:
         return ""
     details = [str(fields[key]) for key in _DETAIL_KEYS if fields.get(key)]
     knocks = ["and knock"] if str(fields.get("knock")).lower() in ("true", "yes") else []

@@ -289,7 +289,7 @@ class Tables:
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Go on from `state_dict`. A player whose memory is missing starts afresh."""
         self.array[:] = self._loaded(state["tables"])
-        self.array["episode"]["keep_deals"] = self._keeps_deals  # The state's tables may have had other listeners.
+        self.array["episode"]["keep_deals"] = self._keeps_deals  # It depends on these tables' options and players.
         for place, seat in self._in_python.items():
             if memory := state["memory"].get(str(place)):
                 seat.load_state_dict(memory)

@@ -74,13 +74,14 @@ export class MatchList {
   }
 
   row({ names, values: [match, verdict, margin, ...lost] }, sides) {
+    const missing = match > this.lost.length ? "…" : "no review";
     const node = html(
       "tr",
       { "aria-current": match === this.current ? "true" : null },
       html("th", { scope: "row" }, button({ class: "link", "data-key": match }, null, match)),
       html("td", {}, name(verdict), !sides && html("small", {}, name(names[0]), " against ", name(names[1]))),
       html("td", {}, margin > 0 ? `+${margin}` : String(margin).replace("-", "−")),
-      lost.map((points) => html("td", {}, points?.toFixed(1) ?? (match > this.lost.length ? "…" : "no review"))),
+      lost.map((points) => html("td", {}, points?.toFixed(1) ?? missing)),
     );
     node.onclick = () => {
       $("matches-dialog").close();

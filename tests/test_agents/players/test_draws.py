@@ -46,9 +46,8 @@ class Counting:
 
 
 def test_sampling_moves_a_players_memory_on():
-    assert agents.evaluate(Counting(), "simple", matches=10, sample=True) == agents.evaluate(
-        Counting(), "simple", matches=10
-    )
+    sampled = agents.evaluate(Counting(), "simple", matches=10, sample=True)
+    assert sampled == agents.evaluate(Counting(), "simple", matches=10)
 
 
 def network(seed):

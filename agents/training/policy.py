@@ -56,6 +56,9 @@ class CardPolicy(PolicyHooks):
 
     The keywords are given as `policy_kwargs`.
 
+    Attributes:
+        generator: What moves are sampled with. It is None for Torch's global generator.
+
     Args:
         observation_space: From Stable-Baselines3.
         action_space: From Stable-Baselines3.
@@ -72,6 +75,8 @@ class CardPolicy(PolicyHooks):
         optimizer_kwargs: Keywords for the optimiser.
         unknown: Refused. Stable-Baselines3's other policy keywords, such as `net_arch`, describe its own networks.
     """
+
+    generator: torch.Generator | None = None
 
     def __init__(
         self,
@@ -211,7 +216,8 @@ class CardPolicy(PolicyHooks):
             picks = log_probs.argmax(1, keepdim=True)
         else:
             running = log_probs.softmax(1).cumsum(1)
-            roll = (1 - torch.rand_like(values)) * running[:, -1:]
+            uniform = torch.rand(values.shape, generator=self.generator, dtype=values.dtype, device=values.device)
+            roll = (1 - uniform) * running[:, -1:]
             picks = (running < roll).sum(1, keepdim=True)
         actions = options.gather(1, picks)
         if self._reads_cards and action_masks is not None:

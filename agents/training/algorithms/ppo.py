@@ -227,6 +227,12 @@ class _PlayingAhead:
         """Take the learner's weights, and hand it the last rollout."""
         self.model.policy.load_state_dict(learner.policy.state_dict())
         learner.rollout_buffer, self.model.rollout_buffer = self.model.rollout_buffer, learner.rollout_buffer
-        learner.rollout_buffer.shuffler = torch.Generator().manual_seed(int(torch.randint(1 << 62, ())))
+        learner.rollout_buffer.shuffler = _new_generator("cpu")
+        # Dropout draws from the global generator. The stock policy has no dropout, so it may sample from that one.
+        self.model.policy.generator = _new_generator(learner.device)
         self.has_played = True
         return self.model
+
+
+def _new_generator(device: torch.device | str) -> torch.Generator:
+    return torch.Generator(device).manual_seed(int(torch.randint(1 << 62, ())))

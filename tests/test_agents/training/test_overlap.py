@@ -7,6 +7,8 @@ from training_support import LEAGUE, tiny
 
 from agents.training.learner import Learner
 
+DROPOUT = {"policy": "saved_nets:Net"}
+
 
 def learner(**changes):
     return Learner(tiny(overlap=True, **changes))
@@ -24,7 +26,7 @@ def delayed(function):
     return slowly
 
 
-@pytest.mark.parametrize("changes", [LEAGUE, LEAGUE | {"threads": 2}, {"policy": "mlp", "epochs": 2}])
+@pytest.mark.parametrize("changes", [LEAGUE, LEAGUE | {"threads": 2}, {"policy": "mlp", "epochs": 2}, DROPOUT])
 def test_it_does_not_matter_which_thread_is_slower(changes):
     ends = []
     for slow in ("playing", "learning"):

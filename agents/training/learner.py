@@ -141,6 +141,11 @@ class Learner:
         if config.self_play and self.steps // config.league_every > before // config.league_every:
             self.league.replace_oldest(self.network)
 
+    def finish(self) -> None:
+        """No more updates will follow."""
+        if isinstance(self.algorithm, SB3Algorithm):
+            self.algorithm.forget_experience()
+
     def player(self, name: str) -> Learned:
         """A frozen copy of the current policy."""
         return Learned(StoredActor.of(self.network), name, sees_score=self.config.episode == "match")

@@ -131,6 +131,8 @@ class _Run:
         with install_timer("numba:compiler_lock", compiling.append):
             self.learner.update(self.progress)
         self.seconds += max(time.monotonic() - started - sum(compiling), 1e-9)
+        if self.progress == 1:
+            self.learner.finish()
         if self.seconds >= self._next_snapshot:
             self._take_snapshot()
 

@@ -114,6 +114,9 @@ class SB3Algorithm:
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
         vars(self.model.env).update(state["returns"])
 
+    def forget_experience(self) -> None:
+        """Called after the last update, so that a finished run's checkpoint is small."""
+
     def _names(self) -> dict[int, str]:
         """The optimiser numbers its weights, and a checkpoint names them."""
         names = {weights: name for name, weights in self.policy.named_parameters()}

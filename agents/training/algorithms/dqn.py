@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.type_aliases import Schedule
@@ -18,6 +19,7 @@ from stable_baselines3.common.utils import obs_as_tensor
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import Tensor, nn
 
+from agents.models.checkpoints import MAX_BYTES
 from agents.models.interface import ILLEGAL
 from agents.training.algorithms.adapter import OneSeat
 from agents.training.algorithms.base import SB3Algorithm, require_memory
@@ -28,8 +30,9 @@ from gin_env.compiled.jit import Array
 if TYPE_CHECKING:
     from agents.training.config import Config
 
-MAX_SAVED_REPLAY_BYTES = 64 << 20
+MAX_SAVED_REPLAY_BYTES = MAX_BYTES * 3 // 4
 """A larger replay buffer is left out of checkpoints, and is empty after resuming."""
+_OUTCOMES = ("actions", "rewards", "dones")
 _REWARD_PER_LOGIT = 0.05
 
 
@@ -132,16 +135,34 @@ class DQN(SB3Algorithm):
         return {"steps": self._steps, "value_loss": self.model.logger.name_to_value["train/loss"]}
 
     def state_dict(self) -> dict[str, Any]:
-        """This includes the replay buffer if it is small. The target network is renewed before it is next used."""
+        """This includes the replay buffer if it fits. The target network is renewed before it is next used."""
         buffer = self.model.replay_buffer
-        if 2 * sum(part.nbytes for part in buffer.observations.values()) > MAX_SAVED_REPLAY_BYTES:
+        observations = {name: rows[: buffer.size()] for name, rows in buffer.observations.items()}
+        if sum(rows.nbytes for rows in observations.values()) > MAX_SAVED_REPLAY_BYTES:
             return super().state_dict()
-        parts = ("observations", "next_observations", "actions", "rewards", "dones", "pos", "full")
-        return super().state_dict() | {"replay": {name: getattr(buffer, name) for name in parts}}
+        replay = {name: getattr(buffer, name)[: buffer.size()] for name in _OUTCOMES}
+        replay |= {"observations": observations, "pos": buffer.pos, "full": buffer.full}
+        return super().state_dict() | {"replay": replay}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Go on from what `state_dict` gave."""
         super().load_state_dict(state)
-        if "replay" not in state:
-            warnings.warn("DQN's replay buffer was too large to save, so it starts empty", stacklevel=2)
-        vars(self.model.replay_buffer).update(state.get("replay", {}))
+        if "replay" in state:
+            self._refill(state["replay"])
+        else:
+            warnings.warn("the checkpoint does not hold DQN's replay buffer, so it starts empty", stacklevel=2)
+
+    def _refill(self, replay: dict[str, Any]) -> None:
+        """Each observation was saved once: a step leads to the next row's, and the newest step to the tables' own."""
+        buffer = self.model.replay_buffer
+        buffer.pos, buffer.full = replay["pos"], replay["full"]
+        for name in _OUTCOMES:
+            getattr(buffer, name)[: buffer.size()] = replay[name]
+        for name, rows in replay["observations"].items():
+            buffer.observations[name][: buffer.size()] = rows
+            buffer.next_observations[name][: buffer.size()] = np.roll(rows, -1, axis=0)
+            buffer.next_observations[name][buffer.pos - 1] = self.model.env.observations[name]
+
+    def forget_experience(self) -> None:
+        """Empty the replay buffer."""
+        self.model.replay_buffer.reset()

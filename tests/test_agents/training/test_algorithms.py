@@ -1,6 +1,7 @@
 """Every algorithm and kind of network, through the one trainer."""
 
 import contextlib
+import copy
 import gc
 import signal
 import warnings
@@ -16,7 +17,8 @@ from stable_baselines3.common.vec_env import VecNormalize
 from training_support import LEAGUE, MATCHES, STAGE, no_pictures, tiny  # noqa: F401
 
 import agents
-from agents.training import Interrupted, devices, train
+from agents.models.checkpoints import read_checkpoint
+from agents.training import Config, Interrupted, devices, train
 from agents.training.algorithms import dqn
 from agents.training.algorithms.mmd import MMD
 from agents.training.algorithms.ppo import minimise, ppo_losses
@@ -25,6 +27,7 @@ from agents.training.learner import Learner
 from agents.training.policy import CardPolicy
 from agents.training.soap import Soap
 from gin_env import TwoSeatEnv
+from gin_env.encodings import ENCODINGS
 from gin_env.sb3 import GinVecEnv
 
 SHIPPED = {"observation": "features-v4", "widths": [96, 48], "critic_widths": [192, 64]}
@@ -49,6 +52,45 @@ def test_neither_checkpoints_nor_a_stop_change_what_is_learned(tmp_path, name):
         train(config, broken, quiet=True, on_checkpoint=lambda _: signal.raise_signal(signal.SIGINT))
     train(config, broken, resume=True, quiet=True)
     assert same_state(whole, broken)
+
+
+@pytest.mark.parametrize("updates", [1, 2, 5], ids=["part full", "just full", "wrapped round"])
+def test_a_replay_buffer_comes_back_whole_from_one_copy_of_each_observation(updates):
+    learner = Learner(tiny(algorithm="dqn", tables=8, rollout=3, batch=8, replay_size=48 + 8 * (updates > 2)))
+    for _ in range(updates):
+        learner.update(0)
+    buffer = learner.algorithm.model.replay_buffer
+    names = ("observations", "next_observations", "actions", "rewards", "dones", "pos", "full")
+    before = copy.deepcopy({name: getattr(buffer, name) for name in names})
+    state = copy.deepcopy(learner.algorithm.state_dict())
+    assert "next_observations" not in state["replay"]
+    emptied = type(buffer)(buffer.buffer_size * 8, buffer.observation_space, buffer.action_space, n_envs=8)
+    learner.algorithm.model.replay_buffer = emptied
+    learner.algorithm.load_state_dict(state)
+    np.testing.assert_equal({name: getattr(emptied, name) for name in names}, before)
+
+
+@pytest.mark.parametrize("observation", ENCODINGS)
+def test_the_default_replay_buffer_fits_in_a_checkpoint(observation):
+    learner = Learner(tiny(algorithm="dqn", observation=observation))
+    parts = learner.algorithm.model.replay_buffer.observations.values()
+    assert learner.config.replay_size == Config(algorithm="dqn").replay_size
+    assert sum(part.nbytes for part in parts) < dqn.MAX_SAVED_REPLAY_BYTES
+
+
+def test_a_finished_run_keeps_no_replay_buffer(tmp_path):
+    def replay_bytes():
+        arrays = read_checkpoint(tmp_path / "last.safetensors").arrays
+        return sum(each.nbytes for name, each in arrays.items() if ".replay." in name)
+
+    config = tiny(algorithm="dqn", replay_size=4096, steps=2 * STAGE)
+    stopped(config, tmp_path)
+    assert replay_bytes() > 0
+    train(config, tmp_path, resume=True, quiet=True)
+    assert replay_bytes() == 0
+    (tmp_path / "best.safetensors").unlink()
+    with pytest.warns(UserWarning, match="rebuilding it|evaluating again"):
+        assert train(config, tmp_path, resume=True, quiet=True)["matches"] == 4
 
 
 def test_a_large_replay_buffer_is_left_out_and_the_run_still_resumes(tmp_path, monkeypatch):

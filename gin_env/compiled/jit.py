@@ -30,7 +30,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile `function` on first use, and keep it on disk where some folder is writable.
+    """Compile `function` on first use. Ours are kept on disk, and your own are compiled once in each process.
 
     Kernels release the GIL and run without Numba's reference counting, so they cannot allocate:
     callers pass the output arrays, and working space comes from `stack_struct`.

@@ -1,6 +1,7 @@
 """Compiled kernels on disk, and the stamp that ties each one to the source that it was compiled from.
 
-A kernel takes constants and other kernels from the modules that it imports, so its stamp covers those too.
+A kernel takes constants and other kernels from the modules that it imports, so its stamp covers those too. Only our own
+kernels are kept: Numba compiles in the values of globals, and a user's may come from a file or the command line.
 """
 
 import contextlib
@@ -16,32 +17,22 @@ from typing import Any
 
 _ROOT = Path(__file__).parents[2]
 OUR_PACKAGES = ("gin_env", "agents")
-_INSTALLED = {"site-packages", "dist-packages"}
-_COMPILER = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
-"""Their versions stand in for their source."""
 
 
 def is_ours(function: Callable[..., Any]) -> bool:
-    return str(function.__module__).partition(".")[0] in OUR_PACKAGES
+    """A user may have a package named `agents` too, so the name alone does not tell."""
+    top = str(function.__module__).partition(".")[0]
+    return top in OUR_PACKAGES and str(_ROOT / top) in getattr(sys.modules.get(top), "__path__", ())
 
 
 @functools.cache
 def _file_of(module: str) -> Path | None:
-    """A module's source, found without importing it: in a cycle it may not be loaded yet."""
-    top, *rest = module.split(".")
-    if top in _COMPILER:
+    """The source of one of our modules, found without importing it: in a cycle it may not be loaded yet."""
+    parts = module.split(".")
+    if parts[0] not in OUR_PACKAGES:
         return None
-    if top in sys.modules:
-        spec = getattr(sys.modules[top], "__spec__", None)
-    else:
-        spec = importlib.machinery.PathFinder.find_spec(top)
-    if spec is None:
-        return None
-    stems = [Path(folder, *rest) for folder in spec.submodule_search_locations or ()]
-    files = [file for stem in stems for file in (stem / "__init__.py", stem.with_suffix(".py"))]
-    if not rest and spec.has_location:
-        files = [Path(str(spec.origin))]
-    return next((file for file in files if file.suffix == ".py" and file.is_file()), None)
+    stem = _ROOT.joinpath(*parts)
+    return next((file for file in (stem / "__init__.py", stem.with_suffix(".py")) if file.is_file()), None)
 
 
 @functools.cache
@@ -51,7 +42,7 @@ def _hash(path: Path) -> bytes:
 
 @functools.cache
 def _imports(path: Path, package: str) -> dict[Path, str]:
-    """The files that a module imports, each with its package. Its bytecode is far quicker to read than its text."""
+    """Our files that a module imports, each with its package. Its bytecode is far quicker to read than its text."""
     code: Any = importlib.machinery.SourceFileLoader(path.stem, str(path)).get_code(path.stem)
     finder: Any = modulefinder.ModuleFinder()
     modules = []
@@ -59,29 +50,22 @@ def _imports(path: Path, package: str) -> dict[Path, str]:
         if kind != "store":
             statement: Any = found if kind == "relative_import" else (0, *found)
             level, names, module = statement
-            with contextlib.suppress(ImportError):  # A relative import that fails here fails in the module too.
-                base = importlib.util.resolve_name("." * level + module, package)
-                modules.append(base)
-                if (file := _file_of(base)) is None or file.stem == "__init__":  # The names may be modules.
-                    modules += [f"{base}.{name}" for name in names or ()]
+            base = importlib.util.resolve_name("." * level + module, package)
+            modules.append(base)
+            if (file := _file_of(base)) and file.stem == "__init__":  # The names may be modules.
+                modules += [f"{base}.{name}" for name in names or ()]
     files = {module: file for module in modules if (file := _file_of(module))}
     return {file: name if file.stem == "__init__" else name.rpartition(".")[0] for name, file in files.items()}
 
 
 @functools.cache
 def source_stamp(path: Path, package: str) -> bytes:
-    """A hash of a module's source and of all that it imports, however indirectly.
-
-    Of another installed library, only the modules imported directly count: following Torch would take seconds.
-    """
-    own, files, waiting = package.partition(".")[0], set(), {path: package}
+    """A hash of a module's source and of all our modules that it imports, however indirectly."""
+    files, waiting = set(), {path: package}
     while waiting:
         file, its_package = waiting.popitem()
         files.add(file)
-        if its_package.partition(".")[0] in (own, *OUR_PACKAGES) or not _INSTALLED.intersection(file.parts):
-            waiting |= {each: name for each, name in _imports(file, its_package).items() if each not in files}
-    if own not in OUR_PACKAGES:  # A user's kernel may reach ours by a path that has moved.
-        files |= {file for name in OUR_PACKAGES for file in (_ROOT / name).rglob("*.py")}
+        waiting |= {each: name for each, name in _imports(file, its_package).items() if each not in files}
     return hashlib.sha256(b"".join(sorted(map(_hash, files)))).digest()
 
 

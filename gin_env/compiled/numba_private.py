@@ -44,18 +44,13 @@ def _announce_compilation(remark: str) -> None:
     print(f"gin-env: compiling the engine; {remark}", file=sys.stderr)
 
 
-def _is_at_home(function: Callable[..., Any]) -> bool:
-    """Whether its globals are a loaded module's, and not a copy that came in a pickle."""
-    return getattr(sys.modules.get(function.__module__), "__dict__", None) is function.__globals__
-
-
 class _Cache(caching.NullCache):
     """Numba's own cache watches one file, so it goes stale when a callee elsewhere changes."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function, self._results = function, caching.CompileResultCacheImpl(function)
+        self._results = caching.CompileResultCacheImpl(function)
         # Taken now, so that it is of the source that has been imported and not of a later edit.
-        stamp = source_stamp(Path(function.__code__.co_filename), function.__globals__.get("__package__") or "")
+        stamp = source_stamp(Path(function.__code__.co_filename), function.__globals__["__package__"])
         self._files = CacheFiles(Path(self.cache_path), self._results.filename_base, stamp + _VERSIONS)
         self._form, self._reduce, self._rebuild = "entry", self._results.reduce, self._results.rebuild
 
@@ -70,9 +65,8 @@ class _Cache(caching.NullCache):
         return str(self._results.locator.get_cache_path())
 
     def _key(self, sig: Any, codegen: Any) -> str:
-        # Loading imports the module that the code was compiled in, and a script may run under several names.
         checks = numba.config.BOUNDSCHECK  # type: ignore[attr-defined]
-        return repr((self._function.__module__, self._form, sig, codegen.magic_tuple(), checks))
+        return repr((self._form, sig, codegen.magic_tuple(), checks))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Numba's own cache first imports all of the compiler, which only a miss needs.
@@ -86,7 +80,7 @@ class _Cache(caching.NullCache):
     def save_overload(self, sig: Any, data: Any) -> None:
         if self._form == "callee" and data.library.has_dynamic_globals:
             return  # Numba's warning is left to the entry, which knows whether the address outlived optimisation.
-        if _is_at_home(self._function) and self._results.check_cachable(data):
+        if self._results.check_cachable(data):
             self._files.save(self._key(sig, data.codegen), serialize.dumps(self._reduce(data)))
 
 
@@ -124,7 +118,7 @@ class _Callee(CPUDispatcher):
 
 
 class Kernel(CPUDispatcher):
-    """A function that is compiled on first use, and kept on disk where it can be."""
+    """A function that is compiled on first use, and kept on disk if it is ours."""
 
     _cache: Any
     _options = _OPTIONS
@@ -133,8 +127,7 @@ class Kernel(CPUDispatcher):
     def __init__(self, function: Callable[..., Any]) -> None:
         options = self._options | ({} if is_ours(function) else {"boundscheck": True})
         super().__init__(function, targetoptions=options, pipeline_class=EntryCompiler)
-        # A closure's values, and a function typed at a prompt, are in no file that the stamp could cover.
-        if function.__closure__ is None and _is_at_home(function) and Path(function.__code__.co_filename).is_file():
+        if is_ours(function) and function.__closure__ is None:  # The stamp cannot cover a closure's values.
             try:
                 self._cache = _Cache(function)
             except (RuntimeError, OSError):

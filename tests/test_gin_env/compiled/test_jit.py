@@ -20,16 +20,16 @@ KERNEL = "from gin_env.compiled.jit import kernel\n{imports}\n@kernel\ndef {name
 
 @pytest.fixture
 def package(tmp_path):
-    """A user's package, in which `top` calls `middle`, which calls `bottom`. Beside it is the real decorator alone."""
+    """A stand-in for `agents`: `top` calls `middle`, which calls `bottom`. Beside it is the real decorator alone."""
     ours, real = tmp_path / "gin_env", Path(gin_env.__file__).parent
     shutil.copytree(real / "compiled", ours / "compiled", ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(real / "files.py", ours)
     (ours / "__init__.py").touch()
-    folder = tmp_path / "toy"
+    folder = tmp_path / "agents"
     folder.mkdir()
     (folder / "__init__.py").touch()
-    write(folder, "top", "middle()", "from toy.middle import middle")
-    write(folder, "middle", "bottom()", "from toy.bottom import bottom")
+    write(folder, "top", "middle()", "from agents.middle import middle")
+    write(folder, "middle", "bottom()", "from agents.bottom import bottom")
     write(folder, "bottom", 1)
     return folder
 
@@ -41,7 +41,7 @@ def write(package, name, value, imports="", after=""):
 def run(package, limit=None, **variables):
     """What `top` returns, and how often the process said that it was compiling."""
     inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-    command = [sys.executable, "-B", "-c", "from toy.top import top; print(top())"]
+    command = [sys.executable, "-B", "-c", "from agents.top import top; print(top())"]
     full_disk = limit and (lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
     done = subprocess.run(
         command, cwd=package.parent, env=inherited | variables, preexec_fn=full_disk, capture_output=True, text=True
@@ -52,9 +52,9 @@ def run(package, limit=None, **variables):
 
 @pytest.mark.slow
 def test_the_cache_is_used_until_any_callee_changes_however_it_is_imported(package):
-    write(package, "top", "toy.middle.middle()", "if True:\n    import toy.middle")
+    write(package, "top", "agents.middle.middle()", "if True:\n    import agents.middle")
     write(package, "middle", "bottom.bottom()", "from . import (\n    bottom,\n)")
-    write(package, "bottom", "VALUE", "from .value import VALUE", after="from toy import top\n")  # A cycle.
+    write(package, "bottom", "VALUE", "from .value import VALUE", after="from agents import top\n")  # A cycle.
     (package / "value.py").write_text("VALUE = 1")
     assert [run(package), run(package)] == [(1, 1), (1, 0)]
     (package / "value.py").write_text("VALUE = 2")
@@ -70,7 +70,7 @@ def test_a_failed_write_never_leaves_old_code_in_use(package):
 
 @pytest.mark.slow
 def test_damaged_or_misplaced_files_are_compiled_again(package):
-    write(package, "top", "middle() + 10", "from toy.middle import middle")
+    write(package, "top", "middle() + 10", "from agents.middle import middle")
     run(package)
     bottom, middle, top = sorted(package.glob("__pycache__/*.kernel"))
     top.write_bytes(middle.read_bytes())
@@ -85,7 +85,7 @@ def test_a_caller_in_the_cache_brings_the_shared_code_that_it_needs(package):
         file = package / f"{name}.py"
         file.write_text(file.read_text().replace("kernel", "shared"))
     assert [run(package), run(package)] == [(1, 1), (1, 0)]
-    write(package, "top", "middle() + 10", "from toy.middle import middle")  # Only its callees are in the cache now.
+    write(package, "top", "middle() + 10", "from agents.middle import middle")  # Only its callees are in the cache now.
     assert run(package) == (11, 1)
     for file in package.glob("__pycache__/[bm]*.kernel"):
         file.unlink()
@@ -100,6 +100,21 @@ def test_kernels_run_where_nothing_is_writable(package):
     blocked.touch()
     assert run(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))[0] == 1
     assert not list(package.parent.rglob("*.kernel"))
+
+
+def test_a_users_kernel_has_the_values_of_its_own_process(package):
+    source = KERNEL.format(imports="import os\nVALUE = int(os.environ['VALUE'])", name="own", value="VALUE", after="")
+    (package.parent / "own.py").write_text(source)
+    (package / "top.py").write_text("from own import own as top")
+    assert [run(package, VALUE="1"), run(package, VALUE="2")] == [(1, 0), (2, 0)]
+
+
+def test_a_users_own_package_named_agents_is_not_taken_for_ours(package):
+    library = package.parent / "library"
+    library.mkdir()
+    shutil.move(package.parent / "gin_env", library)
+    assert run(package, PYTHONPATH=str(library)) == (1, 0)
+    assert not list(package.rglob("*.kernel"))
 
 
 def adding(amount):

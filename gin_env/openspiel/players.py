@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import pyspiel
 from open_spiel.python import policy, rl_agent, rl_environment
 
 from gin_env.checks import MAX_SEED, brief, flag, whole_number
@@ -32,11 +33,17 @@ def as_player(policy_or_bot: Any, game: GinGame, seed: int = 0) -> Player:
         game: The game that it was made for.
         seed: Fixes the sampled cards and the draws from the probabilities.
     """
-    pair = tuple(policy_or_bot) if isinstance(policy_or_bot, list | tuple) else (policy_or_bot,) * 2
+    is_pair = isinstance(policy_or_bot, list | tuple)
+    pair = tuple(policy_or_bot) if is_pair else (policy_or_bot,) * 2
     if len(pair) != 2:
         raise ValueError(f"give one policy or bot, or a pair with one for each seat, not {len(pair)}")
     for seat, each in enumerate(pair):
-        if isinstance(each, rl_agent.AbstractAgent) and getattr(each, "player_id", seat) != seat:
+        if isinstance(each, pyspiel.ISMCTSBot | pyspiel.MCTSBot):
+            raise TypeError(
+                f"pyspiel.{type(each).__name__} crashes on any game that is written in Python; "
+                "use the bot of the same name in open_spiel.python.algorithms"
+            )
+        if isinstance(each, rl_agent.AbstractAgent) and not (is_pair and getattr(each, "player_id", seat) == seat):
             raise ValueError("a learning agent plays one seat only, so give the pair: [player 0's, player 1's]")
     seed = whole_number("seed", seed, 0, MAX_SEED)
     if all(isinstance(each, rl_agent.AbstractAgent) or hasattr(each, "action_probabilities") for each in pair):

@@ -14,7 +14,7 @@ from gin_env import Deal, IllegalMove, Scripted, as_rules, move_text
 pyspiel = pytest.importorskip("pyspiel")
 
 from open_spiel.python import policy, rl_environment  # noqa: E402
-from open_spiel.python.algorithms import cfr, exploitability, ismcts, mcts  # noqa: E402
+from open_spiel.python.algorithms import cfr, exploitability, ismcts, mcts, tabular_qlearner  # noqa: E402
 
 from gin_env.openspiel import as_player, as_policy  # noqa: E402
 
@@ -162,3 +162,12 @@ def test_nfsp_trains_and_its_average_policy_plays_in_the_arena():
     assert agents.evaluate(as_player(pair, game), "random", game.rules, matches=4)["deals"] == 8
     with pytest.raises(ValueError, match="give the pair"):
         as_player(pair[0], game)
+
+
+def test_what_would_fail_in_the_middle_of_a_match_is_refused_at_once():
+    game = load("tiny")
+    with pytest.raises(ValueError, match="give the pair"):
+        as_player(tabular_qlearner.QLearner(0, 108), game)
+    bot = pyspiel.MCTSBot(game, pyspiel.RandomRolloutEvaluator(1, 1), 2.0, 10, 100, False, 1, False)
+    with pytest.raises(TypeError, match="MCTSBot crashes on any game that is written in Python"):
+        as_player(bot, game)

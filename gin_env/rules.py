@@ -73,7 +73,7 @@ class Rules:
             given = "neither" if self.deals is None else "both (set the other to None)"
             raise ValueError(f"a match needs one of deals and target, not {given}")
         if self.game_bonus and self.target is None:
-            raise ValueError("game_bonus needs a target")
+            raise ValueError(f"game_bonus needs a target, so a match of {self.deals} deals needs game_bonus=0")
         if self.opening == "stock" and (self.knock_limit == "upcard" or self.spades_double):
             rule = "spades_double" if self.spades_double else "knock_limit='upcard'"
             raise ValueError(f"{rule} needs a turned card, but opening='stock' turns none")

@@ -58,4 +58,5 @@ def encoding(name: str | Encoding) -> Encoding:
     Args:
         name: A built-in or registered name, such as "planes" or "features-v4".
     """
-    return (isinstance(name, str) and spellings(HIDDEN).get(name)) or visible_encoding(name)
+    key = str(getattr(name, "name", name)).strip().lower()
+    return spellings(HIDDEN).get(key) or visible_encoding(name)

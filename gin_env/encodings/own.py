@@ -52,23 +52,32 @@ class OwnEncoding(Encoding):
 
     def _values(self, answer: Any) -> Array:
         if not isinstance(answer, Mapping):
-            return self._flat(answer, self.size, "")
+            first, *others = self.fields.values()
+            return self._flat(answer, (self.size,) if others else first.shape, "")
         if answer.keys() != self.fields.keys():
             raise ValueError(f"the encoding {self.name} has the fields {list(self.fields)}, but gave {list(answer)}")
-        sizes = {name: math.prod(field.shape) for name, field in self.fields.items()}
-        return np.concatenate([self._flat(answer[name], size, f" for {name!r}") for name, size in sizes.items()])
+        parts = [self._flat(answer[name], field.shape, f" for {name!r}") for name, field in self.fields.items()]
+        return np.concatenate(parts)
 
-    def _flat(self, answer: Any, size: int, part: str) -> Array:
+    def _flat(self, answer: Any, shape: tuple[int, ...], part: str) -> Array:
         try:
-            values = np.asarray(answer).astype(np.float32, casting="same_kind").ravel()
+            values = np.asarray(answer).astype(np.float32, casting="same_kind")
         except (TypeError, ValueError):
             raise TypeError(f"the encoding {self.name} must give numbers{part}, not {brief(answer)}") from None
-        if len(values) != size:
-            raise ValueError(f"the encoding {self.name} must give {size} values{part}, not {len(values)}")
-        return values
+        if values.size != math.prod(shape):
+            raise ValueError(f"the encoding {self.name} must give {math.prod(shape)} values{part}, not {values.size}")
+        if values.shape != shape and _are_unlike_grids(values.shape, shape):
+            raise ValueError(f"the encoding {self.name} must give the shape {shape}{part}, not {values.shape}")
+        return values.ravel()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (self.name, tuple(self.fields.values()), cloudpickle.dumps(self.function), self._data)
+
+
+def _are_unlike_grids(shape: tuple[int, ...], other: tuple[int, ...]) -> bool:
+    """Whether values of one shape would land in the wrong rows of the other. A flat list fits any shape."""
+    first, second = ([length for length in each if length > 1] for each in (shape, other))
+    return len(first) > 1 and len(second) > 1 and first != second
 
 
 def _restore(name: str, fields: tuple[Field, ...], pickled: bytes, data: Array | None) -> Encoding:
@@ -95,6 +104,8 @@ def _checked_fields(fields: int | Sequence[Field]) -> list[Field]:
             raise ValueError(f"two fields are named {name!r}")
         lengths = shape if isinstance(shape, Sequence) else (shape,)
         shape = tuple(whole_number(f"a length in the shape of {name!r}", each, 1, MAX_SIZE) for each in lengths)
+        if np.ndim(low) or np.ndim(high):
+            raise TypeError(f"each bound of the field {name!r} is one number; split it into fields to vary them")
         if not low <= high:
             raise ValueError(f"the field {name!r} has the bounds {low} and {high}, which hold no value")
         if columns and shape[-1:] != (len(columns),):
@@ -131,7 +142,8 @@ def register_encoding(
         function: Either a Python function of a `View`, which returns all the values or a dict of them by field;
             or a kernel `(board, me, out)`, which writes them into a row of zeros.
         data: An array, such as a table of weights, that a kernel gets as a fourth argument.
-        replace: Whether this may take the place of an earlier one of your own with the same name.
+        replace: Whether this may take the place of an earlier one of your own with the same name. An
+            environment that is already open keeps the earlier function, but a copy of it takes the new one.
 
     Returns:
         The encoding, as `gin_env.encoding(name)` gives it.

@@ -129,7 +129,8 @@ def set_standing(
     scores = pair("scores", scores, rules.target - 1 if rules.target and not over else MAX_POINTS * MAX_DEALS)
     board["deal_index"] = whole_number("deal_index", deal_index, 0, (rules.deals or MAX_DEALS_TO_TARGET) - 1)
     order = -1 if seat else 1
-    board["scores"], board["deals_won"] = scores[::order], pair("deals_won", won, MAX_DEALS)[::order]
+    board["scores"] = scores[::order]
+    board["deals_won"] = pair("deals_won", won, rules.deals or MAX_DEALS)[::order]
 
 
 def sample_deck(rules: Rules, tables: Array, seat: int, rng: random.Random) -> list[int]:

@@ -131,6 +131,18 @@ def test_a_function_may_answer_by_field_and_a_kernel_may_take_data():
     assert gin_env.encode(VIEW, "slow").tolist() == gin_env.encode(VIEW, "fast").tolist() == [0, 62]
 
 
+@pytest.mark.parametrize(("declared", "given"), [((4, 13), (52,)), ((52,), (4, 13)), ((1, 4, 13), (4, 13))])
+def test_values_in_the_same_order_may_have_another_shape(declared, given):
+    register_encoding("mine", [Field("hand", declared)], lambda view: {"hand": np.arange(52).reshape(given)})
+    assert gin_env.encode(VIEW, "mine").tolist() == list(range(52))
+
+
+def test_the_privileged_layout_is_found_like_any_other_but_never_observed():
+    assert gin_env.encoding(" Privileged ") is gin_env.encoding(PRIVILEGED_V1) is PRIVILEGED_V1
+    with pytest.raises(ValueError, match="unknown encoding"):
+        gin_env.encode(VIEW, PRIVILEGED_V1)
+
+
 @pytest.mark.parametrize(
     ("size", "function", "data", "message"),
     [
@@ -138,6 +150,8 @@ def test_a_function_may_answer_by_field_and_a_kernel_may_take_data():
         (51, hand_kernel, None, "mine has 51 values.*too short"),
         (1, look_up, np.zeros(33), "mine has 1 values.*out of bounds"),
         (2, look_up, np.full(33, np.inf), "mine gave NaN or infinity in its field 'values'"),
+        ([Field("hand", (4, 13))], lambda view: np.zeros((13, 4)), None, r"shape \(4, 13\), not \(13, 4\)"),
+        ([Field("hand", (4, 13))], lambda view: {"hand": np.zeros((13, 4))}, None, r"\(4, 13\) for 'hand'"),
         (1, lambda view: np.nan, None, "mine gave NaN"),
         (1, lambda view: None, None, "mine must give numbers, not None"),
         (1, lambda view: {"other": 1}, None, r"has the fields \['values'\], but gave \['other'\]"),
@@ -163,6 +177,7 @@ def test_wrong_values_are_refused(size, function, data, message):
         ({"fields": [Field("a", (0,))]}, "shape of 'a'"),
         ({"fields": [Field("a", low=2)]}, "bounds"),
         ({"fields": [Field("a", (2,), columns=("b",))]}, "1 columns"),
+        ({"fields": [Field("a", (2,), high=np.array([1, 5]))]}, "each bound of the field 'a' is one number"),
         ({"function": "hand_plane"}, "needs a function"),
         ({"data": np.zeros(1)}, "only for a kernel"),
     ],

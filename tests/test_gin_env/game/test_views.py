@@ -148,6 +148,7 @@ def test_an_opponent_whose_whole_hand_is_known_is_held_to_the_rules():
         ({"moves": [None]}, "move 1 must be a text or an action"),
         ({"scores": (100, 0)}, "scores must be from 0 to 99"),
         ({"deals_won": 3}, "deals_won must be a pair"),
+        ({"rules": "five_deals", "deals_won": (6, 0)}, "deals_won must be from 0 to 5"),
         ({"deal_index": 200}, "deal_index must be from 0 to 199"),
     ],
 )

@@ -13,11 +13,10 @@ import threading
 from pathlib import Path
 
 from agents.sweep.inputs import Inputs
-from agents.sweep.workers import Ended, OnCheckpoint, Trial, Workers, reason
+from agents.sweep.workers import SECONDS_TO_SAVE, Ended, OnCheckpoint, Trial, Workers, reason
 from gin_env import stopping
 
 _POLL_SECONDS = 0.5
-_SECONDS_TO_SAVE = 30
 
 
 class ThisProcess(Workers):
@@ -101,7 +100,7 @@ class Processes(Workers):
             _end_input(process)
         for process in self._running.values():
             try:
-                process.wait(_SECONDS_TO_SAVE)
+                process.wait(SECONDS_TO_SAVE)
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()

@@ -20,8 +20,9 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from agents.cluster import cpus_to_reserve
 from agents.models.checkpoints import BEST, LAST
 from agents.sweep.inputs import Inputs
-from agents.sweep.workers import Ended, OnCheckpoint, Trial, Workers, reason
+from agents.sweep.workers import SECONDS_TO_SAVE, Ended, OnCheckpoint, Trial, Workers, reason
 from agents.training import folder
+from gin_env import stopping
 from gin_env.files import write_atomically
 
 Files = dict[str, bytes]
@@ -65,6 +66,8 @@ def require_devices(trials: Sequence[Trial]) -> None:
 
 
 class RayTasks(Workers):
+    """A stop is deferred during Ray's calls, which would turn it into another exception."""
+
     def __init__(self, inputs: Inputs, out: Path, on_checkpoint: OnCheckpoint) -> None:
         super().__init__(inputs, out, on_checkpoint)
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
@@ -73,6 +76,7 @@ class RayTasks(Workers):
         self._stored_inputs = ray.put(inputs)
         self._running: dict[Any, Trial] = {}
 
+    @stopping.deferred()
     def start(self, trial: Trial) -> None:
         config = trial.config
         # Ray's own retry would begin again with the folder that the first try was given.
@@ -81,6 +85,7 @@ class RayTasks(Workers):
         arguments = trial.name, pickle.dumps(config), self._stored_inputs, earlier, Path.cwd(), self._copies
         self._running[task(_train).remote(*arguments)] = trial
 
+    @stopping.deferred()
     def wait(self) -> list[Ended]:
         ended = ray.wait(list(self._running), timeout=_POLL_SECONDS)[0]
         while not self._copies.empty():  # After the wait, so that an ended trial's last copy is among these.
@@ -97,7 +102,10 @@ class RayTasks(Workers):
 
     def close(self) -> None:
         try:
-            for task in self._running:
+            tasks = list(self._running)
+            for task in tasks:
+                ray.cancel(task)  # As Ctrl-C would, so that the trial saves and clears its scratch folder.
+            for task in ray.wait(tasks, num_returns=len(tasks), timeout=SECONDS_TO_SAVE)[1]:
                 ray.cancel(task, force=True)
             while not self._copies.empty():
                 self._write_down(*self._copies.get())

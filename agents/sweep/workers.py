@@ -13,6 +13,8 @@ from gin_env import stopping
 from gin_env.players.faults import blame_of
 
 OnCheckpoint = Callable[[Path], object]
+SECONDS_TO_SAVE = 30
+"""How long a stopped trial has before its worker is killed."""
 
 
 class Trial(NamedTuple):

@@ -5,6 +5,7 @@ import json
 import os
 import runpy
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -22,7 +23,7 @@ from agents.models.checkpoints import read_checkpoint, save_checkpoint
 from agents.models.networks import CardNet
 from agents.sweep import Sweep
 from agents.tournament.round_robin import Tournament
-from agents.training import train
+from agents.training import Interrupted, train
 from agents.training.folder import read_config
 from gin_app.cli import main
 from gin_env.encodings import ENCODINGS
@@ -194,6 +195,20 @@ def test_a_sweep_takes_the_users_files_along_survives_a_killed_node_and_equals_o
     assert figures_of(run) == figures_of(alone)
     assert good["evaluation"] == json.loads((run / "evaluation.json").read_text())
     assert {file.name for file in run.iterdir()} == {file.name for file in alone.iterdir()} - {".lock"}
+
+
+def test_a_signal_while_ray_waits_stops_a_sweep_with_its_summary(nodes, home):
+    Path("sweep.toml").write_text(f"{TINY}widths = [8]\n[[variants]]\n[[variants]]\nminutes = 10")
+    signalling = threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGTERM))
+
+    def on_checkpoint(run):
+        if run.name == "setting2-seed0" and signalling.ident is None:
+            signalling.start()
+
+    with pytest.raises(Interrupted) as caught:
+        Sweep("sweep.toml").run("out", on_checkpoint=on_checkpoint, jobs=1)
+    assert caught.value.signal == signal.SIGTERM
+    assert caught.value.figures == json.loads(Path("out/summary.json").read_text())
 
 
 @pytest.mark.parametrize(("device", "cause"), [("cuda", "this Ray has none"), ("cuda:1", "Ray chooses each trial's")])

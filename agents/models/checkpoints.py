@@ -99,7 +99,8 @@ class Checkpoint:
             except Mismatch as error:
                 faults.append(
                     f"{self.path} does not play as it did when it was saved: {error}. "
-                    f"It needs the same code for {actor.settings['policy']} and {actor.encoding.name} as it had then"
+                    f"Unless it is damaged, it needs the same code for {actor.settings['policy']} and "
+                    f"{actor.encoding.name} as it had then"
                 )
             except ValueError as error:
                 faults.append(str(error))

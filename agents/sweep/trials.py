@@ -106,6 +106,8 @@ class Trials:
                 config = began.get(trial.setting) or with_players_settings(trial.config)
                 trials[name] = trial._replace(config=config.changed({"seed": trial.config.seed}))
         self.trials = list(trials.values())
+        for trial in self.trials:
+            resuming.require_no_other_run(trial.config, out / trial.name)
         self._early = weights is None
         self.inputs = Inputs([trial.config for trial in self.trials], out, weights)
 
@@ -115,6 +117,7 @@ class Trials:
         for trial in self.trials:
             run = out / trial.name
             if resuming.final_figures(run) is not None:
+                resuming.mend_records(run)
                 continue
             try:
                 resuming.require_no_loss(run, trial.config)

@@ -1,8 +1,10 @@
 """A run's folder: claiming it, and its records of the settings and of the result."""
 
 import contextlib
+import csv
 import importlib.metadata
 import json
+import math
 import platform
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +20,8 @@ from gin_env.files import PARTIAL, read_text, write_atomically
 FORMAT = 1
 CONFIG, EVALUATION, METRICS, EVENTS = "config.json", "evaluation.json", "metrics.csv", "tensorboard"
 _LIBRARIES = ("numpy", "numba", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
+_MAX_BYTES = 64 << 20
+"""Of a JSON or CSV file. The plan of the largest sweep is far above `read_text`'s own limit."""
 
 
 class StoredRun(NamedTuple):
@@ -76,7 +80,7 @@ def write_config(folder: Path, config: Config, weights: Fingerprints | None = No
 def read_object(path: Path) -> dict[str, Any] | None:
     """A JSON object, or None if the file is missing or damaged."""
     try:
-        value = json.loads(read_text(path)) if path.is_file() else None
+        value = json.loads(read_text(path, _MAX_BYTES)) if path.is_file() else None
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
@@ -112,4 +116,25 @@ def read_config(folder: Path) -> Config:
 def read_evaluation(folder: Path) -> dict[str, Any] | None:
     """A run's final figures, or None if they are missing or damaged."""
     figures = read_object(folder / EVALUATION)
-    return figures if figures is not None and figures.keys() >= {"opponent", "win_rate", "points_per_deal"} else None
+    match figures:
+        case {"opponent": str(), "win_rate": int() | float(), "points_per_deal": int() | float()}:
+            return figures
+    return None
+
+
+def read_metrics(folder: Path) -> dict[str, list[float]]:
+    """The columns of `metrics.csv`, with NaN for an empty cell. Without the file or its rows there are none."""
+    path = folder / METRICS
+    if not path.is_file():
+        return {}
+    lines = read_text(path, _MAX_BYTES).splitlines()
+    try:
+        names, *rows = list(filter(any, csv.reader(lines))) or [[]]  # A spreadsheet may add rows of commas.
+        if any(len(row) != len(names) for row in rows):
+            raise ValueError("a row has too few or too many cells")
+        columns = {name: [float(row[place] or "nan") for row in rows] for place, name in enumerate(names)}
+        if rows and not all(map(math.isfinite, columns.get("steps", [math.nan]))):
+            raise ValueError("it lacks the steps of a row")
+    except (ValueError, csv.Error) as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+    return columns if rows else {}

@@ -36,7 +36,7 @@ class MetricFiles:
 
     def write(self, rows: Sequence[Row]) -> None:
         if rows:
-            write_derived(self._folder / METRICS, _as_csv(rows))
+            write_csv(self._folder, rows)
             write_derived(self._folder / "curve.png", _as_picture(rows, self._title))
             try:
                 self._log(rows)
@@ -72,12 +72,12 @@ def _new_events(folder: Path) -> SummaryWriter:
     return SummaryWriter(str(folder), purge_step=0, filename_suffix=_EVENTS_SUFFIX)
 
 
-def _as_csv(rows: Sequence[Row]) -> bytes:
+def write_csv(folder: Path, rows: Sequence[Row]) -> None:
     text = io.StringIO()
     writer = csv.DictWriter(text, list({name: None for row in rows for name in row}), lineterminator="\n")
     writer.writeheader()
     writer.writerows({name: _rounded(value) for name, value in row.items()} for row in rows)
-    return text.getvalue().encode()
+    write_derived(folder / METRICS, text.getvalue().encode())
 
 
 def _rounded(value: float) -> float:

@@ -11,6 +11,7 @@ from agents.training import folder
 from agents.training.config import Config, Inherited, merge
 from agents.training.folder import StoredRun
 from agents.training.kept_weights import fingerprint, may_be_path, names_in, weights_file
+from agents.training.metrics import write_csv
 from agents.training.warm_start import with_settings_from
 
 _MAY_CHANGE = ("threads", "device", "checkpoint_every")
@@ -36,6 +37,18 @@ def same_run(config: Config, stored: StoredRun, out: Path) -> StoredRun:
     for old, new in moved.items():
         warnings.warn(f"{out} is too old to tell whether {new} has the weights that {old} had", stacklevel=2)
     return StoredRun(config, None)
+
+
+def require_no_other_run(config: Config, out: Path) -> None:
+    """For a folder in a sweep, whose plan answers for the weights that paths stand for."""
+    try:
+        stored = folder.read_run(out).config
+    except (FileNotFoundError, ValueError):
+        return  # It has yet to begin, or resuming will say what is damaged.
+    pairs = zip(names_in(stored), names_in(config), strict=False)
+    moved = {old: new for old, new in pairs if may_be_path(old) and may_be_path(new)}
+    if difference := _difference(config, stored, moved):
+        raise ValueError(f"the run in {out} has {difference}; move that folder away")
 
 
 def _difference(config: Config, stored: Config, moved: dict[str, str]) -> str | None:
@@ -111,6 +124,27 @@ def set_damage_aside(out: Path) -> None:
             _set_aside(out / folder.EVALUATION, "evaluating again", "is for the lost weights")
     elif (out / folder.EVALUATION).exists() and folder.read_evaluation(out) is None:
         _set_aside(out / folder.EVALUATION, "evaluating again")
+
+
+def mend_records(out: Path) -> None:
+    """Rebuild a lost `config.json` or `metrics.csv` from the last checkpoint, which needs none of the run's code."""
+    lost_config = folder.read_object(out / folder.CONFIG) is None
+    lost_metrics = _lacks_metrics(out)
+    if not (lost_config or lost_metrics) or (last := _about(out / LAST)) is None:
+        return
+    if lost_config:
+        folder.write_config(out, *folder.read_run(out))
+        warnings.warn(f"{out / folder.CONFIG} was lost, and is rebuilt from {LAST}", stacklevel=3)
+    if lost_metrics and last.get("metrics"):
+        _set_aside(out / folder.METRICS, "rebuilding it from the last checkpoint")
+        write_csv(out, last["metrics"])
+
+
+def _lacks_metrics(out: Path) -> bool:
+    try:
+        return not folder.read_metrics(out)
+    except ValueError:
+        return True
 
 
 def _set_aside(file: Path, remedy: str, fault: str = "is damaged") -> None:

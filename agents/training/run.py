@@ -249,6 +249,7 @@ def train(
     if goes_on:
         began = resuming.same_run(config, folder.read_run(out), out)
         if (figures := resuming.final_figures(out)) is not None:
+            resuming.mend_records(out)
             return figures
         resuming.require_no_loss(out, config)
     else:

@@ -19,6 +19,7 @@ from agents import cluster
 from agents.models.checkpoints import BEST, LAST, read_checkpoint, save_checkpoint
 from agents.models.networks import CardNet
 from agents.sweep import Sweep
+from agents.sweep.trials import MAX_TRIALS
 from agents.sweep.workers import Ended, Workers, run_trials
 from agents.training import folder, train
 from gin_app.cli import main
@@ -74,6 +75,21 @@ def test_a_trial_that_lost_its_last_checkpoint_is_left_as_it_is(halfway, capsys)
     assert contents(halfway) == before
 
 
+def test_another_run_in_a_trials_folder_is_refused_and_left_as_it_is(halfway, capsys):
+    folder.write_config(halfway, folder.read_config(halfway).changed({"entropy": 0.5}))
+    before = contents(halfway)
+    assert main(RESUME) == 2
+    assert f"the run in {halfway} has entropy = 0.5" in capsys.readouterr().err
+    assert contents(halfway) == before
+
+
+def test_the_largest_sweep_can_be_resumed():
+    Path("sweep.toml").write_text(f"seeds = {list(range(MAX_TRIALS))}\n{TINY}widths = [8]")
+    with pytest.raises(Killed):
+        Sweep("sweep.toml").run("out", on_checkpoint=kill, jobs=1)
+    assert len(Sweep("sweep.toml", "out").trials) == MAX_TRIALS
+
+
 def test_a_trials_damaged_files_are_rebuilt_and_named(halfway, capsys):
     for name in (BEST, f".{LAST}.1234.partial"):
         (halfway / name).write_text("half")
@@ -84,6 +100,11 @@ def test_a_trials_damaged_files_are_rebuilt_and_named(halfway, capsys):
     assert [f"{halfway / name} is damaged" in said for name in (BEST, "evaluation.json")] == [True, True]
     assert folder.read_evaluation(halfway)["matches"] == 20
     assert not list(halfway.glob(".*.partial"))
+    whole = contents(halfway)
+    for name in ("config.json", "metrics.csv"):
+        (halfway / name).unlink()
+    assert main(RESUME) == 0
+    assert contents(halfway) == whole
 
 
 def test_a_first_release_sweep_trains_on_for_the_minutes_that_it_began_with(capsys):

@@ -27,6 +27,7 @@ DAMAGE = {
     "empty": lambda file: file.write_bytes(b""),
     "cut short": lambda file: file.write_bytes(file.read_bytes()[:-40]),
     "other JSON": lambda file: file.write_text("[]"),
+    "no win rate": lambda file: file.write_text('{"opponent": "simple", "win_rate": null, "points_per_deal": 0}'),
 }
 
 
@@ -52,7 +53,7 @@ def network_file(path, seed):
     save_checkpoint(Path(path), CardNet("features", (8,)), {})
 
 
-@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("damage", ["missing", "empty", "cut short", "other JSON"])
 @pytest.mark.parametrize("also_lost", [None, "metrics.csv", BEST])
 def test_without_a_good_last_checkpoint_nothing_is_overwritten(originals, capsys, damage, also_lost):
     run = shutil.copytree(originals / "halfway", Path("run"))
@@ -82,7 +83,11 @@ def test_the_advice_for_a_lost_last_checkpoint_works(originals, capsys):
         ("halfway", "config.json", "empty"),
         ("halfway", "config.json", "missing"),
         ("finished", BEST, "empty"),
+        ("finished", "config.json", "empty"),
+        ("finished", "metrics.csv", "missing"),
+        ("finished", "metrics.csv", "cut short"),
         ("finished", "evaluation.json", "empty"),
+        ("finished", "evaluation.json", "no win rate"),
         ("finished", "evaluation.json", "other JSON"),
     ],
 )
@@ -94,6 +99,7 @@ def test_what_the_last_checkpoint_can_replace_is_rebuilt_and_named(originals, ca
     assert f"gin-rummy: {run / name} " in capsys.readouterr().err
     assert same_state(run, originals / "finished")
     assert folder.read_config(run) == tiny()
+    assert folder.read_metrics(run)["steps"] == [STAGE, 2 * STAGE, 3 * STAGE]
     assert folder.read_evaluation(run)["matches"] == 4
     assert 0 <= read_checkpoint(run / BEST).about["selection_win_rate"] <= 1
     if name != "config.json":

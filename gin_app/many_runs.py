@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import csv
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
@@ -47,10 +46,9 @@ def working_folder(args: argparse.Namespace, stem: str, command: Sequence[str], 
 
 
 def _show_progress(run: Path) -> None:
-    from agents.training.folder import EVALUATION, METRICS
+    from agents.training.folder import EVALUATION, read_metrics
 
     if (run / EVALUATION).exists():
         print(f"{run.name}: finished", file=sys.stderr)
-    elif (run / METRICS).exists():
-        *_, row = csv.DictReader((run / METRICS).read_text(encoding="utf-8").splitlines())
-        print(f"{run.name}: {float(row['steps']):,.0f} steps, wins {float(row['win_rate']):.1%}", file=sys.stderr)
+    elif metrics := read_metrics(run):
+        print(f"{run.name}: {metrics['steps'][-1]:,.0f} steps, wins {metrics['win_rate'][-1]:.1%}", file=sys.stderr)

@@ -10,7 +10,8 @@ from matplotlib.ticker import PercentFormatter
 
 from agents.pictures import picture_bytes, shortened
 from agents.sweep.seeds import across_seeds
-from gin_app.reports.run_groups import Group, Run
+from gin_app.reports.run_groups import Group
+from gin_app.reports.runs import Run
 from gin_env.checks import printable
 from gin_env.compiled.jit import Array
 

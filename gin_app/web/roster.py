@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from gin_app.path_titles import path_titles
 from gin_app.web.errors import RequestError
-from gin_app.web.titles import path_titles, program_titles
+from gin_app.web.titles import program_titles
 from gin_env import Player, Rules
 from gin_env.checks import one_of
 from gin_env.players.faults import BotError

@@ -1,24 +1,13 @@
-"""What the page calls the players that were named by a path or a command."""
+"""What the page calls the players that were named by a command."""
 
 import re
 import shlex
 from collections.abc import Collection, Mapping
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from gin_env.players.program import command_in
 
 _INTERPRETER = re.compile(r"(python|pypy|py|uv|node|deno|java|sh|bash|ruby|perl|julia|rscript|env)[\d.]*(\.exe)?")
-
-
-def path_titles(paths: Mapping[str, Path], taken: Collection[str]) -> dict[str, str]:
-    """For each label, the shortest end of its path that no other path has, and that is not `taken`."""
-    titles: dict[str, str] = {}
-    for label, path in paths.items():
-        others = [other for other in paths.values() if other != path]
-        ends = (PurePath(*path.parts[-length:]) for length in range(1, len(path.parts) + 1))
-        free = (str(end) for end in ends if all(other.parts[-len(end.parts) :] != end.parts for other in others))
-        titles[label] = next((title for title in free if title not in {*taken, *titles.values()}), label)
-    return titles
 
 
 def program_titles(names: Mapping[str, str], taken: Collection[str]) -> dict[str, str]:

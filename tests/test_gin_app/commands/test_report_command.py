@@ -1,4 +1,5 @@
 import csv
+import itertools
 import json
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pytest
 from paths import FIXTURES
 from PIL import Image
 
+from agents.training import Config
 from gin_app.cli import main
 from gin_app.reports.learning_curves import mean_curve
 from gin_app.reports.run_groups import read_groups
@@ -59,11 +61,68 @@ def test_only_other_seeds_of_the_same_settings_are_averaged():
     assert [(group.name, len(group.runs)) for group in groups] == [("a-*", 2), ("again", 1), ("other", 1)]
 
 
+def with_fingerprints(run, weights):
+    file = run / "config.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"weights": weights}))
+
+
 def test_runs_against_different_agents_at_one_path_are_not_averaged():
     for seed, fingerprint in enumerate("aab"):
-        file = run_folder(f"runs/{seed}", seed, 0.5, opponent={"agent": 1}) / "config.json"
-        file.write_text(json.dumps(json.loads(file.read_text()) | {"weights": {"agent": fingerprint}}))
+        with_fingerprints(run_folder(f"runs/{seed}", seed, 0.5, opponent={"agent": 1}), {"agent": fingerprint})
     assert [len(group.runs) for group in read_groups([Path("runs")])] == [2, 1]
+
+
+def test_what_a_resumed_sweep_may_change_does_not_split_its_seeds():
+    for seed, (path, every) in enumerate([("agent", 100), ("moved", 100), ("moved", 200)]):
+        changes = {"opponent": {path: 1}, "judges": [path], "warm_start": path, "checkpoint_every": every}
+        with_fingerprints(run_folder(f"runs/{seed}", seed, 0.5, **changes), {path: "a"})
+    assert [len(group.runs) for group in read_groups([Path("runs")])] == [3]
+
+
+def sweep_folder(name, *settings):
+    for number, changes in enumerate(settings, 1):
+        for seed in (0, 1):
+            run = run_folder(f"{name}/setting{number}-seed{seed}", seed, 0.5)
+            config = Config(seed=seed, **changes).to_dict()
+            (run / "config.json").write_text(json.dumps(STORED | {"config": config}))
+    Path(name, "sweep.json").write_text("{}")
+
+
+def names(*folders):
+    return [group.name for group in read_groups([Path(each) for each in folders])]
+
+
+def test_no_two_rows_have_the_same_name():
+    sweep_folder("ppo/sweep", {})
+    sweep_folder("mmd/sweep", {"algorithm": "mmd"})
+    assert names("ppo/sweep", "mmd/sweep") == ["ppo/sweep", "mmd/sweep"]
+    for seed, entropy in itertools.product((0, 1), (0.1, 0.2)):
+        run_folder(f"flat/seed{seed}-{entropy}", seed, 0.5, entropy=entropy)
+    assert names("flat") == ["seed*: entropy = 0.1", "seed*: entropy = 0.2"]
+    sweep_folder("twice", {}, {})
+    assert names("twice") == ["twice", "twice (2)"]
+
+
+def test_a_name_leaves_out_the_defaults_that_follow_from_the_algorithm():
+    sweep_folder("sweep", {"entropy": 0.1}, {"warm_start": "start"}, {"algorithm": "dqn"})
+    assert names("sweep") == [
+        'sweep: warm_start = "", entropy = 0.1, algorithm = ppo',
+        "sweep: warm_start = start, entropy = 0.04, algorithm = ppo",
+        'sweep: warm_start = "", algorithm = dqn',
+    ]
+
+
+def test_a_sweep_beside_plain_runs_is_included():
+    run_folder("runs/plain", 0, 0.5)
+    sweep_folder("runs/sweep", {})
+    assert names("runs") == ["plain", "sweep"]
+
+
+def test_rows_of_commas_from_a_spreadsheet_change_nothing():
+    file = run_folder("run", 0, 0.5) / "metrics.csv"
+    clean = table("csv", "run")
+    file.write_text(file.read_text() + ",\n\n")
+    assert table("csv", "run") == clean
 
 
 def test_a_curve_is_the_mean_of_the_same_seeds_at_every_point():
@@ -97,6 +156,8 @@ def test_a_run_of_the_first_release_is_drawn(capsys):
         ("gone", "no folder at gone"),
         ("empty", "not a run folder"),
         ("broken", "config.json is damaged"),
+        ("cut", "metrics.csv is damaged: a row has too few"),
+        ("lost", "config.json is damaged or missing"),
         ("run --metric win_rat", "did you mean 'win_rate'"),
     ],
 )
@@ -104,6 +165,9 @@ def test_a_bad_command_gets_one_line_and_writes_nothing(line, cause, capsys):
     Path("empty").mkdir()
     run_folder("run", 0, 0.5)
     (run_folder("broken", 0, 0.5) / "config.json").write_text("{")
+    (run_folder("cut", 0, 0.5) / "metrics.csv").write_text("steps,win_rate\n100,0.1\n2")
+    run_folder("lost/whole", 0, 0.5)
+    (run_folder("lost/one", 1, 0.5) / "config.json").rename("lost/one/last.safetensors")
     assert main(["report", *line.split()]) == 2
     (message,) = capsys.readouterr().err.splitlines()
     assert cause in message

@@ -1,0 +1,115 @@
+"""Finding and reading the run folders of a report. Only their JSON and CSV files are read."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from agents.benchmark import benchmark
+from agents.benchmark.tracks import TRACKS
+from agents.models.checkpoints import LAST
+from agents.storage import require_format
+from agents.sweep import sweep
+from agents.training import folder
+from agents.training.kept_weights import Fingerprints
+from gin_env.rules import as_rules
+
+_NOT_SETTINGS = ("seed", "threads", "device")
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    path: Path
+    seed: int
+    settings: dict[str, Any]
+    """Its config, without the seed and the hardware."""
+    experiment: dict[str, Any]
+    """What its seeds share. Weights count by their contents, since they may move or be replaced between two runs."""
+    rules: str
+    judges: str
+    """Whom its curve of wins is against."""
+    curves: dict[str, list[float]]
+    """The columns of `metrics.csv`."""
+    figures: dict[str, float]
+    """Its final figures, if it has them yet."""
+    against: str
+    weights: str
+    """Which weights the figures are of: "best" or "last"."""
+
+
+def read_runs(folders: Sequence[Path]) -> list[Run]:
+    """Each run of these folders, once."""
+    paths = {path.resolve(): path for each in folders for path in _run_folders(each)}
+    return list(map(_read_run, paths.values()))
+
+
+def has_plan(path: Path) -> bool:
+    """Whether this is the folder of a sweep or of a benchmark."""
+    return any((path / plan).is_file() for plan in (sweep.PLAN, benchmark.PLAN))
+
+
+def _is_run(path: Path) -> bool:
+    return any((path / name).is_file() for name in (folder.CONFIG, LAST))
+
+
+def _run_folders(path: Path) -> list[Path]:
+    if not path.is_dir():
+        raise FileNotFoundError(f"there is no folder at {path}")
+    if _is_run(path):
+        return [path]
+    holders = [path, *filter(has_plan, path.iterdir())]
+    if inside := sorted(each for holder in holders for each in holder.iterdir() if _is_run(each)):
+        return inside
+    raise FileNotFoundError(f"{path} is not a run folder, and holds none")
+
+
+def _read_run(path: Path) -> Run:
+    try:
+        stored = folder.read_object(path / folder.CONFIG)
+        if stored is None:
+            raise ValueError(f"its {folder.CONFIG} is damaged or missing; resuming the run rebuilds it")
+        require_format("run", stored["format"], folder.FORMAT)
+        config = stored["config"]
+        settings = {key: value for key, value in config.items() if key not in _NOT_SETTINGS}
+        met = [name for name, share in config["opponent"].items() if share and name != "self"]
+        judges = config["judges"] or met or ["heuristic"]
+        figures, against, weights = _final_figures(path, judges[0])
+        return Run(
+            path=path.resolve(),
+            seed=config["seed"],
+            settings=settings,
+            experiment=_experiment(settings, folder.read_fingerprints(stored)),
+            rules=str(as_rules(config["rules"])),
+            judges=", ".join(judges),
+            curves=folder.read_metrics(path),
+            figures=figures,
+            against=against,
+            weights=weights,
+        )
+    except (KeyError, IndexError, TypeError, AttributeError) as error:
+        raise ValueError(f"cannot read the run in {path}: a file is damaged ({error!r})") from None
+    except ValueError as error:
+        raise ValueError(f"cannot read the run in {path}: {error}") from None
+
+
+def _final_figures(path: Path, judge: str) -> tuple[dict[str, float], str, str]:
+    """The figures, whom they are against, and which weights they are of. A benchmark's run has its track's score."""
+    if (path.resolve().parent / benchmark.PLAN).is_file():
+        score = folder.read_object(path / benchmark.SCORE)
+        if score is None:
+            return {}, "", "last"
+        track = TRACKS[score["track"]]
+        return {track.measure: float(score["measured"][0])}, "".join(track.opponents[:1]), "last"
+    evaluation = folder.read_evaluation(path) or {}
+    return {key: float(evaluation[key]) for key in ("win_rate", "points_per_deal") if evaluation}, judge, "best"
+
+
+def _experiment(settings: dict[str, Any], fingerprints: Fingerprints | None) -> dict[str, Any]:
+    if fingerprints is None:  # In version 0.1.0, `checkpoint_every` changed what was learned.
+        return settings
+    experiment = {key: value for key, value in settings.items() if key != "checkpoint_every"}
+    pool = settings["opponent"].items()
+    experiment["opponent"] = sorted((fingerprints.get(name, name), share) for name, share in pool)
+    experiment["judges"] = [fingerprints.get(name, name) for name in settings["judges"]]
+    experiment["warm_start"] = fingerprints.get(settings["warm_start"], settings["warm_start"])
+    return experiment

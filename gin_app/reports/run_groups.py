@@ -29,5 +29,8 @@ def read_groups(folders: Sequence[Path]) -> list[Group]:
 def _belongs(run: Run, group: Sequence[Run]) -> bool:
     """A seed that is run twice is not a second sample, so it starts a group of its own."""
     first = group[0]
-    alike = (run.experiment, run.weights) == (first.experiment, first.weights)
-    return alike and all(run.seed != each.seed for each in group)
+    if run.experiment and first.experiment:  # Weights may move, or be replaced, between two runs.
+        alike = run.experiment == first.experiment
+    else:
+        alike = run.settings == first.settings
+    return alike and run.weights == first.weights and all(run.seed != each.seed for each in group)

@@ -1,5 +1,6 @@
 """Finding and reading the run folders of a report. Only their JSON and CSV files are read."""
 
+import contextlib
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from agents.benchmark.tracks import TRACKS
 from agents.models.checkpoints import LAST
 from agents.storage import require_format
 from agents.sweep import sweep
-from agents.training import folder
+from agents.training import Config, folder
 from agents.training.kept_weights import Fingerprints
 from gin_env.rules import as_rules
 
@@ -23,8 +24,8 @@ class Run:
     seed: int
     settings: dict[str, Any]
     """Its config, without the seed and the hardware."""
-    experiment: dict[str, Any]
-    """What its seeds share. Weights count by their contents, since they may move or be replaced between two runs."""
+    experiment: dict[str, Any] | None
+    """What decides its learning, with fingerprints in place of the paths of weights. Version 0.1.0 stored none."""
     rules: str
     judges: str
     """Whom its curve of wins is against."""
@@ -70,6 +71,8 @@ def _read_run(path: Path) -> Run:
             raise ValueError(f"its {folder.CONFIG} is damaged or missing; resuming the run rebuilds it")
         require_format("run", stored["format"], folder.FORMAT)
         config = stored["config"]
+        with contextlib.suppress(ValueError):  # It may name an encoding that this process lacks.
+            config = Config.from_dict(config).to_dict()  # So that runs of different releases compare.
         settings = {key: value for key, value in config.items() if key not in _NOT_SETTINGS}
         met = [name for name, share in config["opponent"].items() if share and name != "self"]
         judges = config["judges"] or met or ["heuristic"]
@@ -104,9 +107,9 @@ def _final_figures(path: Path, judge: str) -> tuple[dict[str, float], str, str]:
     return {key: float(evaluation[key]) for key in ("win_rate", "points_per_deal") if evaluation}, judge, "best"
 
 
-def _experiment(settings: dict[str, Any], fingerprints: Fingerprints | None) -> dict[str, Any]:
-    if fingerprints is None:  # In version 0.1.0, `checkpoint_every` changed what was learned.
-        return settings
+def _experiment(settings: dict[str, Any], fingerprints: Fingerprints | None) -> dict[str, Any] | None:
+    if fingerprints is None:
+        return None
     experiment = {key: value for key, value in settings.items() if key != "checkpoint_every"}
     pool = settings["opponent"].items()
     experiment["opponent"] = sorted((fingerprints.get(name, name), share) for name, share in pool)

@@ -8,6 +8,7 @@ from paths import FIXTURES
 from PIL import Image
 
 from agents.training import Config
+from agents.training.folder import write_config
 from gin_app.cli import main
 from gin_app.reports.learning_curves import mean_curve
 from gin_app.reports.run_groups import read_groups
@@ -75,8 +76,19 @@ def test_runs_against_different_agents_at_one_path_are_not_averaged():
 def test_what_a_resumed_sweep_may_change_does_not_split_its_seeds():
     for seed, (path, every) in enumerate([("agent", 100), ("moved", 100), ("moved", 200)]):
         changes = {"opponent": {path: 1}, "judges": [path], "warm_start": path, "checkpoint_every": every}
-        with_fingerprints(run_folder(f"runs/{seed}", seed, 0.5, **changes), {path: "a"})
+        write_config(run_folder(f"runs/{seed}", seed, 0.5), Config(seed=seed, **changes), {path: "a"})
     assert [len(group.runs) for group in read_groups([Path("runs")])] == [3]
+
+
+def test_a_seed_that_was_added_to_an_earlier_releases_runs_joins_them():
+    run_folder("runs/earlier", 0, 0.5)
+    write_config(run_folder("runs/added", 1, 0.5), Config.from_dict(STORED["config"]).changed({"seed": 1}), {})
+    assert [len(group.runs) for group in read_groups([Path("runs")])] == [2]
+
+
+def test_a_run_on_an_encoding_that_is_not_registered_is_reported():
+    run_folder("run", 0, 0.5, observation="mine-v1")
+    assert "50.0%" in table("text", "run")
 
 
 def sweep_folder(name, *settings):

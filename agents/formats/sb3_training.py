@@ -82,7 +82,7 @@ def change_to_observations(archive: Archive, encoding: Encoding, vouched: bool) 
     Args:
         archive: The model.
         encoding: The encoding of its environment.
-        vouched: Whether the user has named the encoding, and so answers for an observation space that was replaced.
+        vouched: Whether the user has named the encoding, and so answers for what the zip cannot tell.
     """
     if parts_of(archive).get(SEEN) != encoding.size:
         return f"that do not have the shape of {encoding.name}, as under VecFrameStack"
@@ -90,8 +90,10 @@ def change_to_observations(archive: Archive, encoding: Encoding, vouched: bool) 
     impossible = last is not None and (hides_cards(encoding, last) or not could_show(encoding, last))
     # A zip does not say whether VecNormalize changed the observations, or only the rewards.
     normalised = archive.settings.get("_last_original_obs") is not None
-    if normalised and (impossible or last is None or not encoding.space().is_bounded()):
+    if normalised and (impossible or not encoding.space().is_bounded()):
         return "that VecNormalize had changed"
+    if normalised and last is None and not vouched:  # `load(path, env)` drops them, and DQN always looks normalised.
+        return "that VecNormalize may have changed; if it did not, name their encoding with --observation"
     if impossible:
         return "that a wrapper had changed"
     if not (vouched or _name_in_space(archive) or _has_bounds_of(archive, encoding)):

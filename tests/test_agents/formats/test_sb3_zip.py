@@ -172,6 +172,16 @@ def test_only_normalised_observations_are_refused(observation):
     assert "VecNormalize had changed" in refusal()
 
 
+@pytest.mark.filterwarnings("ignore:an illegal action")
+def test_a_zip_that_cannot_tell_whether_it_was_normalised_plays_once_its_encoding_is_named():
+    DQN("MlpPolicy", GinVecEnv(8, 0), buffer_size=64, seed=0).learn(16).save("first.zip")
+    DQN.load("first.zip", env=GinVecEnv(8)).save("model.zip")
+    assert "VecNormalize may have changed" in refusal()
+    seen, masks = shown("planes")
+    first, again = agents.load("first.zip"), agents.load("model.zip", observation="planes")
+    assert np.array_equal(first.act_batch(seen, masks), again.act_batch(seen, masks))
+
+
 def transformed(change):
     env = gym.make("gin_env:GinRummy-v0")
     return gym.wrappers.TransformObservation(env, change, env.observation_space)

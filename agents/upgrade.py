@@ -11,7 +11,11 @@ STORED_NAMES = {
     "agents.guided": {"Guided": "agents.players.guided:Guided"},
     "agents.learned": {"Learned": "agents.players.learned:Learned"},
     "agents.models.compiled_cards": {"CompiledCards": "agents.models._kernels.cards:CompiledCards"},
-    "agents.networks": {name: f"agents.models.card_net:{name}" for name in ("CardNet", "_Attention")},
+    "agents.networks": {
+        "CardNet": "agents.models.card_net:CardNet",
+        "_Attention": "agents.models.card_net:_Attention",
+        "MlpNet": "agents.models.networks:MlpNet",
+    },
     "agents.players.sampling": dict.fromkeys(
         ("Sampling", "SamplingWithMemory", "_SamplingInMatch"), "gin_env.seats.sampling:Sampling"
     ),

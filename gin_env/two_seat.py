@@ -41,8 +41,8 @@ class Step(NamedTuple):
     terminated: Array
     points: Array
     illegal_action: Array
-    deal_ended: Array
-    showdowns: Array | None
+    deal_ended: Array = None  # type: ignore[assignment]  # A step that version 0.1.0 pickled lacks these two.
+    showdowns: Array | None = None
 
 
 class TwoSeatEnv(Environment):

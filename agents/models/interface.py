@@ -64,6 +64,12 @@ class Network(nn.Module):
         super().__init__()
         self.encoding = visible_encoding(encoding) if isinstance(encoding, str) else encoding
 
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        """Nothing would call the method of version 0.1.0, so its stored weights would play other moves."""
+        super().__init_subclass__(**keywords)
+        if "judge" in vars(cls) and "forward_pass" not in vars(cls):
+            raise TypeError(f"{cls.__name__} writes judge, which is now forward_pass; rename it")
+
     def logits(self, observations: Tensor) -> Tensor:
         """A score for each of the 108 actions, legal or not."""
         raise NotImplementedError

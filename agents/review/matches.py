@@ -54,8 +54,8 @@ class ReviewedMove(NamedTuple):
     cost: float
     mistake: bool
     value: float
-    match_cost: float | None
-    harmful: bool
+    match_cost: float | None = None  # A review that version 0.1.0 pickled lacks these two.
+    harmful: bool | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,7 +75,7 @@ class MatchReview:
     def costliest(self, seat: int, count: int = 3) -> list[ReviewedMove]:
         """At most `count` of a seat's harmful moves, the one that cost the most points first."""
         seat = whole_number("seat", seat, 0, 1)
-        harmful = (move for move in self.moves if move.seat == seat and move.harmful)
+        harmful = (move for move in self.moves if move.seat == seat and move.cost and move.harmful is not False)
         return heapq.nlargest(count, harmful, key=lambda move: move.cost)
 
     def view(self, move: ReviewedMove) -> View:

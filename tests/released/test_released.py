@@ -84,3 +84,15 @@ def test_a_pickle_opens_and_goes_on_as_it_did(release, name):
     again = pickle.loads(pickle.dumps(thing))
     assert now.go_on(thing) == as_it_did(release, name)
     assert now.go_on(again) == as_it_did(release, name)
+
+
+def test_a_pickled_player_from_a_stock_zip_keeps_its_moves():
+    player, moves = opened("release_1", "stock_player_and_its_moves")
+    assert now.moves(player, every=5) == moves
+
+
+def test_a_step_and_a_review_that_were_pickled_with_fewer_fields_open():
+    step, review = opened("release_2", "step_and_review")
+    assert (step.observation.shape, step.deal_ended) == ((2, 539), None)
+    assert len(review.moves) == sum(len(deal.moves) for deal in review.record.deals)
+    assert review.costliest(0)[0].cost == max(move.cost for move in review.moves if move.seat == 0)

@@ -7,6 +7,7 @@ from game_support import some_views
 from own_nets import Linear, Misshapen
 
 import gin_env
+from agents.models.interface import Network
 from agents.models.networks import build_network, cards_network
 from agents.nn import card_grid
 from gin_env.cards import parse_cards
@@ -118,3 +119,8 @@ def test_plain_melds_give_a_card_to_one_meld_only(hand, melded):
     for plane, cards in zip(planes, (hand, melded), strict=True):
         plane[parse_cards(cards)] = 1
     assert torch.equal(card_grid.plain_melds(planes[:1]), planes[1:])
+
+
+def test_a_subclass_whose_method_would_never_be_called_is_refused():
+    with pytest.raises(TypeError, match="Earlier writes judge, which is now forward_pass"):
+        type("Earlier", (Network,), {"judge": lambda self, observations, masks: None})

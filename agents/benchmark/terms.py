@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agents.benchmark.tracks import OBSERVATIONS, OVERSHOOT, SEEDS, Track
+from agents.models.own_classes import network_class
 from agents.training.config import KEYS, Config
 from agents.training.config_file import config_of
 from agents.training.layers import Inherited, Merged
@@ -38,6 +39,7 @@ def configs_for(track: Track, layers: Sequence[Mapping[str, Any]]) -> list[Confi
         or observation_breach(config.observation)
         or training_breach(track, config)
         or _planned_budget_breach(track, config)
+        or _memory_breach(track, config)
     ):
         raise ValueError(f"the track {track.name} {breach}")
     return [config_of(defaults, *layers, {"seed": seed}) for seed in SEEDS]
@@ -68,6 +70,12 @@ def budget_breach(track: Track, steps: int) -> str | None:
     """Checks the steps that a run has taken."""
     if steps > track.steps * (1 + OVERSHOOT):
         return f"has a budget of {track.steps:,} steps, and a run took {steps:,}"
+    return None
+
+
+def _memory_breach(track: Track, config: Config) -> str | None:
+    if track.measure == "exploitability" and config.network and hasattr(network_class(config.network), "initial_state"):
+        return f"is scored exactly, which needs a network without memory, and {config.network} is recurrent"
     return None
 
 

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 FORMAT = 2
 MAX_BYTES = 1 << 30
+MAX_HEADER_BYTES = 100_000_000
+"""The format's own limit, for the settings and the names and shapes of the tensors."""
 BEST, LAST = "best.safetensors", "last.safetensors"
 _HEADER = "gin-env"
 ACTOR, SAMPLE = "actor.", "sample."

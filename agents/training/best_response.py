@@ -156,10 +156,10 @@ def _config(first: Config, given: Settings, network: NetworkClasses, out: Path) 
     changes = given | {"opponent": _TARGET, "judges": [], "warm_start": str(out / START)}
     if first.own_algorithm and "algorithm" not in given:
         raise ValueError(f"{out} trains with {first.algorithm}; if you trust it, name it with --set algorithm=...")
-    if first.network:
+    if first.network and "policy" not in given:
         if not network:
             raise ValueError(f"{out} trains the network {first.network}; if you trust it, name it with --network")
-        changes.setdefault("policy", classes_for(first.network, network, checked=True)[0])
+        changes["policy"] = classes_for(first.network, network, checked=True)[0]
     return first.changed(changes)
 
 

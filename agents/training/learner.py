@@ -1,6 +1,7 @@
 """The network, environments, league and algorithm that a config describes, as a run drives them."""
 
 import contextlib
+import json
 import math
 import numbers
 from collections.abc import Iterator, Mapping
@@ -10,7 +11,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from agents import upgrade
-from agents.models.checkpoints import MAX_BYTES, Checkpoint, prefixed, read_checkpoint
+from agents.models.checkpoints import ACTOR, MAX_BYTES, MAX_HEADER_BYTES, Checkpoint, prefixed, read_checkpoint
 from agents.models.interface import Network, OwnNet
 from agents.models.networks import CardNet, MlpNet, build_network
 from agents.models.stored import StoredActor
@@ -38,6 +39,8 @@ RUN_COLUMNS = (
 )
 """The metrics that the run itself writes."""
 _STATE_FORMAT = 2
+_HEADER_BYTES_A_TENSOR = 100
+"""Beside its name, and at most."""
 
 
 class Snapshot(NamedTuple):
@@ -171,9 +174,20 @@ class Learner:
         }
         outline |= {name: state.flatten(part, name, tensors) for name, part in parts.items()}
         weights = {name: each.clone() for name, each in self.network.state_dict().items()}
-        if sum(each.nbytes for each in (*weights.values(), *tensors.values())) > 0.99 * MAX_BYTES:
-            raise ValueError(f"{unsaveable}: a checkpoint holds at most {MAX_BYTES >> 20:,} MB")
+        if excess := _excess(outline, tensors | prefixed(ACTOR, weights)):
+            raise ValueError(f"{unsaveable}: {excess}")
         return Snapshot(self.steps, weights, {"state_format": _STATE_FORMAT, "state": outline}, tensors)
+
+
+def _excess(outline: dict[str, Any], tensors: Mapping[str, Tensor]) -> str | None:
+    """Why a checkpoint could not hold these, with room to spare for its settings and metrics."""
+    header = len(json.dumps(json.dumps(outline)))  # The header holds the outline's JSON as a string.
+    header += sum(len(name) + _HEADER_BYTES_A_TENSOR for name in tensors)
+    if header > 0.9 * MAX_HEADER_BYTES:
+        return "it has too many separate arrays and plain values; stack them into a few large arrays"
+    if header + sum(each.nbytes for each in tensors.values()) > 0.99 * MAX_BYTES:
+        return f"a checkpoint holds at most {MAX_BYTES >> 20:,} MB"
+    return None
 
 
 def _read_state(saved: Checkpoint) -> dict[str, Any]:
@@ -202,6 +216,8 @@ def make_network(config: Config) -> Network:
         network.kernel_threads = config.threads
     if config.patient_steps and not network.heads:
         raise ValueError(f"patient_steps has no effect, as {config.policy} has no CardHead; leave it out")
+    if config.exploitability and hasattr(network, "initial_state"):
+        raise ValueError(f"exploitability needs a network without memory, and {config.policy} is recurrent")
     return network.to(device)
 
 

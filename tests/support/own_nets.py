@@ -39,3 +39,11 @@ class Misshapen(Linear):
 class NotANumber(Linear):
     def forward(self, observations):
         return super().forward(observations) * torch.nan
+
+
+class Recurrent(Linear):
+    def initial_state(self, n):
+        return torch.zeros(n, 1)
+
+    def forward(self, observations, state):
+        return super().forward(observations), state + 1

@@ -68,6 +68,7 @@ def test_what_a_config_leaves_out_is_the_tracks(track):
         ("tiny", "minutes = 1", "minutes cannot be set"),
         ("tiny", "tables = 30_000\nrollout = 30", "updates of 900,000 steps pass"),
         ("tiny", "Seed = 4", "seed cannot be set"),
+        ("tiny", 'policy = "own_nets:Recurrent"', "needs a network without memory"),
         ("tinny", "", "did you mean 'tiny'"),
     ],
 )

@@ -82,7 +82,8 @@ def take_weights(checkpoint: Checkpoint, config: Config, actor: Network, critic:
     _require_fit(checkpoint.path, settings, actor.settings | {"critic_widths": config.critic_widths})
     copy_into(theirs.state_dict(), actor.state_dict())
     if critic and _same_privileged(checkpoint, config):
-        copy_into(checkpoint.under("critic."), critic)
+        stored = checkpoint.under("critic.")  # A user's algorithm may have kept weights of its own among them.
+        copy_into({name: weights for name, weights in stored.items() if name in critic}, critic)
 
 
 def _same_privileged(checkpoint: Checkpoint, config: Config) -> bool:

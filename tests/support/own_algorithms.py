@@ -65,6 +65,8 @@ class Faulty(Reinforce):
 
     def state_dict(self):
         unsaveable = self.fault == "state" and self.updates >= 3
+        if self.fault == "many values" and self.updates >= 3:
+            return super().state_dict() | {"notes": ["x" * 1000] * 100_000}
         return super().state_dict() | ({"parts": [0, self.optimizer]} if unsaveable else {})
 
 
@@ -90,3 +92,20 @@ class WithHead(PPO):
     def load_state_dict(self, state):
         super().load_state_dict(state)
         self.head.load_state_dict(state["head"])
+
+
+class WithUnsavedHead(WithHead):
+    """It leaves its weights to the trainer."""
+
+    state_dict, load_state_dict = PPO.state_dict, PPO.load_state_dict
+
+
+class WithHeadInPolicy(WithHead):
+    def __init__(self, envs, network, **options):
+        super().__init__(envs, network, **options)
+        self.policy.extra = self.head
+
+
+class WithoutReturn(PPO):
+    def shape_rewards(self, observations, actions, rewards):
+        rewards += 1

@@ -8,6 +8,7 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvStepReturn
 
+from gin_env.checks import brief
 from gin_env.compiled.jit import Array
 from gin_env.moves import ACTIONS
 
@@ -45,6 +46,13 @@ class Adapter(VecEnv):
     def play(self, actions: Array) -> tuple[Array, Array, Array]:
         """The rewards as paid and as shaped, and which episodes have ended and started again."""
         raise NotImplementedError
+
+    def shaped(self, actions: Array, rewards: Array) -> Array:
+        """The rewards to learn from, for these actions at the present observations."""
+        answer = self.shaping(seen_in(self.observations), actions, rewards.copy())
+        if np.shape(answer) != rewards.shape:
+            raise ValueError(f"shape_rewards must return one reward for each table, not {brief(answer)}")
+        return answer
 
     def seed(self, seed: int | None = None) -> list[int | None]:
         self._next_seed = seed
@@ -110,7 +118,7 @@ class OneSeat(Adapter):
 
     def play(self, actions: Array) -> tuple[Array, Array, Array]:
         observations, rewards, terminated, truncated, info = self.public.step(actions)
-        shaped = self.shaping(seen_in(self.observations), actions, rewards.copy())
+        shaped = self.shaped(actions, rewards)
         self._show(observations, info)
         return rewards, shaped, terminated | truncated
 

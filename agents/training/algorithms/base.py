@@ -14,6 +14,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 from torch import nn
 
+from agents.models.checkpoints import MAX_BYTES
 from agents.models.running import denormals_flushed
 from agents.training.devices import has_bfloat16
 from agents.training.soap import Soap
@@ -26,6 +27,8 @@ OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "soap": Soap,
     "adam": functools.partial(torch.optim.Adam, eps=1e-6, fused=True),
 }
+MAX_SAVED_REPLAY_BYTES = MAX_BYTES * 3 // 4
+"""A larger buffer of steps that have yet to be learned from is left out of checkpoints, and is lost on resuming."""
 
 
 class SB3Algorithm:
@@ -35,7 +38,7 @@ class SB3Algorithm:
         network: The module that is trained.
         model: Stable-Baselines3's.
         policy: The network and its critic.
-        optimizer: Give it any weights of your own with `add_param_group`.
+        optimizer: Give it any weights of your own with `add_param_group`, and checkpoints will keep them.
     """
 
     def __init__(
@@ -97,10 +100,11 @@ class SB3Algorithm:
         return {name: weights for name, weights in self.policy.named_parameters() if weights not in acting}
 
     def state_dict(self) -> dict[str, Any]:
-        """The critic, the optimiser and the returns so far."""
+        """The critic, the optimiser with any weights that were added to it, and the returns so far."""
         moments, env = self.optimizer.state_dict()["state"], self.model.env
         return {
             "critic": self.critic(),
+            "added": self._added(),
             "optimizer": {name: moments[place] for place, name in self._names().items() if place in moments},
             "returns": {"returns": env.returns, "recent_returns": env.recent_returns},
         }
@@ -109,6 +113,8 @@ class SB3Algorithm:
         """Go on from what `state_dict` gave."""
         for name, weights in self.critic().items():
             weights.detach().copy_(state["critic"][name])
+        for weights, saved in zip(self._added(), state.get("added", ()), strict=False):
+            weights.detach().copy_(saved)
         stored = state["optimizer"]
         moments = {place: stored[name] for place, name in self._names().items() if name in stored}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
@@ -117,11 +123,17 @@ class SB3Algorithm:
     def forget_experience(self) -> None:
         """Called after the last update, so that a finished run's checkpoint is small."""
 
+    def _trained(self) -> list[nn.Parameter]:
+        return [weights for group in self.optimizer.param_groups for weights in group["params"]]
+
+    def _added(self) -> list[nn.Parameter]:
+        of_policy = set(self.policy.parameters())
+        return [weights for weights in self._trained() if weights not in of_policy]
+
     def _names(self) -> dict[int, str]:
         """The optimiser numbers its weights, and a checkpoint names them."""
         names = {weights: name for name, weights in self.policy.named_parameters()}
-        every = [weights for group in self.optimizer.param_groups for weights in group["params"]]
-        return {place: names.get(weights, str(place)) for place, weights in enumerate(every)}
+        return {place: names.get(weights, str(place)) for place, weights in enumerate(self._trained())}
 
 
 def require_memory(observations: int, space: spaces.Space[Any]) -> None:

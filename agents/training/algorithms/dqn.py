@@ -19,10 +19,9 @@ from stable_baselines3.common.utils import obs_as_tensor
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import Tensor, nn
 
-from agents.models.checkpoints import MAX_BYTES
 from agents.models.interface import ILLEGAL
 from agents.training.algorithms.adapter import OneSeat
-from agents.training.algorithms.base import SB3Algorithm, require_memory
+from agents.training.algorithms.base import MAX_SAVED_REPLAY_BYTES, SB3Algorithm, require_memory
 from agents.training.policy import CardPolicy
 from agents.training.sb3_private import DQNHooks
 from gin_env.compiled.jit import Array
@@ -30,8 +29,6 @@ from gin_env.compiled.jit import Array
 if TYPE_CHECKING:
     from agents.training.config import Config
 
-MAX_SAVED_REPLAY_BYTES = MAX_BYTES * 3 // 4
-"""A larger replay buffer is left out of checkpoints, and is empty after resuming."""
 _OUTCOMES = ("actions", "rewards", "dones")
 _REWARD_PER_LOGIT = 0.05
 
@@ -131,6 +128,9 @@ class DQN(SB3Algorithm):
 
     def learn(self, progress: float) -> dict[str, float]:
         """Play a rollout, and learn from the replay buffer."""
+        # Stable-Baselines3 renews the target's weights, but of its buffers only those of batch normalisation.
+        for target, own in zip(self.model.q_net_target.buffers(), self.model.q_net.buffers(), strict=True):
+            target.copy_(own)
         self.model.learn(1, self._callback, log_interval=None, reset_num_timesteps=False)
         return {"steps": self._steps, "value_loss": self.model.logger.name_to_value["train/loss"]}
 

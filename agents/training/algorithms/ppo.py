@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from agents.models.networks import CardNet, MlpNet
 from agents.models.running import torch_threads
 from agents.training.algorithms.adapter import OneSeat, seen_in
-from agents.training.algorithms.base import SB3Algorithm, require_memory
+from agents.training.algorithms.base import MAX_SAVED_REPLAY_BYTES, SB3Algorithm, require_memory
 from agents.training.algorithms.buffer import LeanBuffer
 from agents.training.algorithms.self_play import BothSeats, SeatBuffer
 from agents.training.policy import CardPolicy
@@ -199,10 +199,12 @@ class PPO(SB3Algorithm):
             model.collect_rollouts(self.model.env, self._callback, model.rollout_buffer, model.n_steps)
 
     def state_dict(self) -> dict[str, Any]:
-        """With `overlap`, this includes the rollout that has yet to be learned from."""
+        """With `overlap`, this includes the rollout that has yet to be learned from, if that fits."""
         if self._ahead is None or not self._ahead.has_played:
             return super().state_dict()
-        return super().state_dict() | {"rollout": self._ahead.model.rollout_buffer.state_dict()}
+        rollout = self._ahead.model.rollout_buffer.state_dict()
+        fits = sum(rows.nbytes for rows in rollout["columns"].values()) <= MAX_SAVED_REPLAY_BYTES
+        return super().state_dict() | ({"rollout": rollout} if fits else {})
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Go on from what `state_dict` gave."""
@@ -210,6 +212,11 @@ class PPO(SB3Algorithm):
         if self._ahead is not None and "rollout" in state:
             self._ahead.model.rollout_buffer.load_state_dict(state["rollout"])
             self._ahead.has_played = True
+
+    def forget_experience(self) -> None:
+        """With `overlap`, drop the rollout that was played ahead."""
+        if self._ahead is not None:
+            self._ahead.has_played = False
 
 
 class _PlayingAhead:

@@ -37,7 +37,7 @@ class BothSeats(Adapter):
         self.moved = self.to_move
         step = self.public.step(actions)
         own = step.rewards[np.arange(self.num_envs), self.moved]
-        self.bonus = self.shaping(seen_in(self.observations), actions, own.copy()) - own
+        self.bonus = self.shaped(actions, own) - own
         self._show(step)
         return step.rewards[:, 0], step.rewards[:, 0], step.terminated
 

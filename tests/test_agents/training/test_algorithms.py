@@ -78,6 +78,16 @@ def test_the_default_replay_buffer_fits_in_a_checkpoint(observation):
     assert sum(part.nbytes for part in parts) < dqn.MAX_SAVED_REPLAY_BYTES
 
 
+def test_the_target_network_takes_every_buffer():
+    learner = Learner(tiny(algorithm="dqn", replay_size=256, policy="saved_nets:Keeper"))
+    model = learner.algorithm.model
+    learner.update(0)
+    before = [each.clone() for each in model.q_net.buffers()]
+    learner.update(0)
+    assert before[-1] > 0  # Its count of batches, which Stable-Baselines3 does not copy.
+    assert all(map(torch.equal, model.q_net_target.buffers(), before))
+
+
 def test_a_finished_run_keeps_no_replay_buffer(tmp_path):
     def replay_bytes():
         arrays = read_checkpoint(tmp_path / "last.safetensors").arrays

@@ -64,6 +64,14 @@ def test_playing_and_learning_run_at_once():
     assert sorted(arrivals) == [0, 1]
 
 
+def test_a_rollout_that_is_too_large_to_save_is_left_out(monkeypatch):
+    made = learner()
+    made.update(0)
+    assert "rollout" in made.algorithm.state_dict()
+    monkeypatch.setattr("agents.training.algorithms.ppo.MAX_SAVED_REPLAY_BYTES", 1000)
+    assert "rollout" not in made.algorithm.state_dict()
+
+
 def test_an_error_at_the_tables_reaches_the_caller():
     made = learner()
     made.envs.step = lambda _: 1 / 0

@@ -14,7 +14,7 @@ from training_support import LEAGUE, STAGE, no_pictures, tiny  # noqa: F401
 
 import agents
 import gin_env
-from agents.models.checkpoints import LAST, read_checkpoint
+from agents.models.checkpoints import BEST, LAST, read_checkpoint
 from agents.training import Config, state, train
 from agents.training.config_file import config_of
 from agents.training.learner import Learner
@@ -28,8 +28,9 @@ REINFORCE, WITH_HEAD = "own_algorithms:Reinforce", "own_algorithms:WithHead"
         {"algorithm": REINFORCE, **LEAGUE},
         {"algorithm": REINFORCE, "opponent": "self", "policy": "own_nets:Linear"},
         {"algorithm": WITH_HEAD},
+        {"algorithm": "own_algorithms:WithUnsavedHead"},
     ],
-    ids=["league", "both seats", "a subclass of PPO"],
+    ids=["league", "both seats", "a subclass of PPO", "weights that only the optimiser holds"],
 )
 @pytest.mark.slow
 def test_it_resumes_exactly_and_its_metrics_are_kept(tmp_path, changes):
@@ -97,6 +98,7 @@ def test_a_shaped_reward_goes_to_the_mover_and_stays_out_of_the_metrics(opponent
         ("text", "returned loss = 'high'"),
         ("our name", "may not call a metric 'win_rate'"),
         ("state", "cannot be saved: state_dict.parts.1 is a Adam"),
+        ("many values", "cannot be saved: it has too many separate arrays and plain values"),
     ],
 )
 def test_a_fault_is_named_and_the_earlier_checkpoint_stays_good(tmp_path, fault, cause):
@@ -104,6 +106,24 @@ def test_a_fault_is_named_and_the_earlier_checkpoint_stays_good(tmp_path, fault,
         train(tiny(algorithm="own_algorithms:Faulty", algorithm_options={"fault": fault}), tmp_path, quiet=True)
     assert read_checkpoint(tmp_path / LAST).about["steps"] == STAGE
     assert agents.evaluate(tmp_path / LAST, "random", matches=2)["matches"] == 2
+
+
+def test_a_run_with_weights_of_its_own_beside_the_critic_is_a_warm_start(tmp_path):
+    train(tiny(algorithm="own_algorithms:WithHeadInPolicy", steps=1), tmp_path, quiet=True)
+    stored, critic = read_checkpoint(tmp_path / BEST).under("critic."), Learner(tiny(warm_start=tmp_path)).critic()
+    assert stored.keys() - critic.keys() == {"extra.weight", "extra.bias"}
+    assert all(weights.equal(stored[name]) for name, weights in critic.items())
+
+
+@pytest.mark.parametrize("opponent", ["heuristic", "self"])
+def test_shaping_that_returns_no_rewards_is_named(opponent):
+    with pytest.raises(ValueError, match="shape_rewards must return one reward for each table, not None"):
+        Learner(tiny(algorithm="own_algorithms:WithoutReturn", opponent=opponent)).update(0)
+
+
+def test_exact_exploitability_of_a_recurrent_network_is_refused_before_any_training():
+    with pytest.raises(ValueError, match="own_nets:Recurrent is recurrent"):
+        Learner(tiny(algorithm=REINFORCE, policy="own_nets:Recurrent", rules="tiny", exploitability=True))
 
 
 def test_nested_state_comes_back_as_it_was():

@@ -66,6 +66,13 @@ def card_policy_keywords(knock_exploration: float | None, others: Mapping[str, A
     return knock_exploration or 0.0, {key: value for key, value in others.items() if key not in _ONCE_IGNORED}
 
 
+def refuse_renamed(kind: type, **renamed: str) -> None:
+    """Nothing would call a subclass's method of version 0.1.0, so its stored weights would play other moves."""
+    for old, new in renamed.items():
+        if hasattr(kind, old):
+            raise TypeError(f"{kind.__name__} writes {old}, which is now {new}; rename it")
+
+
 def cards_network(state: dict[str, Any]) -> dict[str, Any]:
     """The attributes of a pickled `cards` network, whose head was once a plain linear layer."""
     import torch

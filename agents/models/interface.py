@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
+from agents import upgrade
 from agents.models.own_classes import class_name as class_name
 from agents.nn import CardHead
 from agents.nn.choices import ILLEGAL as ILLEGAL
@@ -65,10 +66,8 @@ class Network(nn.Module):
         self.encoding = visible_encoding(encoding) if isinstance(encoding, str) else encoding
 
     def __init_subclass__(cls, **keywords: Any) -> None:
-        """Nothing would call the method of version 0.1.0, so its stored weights would play other moves."""
         super().__init_subclass__(**keywords)
-        if "judge" in vars(cls) and "forward_pass" not in vars(cls):
-            raise TypeError(f"{cls.__name__} writes judge, which is now forward_pass; rename it")
+        upgrade.refuse_renamed(cls, judge="forward_pass")
 
     def logits(self, observations: Tensor) -> Tensor:
         """A score for each of the 108 actions, legal or not."""

@@ -41,7 +41,8 @@ class ReviewedMove(NamedTuple):
         value: The mover's expected net points in this deal, after the move played.
         match_cost: The highest chance of winning the match after any move, less that after this one. It is None
             under house rules for which there are no such chances.
-        harmful: Whether the best move has more points, and would also have won the match more often.
+        harmful: Whether the best move has more points, and would also have won the match more often. In a review that
+            version 0.1.0 pickled, this and `match_cost` are None.
     """
 
     deal: int
@@ -54,7 +55,7 @@ class ReviewedMove(NamedTuple):
     cost: float
     mistake: bool
     value: float
-    match_cost: float | None = None  # A review that version 0.1.0 pickled lacks these two.
+    match_cost: float | None = None
     harmful: bool | None = None
 
 

@@ -137,6 +137,10 @@ class CardPolicy(PolicyHooks):
         if isinstance(network, type | str):
             self.register_state_dict_post_hook(_add_sample)
 
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        upgrade.refuse_renamed(cls, judge="choices_and_values", judge_to_play="checked_choices_and_values")
+
     def _make_actor(self) -> Network:
         given = self._arguments
         encoding, network = visible_encoding(given["observation"]), given["network"]

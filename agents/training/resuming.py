@@ -132,12 +132,15 @@ def mend_records(out: Path) -> None:
     lost_metrics = _lacks_metrics(out)
     if not (lost_config or lost_metrics) or (last := _about(out / LAST)) is None:
         return
-    if lost_config:
-        folder.write_config(out, *folder.read_run(out))
-        warnings.warn(f"{out / folder.CONFIG} was lost, and is rebuilt from {LAST}", stacklevel=3)
-    if lost_metrics and last.get("metrics"):
-        _set_aside(out / folder.METRICS, "rebuilding it from the last checkpoint")
-        write_csv(out, last["metrics"])
+    try:
+        if lost_config:
+            folder.write_config(out, *folder.read_run(out))
+            warnings.warn(f"{out / folder.CONFIG} was lost, and is rebuilt from {LAST}", stacklevel=3)
+        if lost_metrics and last.get("metrics"):
+            _set_aside(out / folder.METRICS, "rebuilding it from the last checkpoint")
+            write_csv(out, last["metrics"])
+    except OSError as error:  # The figures of a folder that is read-only are still good.
+        warnings.warn(f"cannot mend {out}: {error}", stacklevel=3)
 
 
 def _lacks_metrics(out: Path) -> bool:

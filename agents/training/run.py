@@ -224,7 +224,7 @@ def train(
     Args:
         config: The run's settings, from `Config(...)` or `load_config`.
         out: The run folder. Unless `resume` is true, it must be new or empty.
-        resume: Go on with the run in `out`, if there is one. A finished run only returns its figures.
+        resume: Go on with the run in `out`, if there is one. A finished run is not trained or evaluated again.
         quiet: Show no progress bar.
         on_checkpoint: Called with the run folder after each checkpoint.
         on_metrics: Called with each new row of `metrics.csv`, as a dict of numbers, once the row is saved.

@@ -32,6 +32,8 @@ def group_names(groups: Sequence[Runs]) -> list[str]:
     uses: collections.Counter[str] = collections.Counter()
     for group, place in zip(groups, places, strict=True):
         name = titles[str(place.path)]
+        if name == "*":
+            name = f"{place.path.parent.name}/*"
         if settings := _telling_settings(group[0], [each[0] for each in place.groups]):
             name += ": " + ", ".join(f"{key} = {_setting_text(group[0], key)}" for key in settings)
         uses[name] += 1
@@ -40,6 +42,7 @@ def group_names(groups: Sequence[Runs]) -> list[str]:
 
 
 def _place(group: Runs, groups: Sequence[Runs]) -> _Place:
+    """A lone run's own folder; a sweep's folder, or one that only this group is in; or else a pattern."""
     parent = group[0].path.parent
     if len(group) == 1 and not has_plan(parent):
         return _Place(group[0].path, [group])

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -46,11 +47,16 @@ def read_runs(folders: Sequence[Path]) -> list[Run]:
 
 def has_plan(path: Path) -> bool:
     """Whether this is the folder of a sweep or of a benchmark."""
-    return any((path / plan).is_file() for plan in (sweep.PLAN, benchmark.PLAN))
+    return _has(path, sweep.PLAN) or _has(path, benchmark.PLAN)
 
 
 def _is_run(path: Path) -> bool:
-    return any((path / name).is_file() for name in (folder.CONFIG, LAST))
+    """One that has lost its config counts too, so that it is named and not left out."""
+    return _has(path, folder.CONFIG) or (_has(path, LAST) and _has(path, folder.METRICS))
+
+
+def _has(path: Path, name: str) -> bool:
+    return os.path.isfile(path / name)  # noqa: PTH113  (it copes with a folder that may not be read)
 
 
 def _run_folders(path: Path) -> list[Path]:

@@ -22,7 +22,7 @@ OUR_PACKAGES = ("gin_env", "agents")
 def is_ours(function: Callable[..., Any]) -> bool:
     """A user may have a package named `agents` too, so the name alone does not tell."""
     top = str(function.__module__).partition(".")[0]
-    return top in OUR_PACKAGES and str(_ROOT / top) in getattr(sys.modules.get(top), "__path__", ())
+    return top in OUR_PACKAGES and _ROOT / top in map(Path, getattr(sys.modules.get(top), "__path__", ()))
 
 
 @functools.cache

@@ -1,7 +1,9 @@
 """Users' own encodings: registering one, checking what it writes, and carrying it to another process."""
 
+import itertools
 import math
 import numbers
+import operator
 import pickle
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -75,9 +77,9 @@ class OwnEncoding(Encoding):
 
 
 def _are_unlike_grids(shape: tuple[int, ...], other: tuple[int, ...]) -> bool:
-    """Whether values of one shape would land in the wrong rows of the other. A flat list fits any shape."""
-    first, second = ([length for length in each if length > 1] for each in (shape, other))
-    return len(first) > 1 and len(second) > 1 and first != second
+    """Whether neither shape comes from merging neighbouring axes of the other, as (52,) does from (4, 13)."""
+    first, second = ({1, *itertools.accumulate(each, operator.mul)} for each in (shape, other))
+    return not (first <= second or second <= first)
 
 
 def _restore(name: str, fields: tuple[Field, ...], pickled: bytes, data: Array | None) -> Encoding:

@@ -129,8 +129,10 @@ class DQN(SB3Algorithm):
     def learn(self, progress: float) -> dict[str, float]:
         """Play a rollout, and learn from the replay buffer."""
         # Stable-Baselines3 renews the target's weights, but of its buffers only those of batch normalisation.
-        for target, own in zip(self.model.q_net_target.buffers(), self.model.q_net.buffers(), strict=True):
-            target.copy_(own)
+        own = self.model.q_net.state_dict()
+        for name, target in self.model.q_net_target.named_buffers():
+            if name in own:  # The others are constants.
+                target.copy_(own[name])
         self.model.learn(1, self._callback, log_interval=None, reset_num_timesteps=False)
         return {"steps": self._steps, "value_loss": self.model.logger.name_to_value["train/loss"]}
 
@@ -157,8 +159,9 @@ class DQN(SB3Algorithm):
         buffer = self.model.replay_buffer
         buffer.pos, buffer.full = replay["pos"], replay["full"]
         for name in _OUTCOMES:
-            getattr(buffer, name)[: buffer.size()] = replay[name]
-        for name, rows in replay["observations"].items():
+            getattr(buffer, name)[: buffer.size()] = replay[name][: buffer.size()]
+        for name, saved in replay["observations"].items():
+            rows = saved[: buffer.size()]
             buffer.observations[name][: buffer.size()] = rows
             buffer.next_observations[name][: buffer.size()] = np.roll(rows, -1, axis=0)
             buffer.next_observations[name][buffer.pos - 1] = self.model.env.observations[name]

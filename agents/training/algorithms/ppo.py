@@ -204,12 +204,16 @@ class PPO(SB3Algorithm):
             return super().state_dict()
         rollout = self._ahead.model.rollout_buffer.state_dict()
         fits = sum(rows.nbytes for rows in rollout["columns"].values()) <= MAX_SAVED_REPLAY_BYTES
-        return super().state_dict() | ({"rollout": rollout} if fits else {})
+        return super().state_dict() | {"rollout": rollout if fits else None}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Go on from what `state_dict` gave."""
         super().load_state_dict(state)
-        if self._ahead is not None and "rollout" in state:
+        if self._ahead is None or "rollout" not in state:
+            return
+        if state["rollout"] is None:
+            warnings.warn("the rollout that was played ahead was too large to save, so another is played", stacklevel=2)
+        else:
             self._ahead.model.rollout_buffer.load_state_dict(state["rollout"])
             self._ahead.has_played = True
 

@@ -10,6 +10,7 @@ import gin_env
 from agents.models.interface import Network
 from agents.models.networks import build_network, cards_network
 from agents.nn import card_grid
+from agents.training.policy import CardPolicy
 from gin_env.cards import parse_cards
 
 
@@ -121,6 +122,7 @@ def test_plain_melds_give_a_card_to_one_meld_only(hand, melded):
     assert torch.equal(card_grid.plain_melds(planes[:1]), planes[1:])
 
 
-def test_a_subclass_whose_method_would_never_be_called_is_refused():
-    with pytest.raises(TypeError, match="Earlier writes judge, which is now forward_pass"):
-        type("Earlier", (Network,), {"judge": lambda self, observations, masks: None})
+@pytest.mark.parametrize(("base", "method"), [(Network, "forward_pass"), (CardPolicy, "choices_and_values")])
+def test_a_subclass_whose_method_would_never_be_called_is_refused(base, method):
+    with pytest.raises(TypeError, match=f"Earlier writes judge, which is now {method}"):
+        type("Earlier", (base,), {"judge": lambda self, observations, masks: None})

@@ -67,9 +67,13 @@ def test_playing_and_learning_run_at_once():
 def test_a_rollout_that_is_too_large_to_save_is_left_out(monkeypatch):
     made = learner()
     made.update(0)
-    assert "rollout" in made.algorithm.state_dict()
+    assert made.algorithm.state_dict()["rollout"]
     monkeypatch.setattr("agents.training.algorithms.ppo.MAX_SAVED_REPLAY_BYTES", 1000)
-    assert "rollout" not in made.algorithm.state_dict()
+    resumed = learner()
+    with pytest.warns(UserWarning, match="too large to save"):
+        resumed.algorithm.load_state_dict(made.algorithm.state_dict())
+    resumed.update(0)
+    assert resumed.steps == made.steps
 
 
 def test_an_error_at_the_tables_reaches_the_caller():

@@ -111,6 +111,9 @@ def test_no_two_rows_have_the_same_name():
     for seed, entropy in itertools.product((0, 1), (0.1, 0.2)):
         run_folder(f"flat/seed{seed}-{entropy}", seed, 0.5, entropy=entropy)
     assert names("flat") == ["seed*: entropy = 0.1", "seed*: entropy = 0.2"]
+    for name, seed in (("a", 0), ("b", 1)):
+        run_folder(f"runs/{name}", seed, 0.5)
+    assert names("runs") == ["runs/*"]
     sweep_folder("twice", {}, {})
     assert names("twice") == ["twice", "twice (2)"]
 
@@ -127,6 +130,7 @@ def test_a_name_leaves_out_the_defaults_that_follow_from_the_algorithm():
 def test_a_sweep_beside_plain_runs_is_included():
     run_folder("runs/plain", 0, 0.5)
     sweep_folder("runs/sweep", {})
+    Path("runs/last.safetensors").touch()  # A copy of some weights is no run.
     assert names("runs") == ["plain", "sweep"]
 
 

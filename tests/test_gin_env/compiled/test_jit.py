@@ -117,6 +117,16 @@ def test_a_users_own_package_named_agents_is_not_taken_for_ours(package):
     assert not list(package.rglob("*.kernel"))
 
 
+def test_our_kernels_are_kept_however_their_folder_is_spelled(package):
+    top = "import sys\nsys.path.insert(0, './library')\nfrom agents.top import top\nprint(top())"
+    library = package.parent / "library"
+    library.mkdir()
+    for name in ("gin_env", "agents"):
+        shutil.move(package.parent / name, library)
+    subprocess.run([sys.executable, "-c", top], cwd=package.parent, env={}, capture_output=True, check=True)
+    assert list(library.glob("agents/__pycache__/*.kernel"))
+
+
 def adding(amount):
     @kernel
     def add(number):

@@ -131,7 +131,9 @@ def test_a_function_may_answer_by_field_and_a_kernel_may_take_data():
     assert gin_env.encode(VIEW, "slow").tolist() == gin_env.encode(VIEW, "fast").tolist() == [0, 62]
 
 
-@pytest.mark.parametrize(("declared", "given"), [((4, 13), (52,)), ((52,), (4, 13)), ((1, 4, 13), (4, 13))])
+@pytest.mark.parametrize(
+    ("declared", "given"), [((4, 13), (52,)), ((52,), (4, 13)), ((1, 4, 13), (4, 13)), ((2, 2, 13), (2, 26))]
+)
 def test_values_in_the_same_order_may_have_another_shape(declared, given):
     register_encoding("mine", [Field("hand", declared)], lambda view: {"hand": np.arange(52).reshape(given)})
     assert gin_env.encode(VIEW, "mine").tolist() == list(range(52))

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from gin_env.files import read_text, write_atomically
+from gin_env.records.format import MAX_LINE
 
-_LARGEST = 16 << 20
+_LARGEST = 2 * MAX_LINE
+"""A saved match holds no more than its record does, and the moves of the deal in progress."""
 
 
 def read_stored(path: Path, name: str, version: int) -> dict[str, Any] | None:

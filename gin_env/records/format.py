@@ -15,8 +15,8 @@ from gin_env.rules import MAX_DEALS, Rules, RulesLike, as_rules
 
 FORMAT = "gin-record"
 VERSION = 1
-MAX_LINE = 16_000_000
-"""Characters in one match's line. It bounds a reader's memory."""
+MAX_LINE = 32_000_000
+"""Characters in one match's line. It bounds a reader's memory, and the longest match that the rules allow fits."""
 MAX_NAME = 1_000
 
 _DEAL_RESULT = ("outcome", "knocker", "points", "deadwood")

@@ -12,7 +12,7 @@ import pytest
 from paths import FIXTURES
 from table_support import played_record
 
-from gin_env import PRESETS, Rules
+from gin_env import PRESETS, Match, Rules
 from gin_env.records import (
     MAX_LINE,
     Record,
@@ -23,8 +23,9 @@ from gin_env.records import (
     record_text,
     to_arrays,
 )
-from gin_env.records.format import to_line
+from gin_env.records.format import MAX_NAME, to_line
 from gin_env.records.narration import score_terms
+from gin_env.rules import MAX_DEALS
 
 FIXTURE = FIXTURES / "record_v1.jsonl"
 
@@ -316,3 +317,15 @@ def test_a_record_of_any_size_reads_back(rules):
     assert ("ran down to 1 card and" in record_text(read)) == (read.rules.wall == 1)
     with pytest.raises(RecordError, match="Kh is not in the" if read.rules.deck_size < 52 else "repeated card"):
         next(read_records(to_line(record).replace('"deck":"', '"deck":"Kh ').encode()))
+
+
+def test_the_longest_match_fits_in_a_line():
+    def length(deals):
+        match = Match(Rules(deals=deals), seed=0)
+        while match.result is None:
+            legal = match.view(match.to_move).legal_moves()
+            match.play("upcard" if "upcard" in legal else legal[0])
+        assert all(len(deal.moves) == 2 * match.rules.max_turns for deal in match.deals)
+        return len(to_line(Record.of(match.rules, ("\N{GRINNING FACE}" * MAX_NAME,) * 2, match.deals)))
+
+    assert length(1) + (length(2) - length(1)) * MAX_DEALS < MAX_LINE

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gin_env.compiled.jit import Array, kernel
+from gin_env.engine.state import MAX_DEALS_TO_TARGET
 from gin_env.rules import Rules
 
 _LONGEST_LEAD = 24
@@ -61,7 +62,7 @@ class Race:
         self._longest = _LONGEST_LEAD if box_bonus else 0
         leads = np.arange(-self._longest, self._longest + 1)
         widest = target + len(shares) // 2
-        endings = self._result(np.arange(-widest, widest + 1)[:, None], leads)
+        endings = self._result(np.arange(-widest, widest + 1)[:, None], leads, game_bonus)
         self._table = np.zeros((target, target, len(leads)), np.float32)
         """By the two scores, and by the first seat's lead in deals won. The middle of that axis is no lead."""
         without_washes = shares / (1 - shares[len(shares) // 2])
@@ -70,15 +71,17 @@ class Race:
         _fill(self._table, without_washes.astype(np.float32), paid, endings.astype(np.float32), sums)
 
     def of(self, scores: Array, deals_won: Array, deals_played: Array) -> Array:
-        """As `Series.of`. The number of deals played makes no difference here."""
+        """As `Series.of`. The number of deals played matters only once it has stopped the match."""
         margins, leads = scores[:, 0] - scores[:, 1], deals_won[:, 0] - deals_won[:, 1]
         own, other = scores.clip(max=self._target - 1).T
         under_way = self._table[own, other, self._longest + leads.clip(-self._longest, self._longest)]
-        return np.where(scores.max(1) >= self._target, self._result(margins, leads), under_way.clip(0, 1))
+        reached = scores.max(1) >= self._target
+        results = self._result(margins, leads, self._game_bonus * reached)
+        return np.where(reached | (deals_played >= MAX_DEALS_TO_TARGET), results, under_way.clip(0, 1))
 
-    def _result(self, margins: Array, leads: Array) -> Array:
+    def _result(self, margins: Array, leads: Array, game_bonus: Array | int) -> Array:
         """1, a half or 0, for matches that end with these leads in points and in deals won."""
-        final_margins = margins + self._game_bonus * np.sign(margins) + self._box_bonus * leads
+        final_margins = margins + game_bonus * np.sign(margins) + self._box_bonus * leads
         return (np.sign(final_margins) + 1) / 2
 
 

@@ -59,3 +59,10 @@ def test_a_matchs_rewards_add_up_to_its_result_though_the_chances_are_renewed(mo
         for row in np.flatnonzero(points.any(1)):  # Each table's first match began at even chances.
             results.setdefault(row, (sums[row] / _SCALE, np.sign(np.subtract(*points[row])) / 2))
     assert np.allclose(*zip(*results.values(), strict=True), atol=1e-5)
+
+
+def test_a_match_that_stops_short_of_its_target_gives_its_result_without_the_game_bonus():
+    chances = match_chances(np.array([0.5, 0, 0.5]), Rules(deals=None, target=50, game_bonus=100, box_bonus=25))
+    scores, deals_won = np.array([[20, 10]] * 2), np.array([[5, 5], [5, 6]])
+    assert chances.of(scores, deals_won, np.array([200, 200])).tolist() == [1, 0]
+    assert 0 < chances.of(scores, deals_won, np.array([199, 199]))[0] < 1

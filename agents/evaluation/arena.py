@@ -30,6 +30,8 @@ BLOCK = 1024
 _FEW_PAIRS, _SMALL_BATCH = 8, 24
 _MOST_DEALS_KEPT = 32_768
 """About how many finished deals wait in memory to be recorded."""
+_MOST_DEALS_COMPILED = 131_072
+"""About how many deals are played in kernels, where no signal can stop them, before Python has a turn."""
 
 
 def blocks(matches: int, size: int | None = None) -> Iterator[range]:
@@ -43,7 +45,7 @@ def searches(player: object) -> bool:
     return hasattr(player, "rollouts")
 
 
-def pairs_at_once(contestants: Iterable[Contestant]) -> int:
+def pairs_at_once(contestants: Iterable[Contestant], rules: Rules) -> int:
     """How many pairs to play together: many for speed, or few so that slow players' results come every few seconds.
 
     It depends on the kinds of player and never on the clock, which would change the order of a player's calls.
@@ -53,16 +55,18 @@ def pairs_at_once(contestants: Iterable[Contestant]) -> int:
         return min(BLOCK, *(whole_number("tables_at_once", each, 1, MAX_MATCHES) for each in asked))
     if any(searches(seat.player) for seat in seats):
         return 1
+    if all(seat.compiled for seat in seats):
+        return min(BLOCK, _pairs_within(_MOST_DEALS_COMPILED, rules))
     if all(seat.compiled or seat.batched for seat in seats):
         return BLOCK
     # A small batch spreads the cost of a call to a network, or of a trip to another process.
     return _SMALL_BATCH if any(seat.batched or isinstance(seat.player, Program) for seat in seats) else _FEW_PAIRS
 
 
-def _pairs_that_fit(rules: Rules) -> int:
-    """How many pairs can keep their deals at once. A seat seldom scores under ten points a deal."""
+def _pairs_within(most_deals: int, rules: Rules) -> int:
+    """How many pairs have about so many deals in all. A seat seldom scores under ten points a deal."""
     deals = rules.deals or min((rules.target or 0) // 10 + 1, MAX_DEALS_TO_TARGET)
-    return max(_MOST_DEALS_KEPT // (2 * deals), 1)
+    return max(most_deals // (2 * deals), 1)
 
 
 def rounds(pairs: range, width: int) -> Iterator[range]:
@@ -80,7 +84,7 @@ def play_rounds(
 ) -> Generator[Round, None, None]:
     """A whole evaluation's matches, in order, a round at a time. Close it to end any programs."""
     if keep_deals:
-        width = min(width, _pairs_that_fit(plan.rules))
+        width = min(width, _pairs_within(_MOST_DEALS_KEPT, plan.rules))
     for pairs in blocks(plan.matches):
         yield from play_pairs(player, opponent, plan, pairs, rounds(pairs, width), keep_deals)
 
@@ -170,5 +174,5 @@ def play_evaluation(
             recorder = Recorder(record, plan.rules, (player.name, opponent.name))
             stack.callback(recorder.close)
             listeners.insert(0, recorder.write)
-        running.add_all(play_rounds(player, opponent, plan, pairs_at_once((player, opponent)), keep_deals))
+        running.add_all(play_rounds(player, opponent, plan, pairs_at_once((player, opponent), plan.rules), keep_deals))
         return figures()

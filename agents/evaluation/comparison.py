@@ -129,7 +129,7 @@ def compare(
     name_apart(given, contestants)
     plan = Plan(chosen, matches, seed, threads, on_illegal)
     *tested, opponent = contestants
-    width = min(pairs_at_once(contestants), LOOK_EVERY if stop_early else plan.matches)
+    width = min(pairs_at_once(contestants, chosen), LOOK_EVERY if stop_early else plan.matches)
     total = PairedTally((Tally(),) * len(tested))
 
     def results() -> dict[str, Any]:

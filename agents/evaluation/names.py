@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 
 from agents.players.loading import Contestant
+from gin_env.records.format import MAX_NAME
 
 
 def name_apart(given: Sequence[object], contestants: Sequence[Contestant], number_repeats: bool = False) -> None:
@@ -24,7 +25,7 @@ def name_apart(given: Sequence[object], contestants: Sequence[Contestant], numbe
             contestant.name = chosen[first]
         else:
             namesakes = {other for other, name in zip(identities, own_names, strict=True) if name == contestant.name}
-            base = identity if len(namesakes) > 1 and isinstance(identity, str) else contestant.name
+            base = identity[: MAX_NAME // 2] if len(namesakes) > 1 and isinstance(identity, str) else contestant.name
             choices = itertools.chain([base], (f"{base} #{number}" for number in itertools.count(2)))
             contestant.name = next(choice for choice in choices if choice not in chosen)
         chosen.append(contestant.name)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from gin_env.game.results import DealResult
 from gin_env.records import RecordWriter
+from gin_env.records.format import checked_names
 from gin_env.rules import Rules
 
 
@@ -14,7 +15,7 @@ class Recorder:
 
     def __init__(self, path: str | os.PathLike[str], rules: Rules, names: tuple[str, str]) -> None:
         self._rules = rules
-        self._names = names
+        self._names = checked_names(names)
         self._writer = RecordWriter(path)
         self._last_moves: list[tuple[str, ...]] = []
         self._repeats = 0

@@ -89,7 +89,7 @@ class Bot:
     def serve(self, messages: IO[str], answers: IO[str]) -> None:
         """Answer until the messages end."""
         for number, line in enumerate(iter(lambda: messages.readline(MAX_MESSAGE), ""), 1):
-            if len(line) == MAX_MESSAGE:
+            if len(line) == MAX_MESSAGE and not line.endswith("\n"):
                 raise ValueError(f"line {number} has more than {MAX_MESSAGE:,} characters")
             try:
                 answer = None if line.isspace() else self.answer(line)

@@ -88,7 +88,7 @@ def play_block(player: bytes, opponent: bytes, plan: Plan, pairs: range) -> tupl
     printed = _Printed()
     with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
         one, other = _Sent(player), _Sent(opponent)
-        work = play_pairs(one, other, plan, pairs, rounds(pairs, pairs_at_once((one, other))), False)
+        work = play_pairs(one, other, plan, pairs, rounds(pairs, pairs_at_once((one, other), plan.rules)), False)
         return sum(map(PairingTally.of, work), PairingTally()), printed.getvalue()
 
 

@@ -151,7 +151,7 @@ class Tournament:
                 return
         for first, second in self.pairings:
             both = self._contestants[0][first], self._contestants[1][second]
-            work = play_rounds(*both, self.plan, pairs_at_once(both))
+            work = play_rounds(*both, self.plan, pairs_at_once(both, self.plan.rules))
             with contextlib.closing(work):
                 yield from (((first, second), PairingTally.of(played)) for played in work)
 

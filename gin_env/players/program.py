@@ -49,7 +49,7 @@ def find_program(name: str) -> str | None:
 
 def read_answer(line: bytes, table: int, legal: Sequence[str]) -> int:
     """The action in a bot's answer. The ValueError for any other line says what the bot did."""
-    if len(line) >= MAX_LINE:
+    if len(line) >= MAX_LINE and not line.endswith(b"\n"):
         raise ValueError(f"wrote a line of more than {MAX_LINE:,} bytes")
     try:
         answer = json.loads(line)

@@ -314,3 +314,22 @@ def test_long_matches_are_recorded_a_few_at_a_time(monkeypatch):
 def test_recording_a_player_against_itself_says_that_matches_repeat(capsys):
     assert main(["evaluate", "mine:First", "mine:First", "--matches", "4", "--record", "twice.jsonl"]) == 0
     assert "2 of the 4 recorded matches repeat" in capsys.readouterr().err
+
+
+def test_long_matches_between_compiled_players_come_back_a_few_at_a_time(monkeypatch):
+    rules, rounds = house("five_deals", deals=50), []
+    whole = agents.evaluate("simple", "heuristic", rules, matches=120)
+    monkeypatch.setattr(arena, "_MOST_DEALS_COMPILED", 3000)
+    assert agents.evaluate("simple", "heuristic", rules, matches=120, on_progress=rounds.append) == whole
+    assert rounds == [60, 60]
+
+
+def test_a_name_that_no_record_can_hold_is_refused_before_any_move(tmp_path):
+    class Verbose:
+        name = "x" * 1001
+
+        def act(self, view):
+            pytest.fail("it should not have been asked")
+
+    with pytest.raises(ValueError, match="1 to 1,000 characters"):
+        agents.evaluate(Verbose(), "simple", matches=2, record=tmp_path / "record.jsonl")

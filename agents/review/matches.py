@@ -76,7 +76,8 @@ class MatchReview:
     def costliest(self, seat: int, count: int = 3) -> list[ReviewedMove]:
         """At most `count` of a seat's harmful moves, the one that cost the most points first."""
         seat = whole_number("seat", seat, 0, 1)
-        harmful = (move for move in self.moves if move.seat == seat and move.cost and move.harmful is not False)
+        costly = (move for move in self.moves if move.seat == seat and move.cost)
+        harmful = (move for move in costly if move.harmful is not False)  # An earlier release's reviews have None.
         return heapq.nlargest(count, harmful, key=lambda move: move.cost)
 
     def view(self, move: ReviewedMove) -> View:

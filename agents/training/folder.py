@@ -129,7 +129,9 @@ def read_metrics(folder: Path) -> dict[str, list[float]]:
         return {}
     lines = read_text(path, _MAX_BYTES).splitlines()
     try:
-        names, *rows = list(filter(any, csv.reader(lines))) or [[]]  # A spreadsheet may add rows of commas.
+        table = filter(any, csv.reader(lines))  # A spreadsheet may add rows of commas.
+        names = next(table, [])
+        rows = list(table)
         if any(len(row) != len(names) for row in rows):
             raise ValueError("a row has too few or too many cells")
         columns = {name: [float(row[place] or "nan") for row in rows] for place, name in enumerate(names)}

@@ -40,7 +40,7 @@ RUN_COLUMNS = (
 """The metrics that the run itself writes."""
 _STATE_FORMAT = 2
 _HEADER_BYTES_A_TENSOR = 100
-"""Beside its name, and at most."""
+"""The most that a tensor's type, shape and place add to its name in the header."""
 
 
 class Snapshot(NamedTuple):

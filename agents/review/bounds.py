@@ -9,6 +9,7 @@ from gin_env.cards import bit
 from gin_env.compiled.jit import Array, Struct, inlined, kernel
 from gin_env.engine.melds import best_discards, least_deadwood
 from gin_env.engine.play import runs_out
+from gin_env.engine.scoring import largest_bonus
 from gin_env.moves import BIG_GIN, KNOCK, PASS, STOCK, UPCARD
 from gin_env.rules import Rules
 
@@ -50,8 +51,7 @@ def bonus_to_wait_for(rules: Rules, bounds: Bounds, places: Array, tables: int) 
 
     Passing up the gin gains no more than that, since a strong opponent's deadwood tends to fall.
     """
-    largest = max(rules.gin_bonus, rules.undercut_bonus, rules.big_gin_bonus or 0)
-    return largest - _of_best_gin(bounds.least, bounds, places, tables)
+    return largest_bonus(rules) - _of_best_gin(bounds.least, bounds, places, tables)
 
 
 def _of_best_gin(figures: Array, bounds: Bounds, places: Array, tables: int) -> Array:

@@ -117,7 +117,7 @@ class Trials:
         for trial in self.trials:
             run = out / trial.name
             if resuming.final_figures(run) is not None:
-                resuming.mend_records(run)
+                resuming.mend_finished(run)
                 continue
             try:
                 resuming.require_no_loss(run, trial.config)

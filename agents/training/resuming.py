@@ -40,7 +40,7 @@ def same_run(config: Config, stored: StoredRun, out: Path) -> StoredRun:
 
 
 def require_no_other_run(config: Config, out: Path) -> None:
-    """For a folder in a sweep, whose plan answers for the weights that paths stand for."""
+    """Refuse a trial's folder that holds other settings. Paths of weights may differ: the sweep checks those."""
     try:
         stored = folder.read_run(out).config
     except (FileNotFoundError, ValueError):
@@ -126,7 +126,14 @@ def set_damage_aside(out: Path) -> None:
         _set_aside(out / folder.EVALUATION, "evaluating again")
 
 
-def mend_records(out: Path) -> None:
+def record_config(out: Path, run: StoredRun) -> None:
+    """Write `config.json`. If the run has a checkpoint already, say that the file had been lost."""
+    folder.write_config(out, *run)
+    if (out / LAST).exists():
+        warnings.warn(f"{out / folder.CONFIG} was lost, and is rebuilt from {LAST}", stacklevel=4)
+
+
+def mend_finished(out: Path) -> None:
     """Rebuild a lost `config.json` or `metrics.csv` from the last checkpoint, which needs none of the run's code."""
     lost_config = folder.read_object(out / folder.CONFIG) is None
     lost_metrics = _lacks_metrics(out)
@@ -134,8 +141,7 @@ def mend_records(out: Path) -> None:
         return
     try:
         if lost_config:
-            folder.write_config(out, *folder.read_run(out))
-            warnings.warn(f"{out / folder.CONFIG} was lost, and is rebuilt from {LAST}", stacklevel=3)
+            record_config(out, folder.read_run(out))
         if lost_metrics and last.get("metrics"):
             _set_aside(out / folder.METRICS, "rebuilding it from the last checkpoint")
             write_csv(out, last["metrics"])

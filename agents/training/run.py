@@ -5,7 +5,6 @@ import math
 import statistics
 import sys
 import time
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -249,7 +248,7 @@ def train(
     if goes_on:
         began = resuming.same_run(config, folder.read_run(out), out)
         if (figures := resuming.final_figures(out)) is not None:
-            resuming.mend_records(out)
+            resuming.mend_finished(out)
             return figures
         resuming.require_no_loss(out, config)
     else:
@@ -304,9 +303,7 @@ def _networks(config: Config, network: NetworkClasses) -> list[type | str]:
 def _record(out: Path, began: folder.StoredRun, weights: KeptWeights) -> None:
     """Write what the run began with, unless the folder has it."""
     if folder.read_object(out / folder.CONFIG) is None:
-        folder.write_config(out, *began)
-        if (out / LAST).exists():
-            warnings.warn(f"{out / folder.CONFIG} was lost, and is rebuilt from {LAST}", stacklevel=3)
+        resuming.record_config(out, began)
     weights.write(out, began.weights or ())
 
 

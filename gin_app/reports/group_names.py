@@ -1,6 +1,7 @@
 """What a report calls each group of runs: its folder, and the settings that tell it from the other groups there."""
 
 import collections
+import functools
 import json
 import os
 from collections.abc import Sequence
@@ -65,8 +66,14 @@ def _telling_settings(run: Run, others: Runs) -> list[str]:
 
 
 def _chosen(settings: dict[str, Any]) -> list[str]:
-    defaults = Config.from_dict({key: settings[key] for key in _KINDS if key in settings}).to_dict()
+    """The settings that are not the defaults of this algorithm and policy."""
+    defaults = _defaults(**{key: settings[key] for key in _KINDS if key in settings})
     return [key for key, value in settings.items() if defaults.get(key) != value]
+
+
+@functools.cache
+def _defaults(**kinds: str) -> dict[str, Any]:
+    return Config.from_dict(kinds).to_dict()
 
 
 def _setting_text(run: Run, key: str) -> str:

@@ -28,7 +28,7 @@ OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adam": functools.partial(torch.optim.Adam, eps=1e-6, fused=True),
 }
 MAX_SAVED_REPLAY_BYTES = MAX_BYTES * 3 // 4
-"""A larger buffer of steps that have yet to be learned from is left out of checkpoints, and is lost on resuming."""
+"""A larger replay buffer is left out of checkpoints, and so is a larger rollout that `overlap` has played ahead."""
 
 
 class SB3Algorithm:
@@ -123,17 +123,19 @@ class SB3Algorithm:
     def forget_experience(self) -> None:
         """Called after the last update, so that a finished run's checkpoint is small."""
 
-    def _trained(self) -> list[nn.Parameter]:
-        return [weights for group in self.optimizer.param_groups for weights in group["params"]]
-
     def _added(self) -> list[nn.Parameter]:
+        """The weights that a subclass gave to the optimiser."""
         of_policy = set(self.policy.parameters())
-        return [weights for weights in self._trained() if weights not in of_policy]
+        return [weights for weights in parameters_of(self.optimizer) if weights not in of_policy]
 
     def _names(self) -> dict[int, str]:
         """The optimiser numbers its weights, and a checkpoint names them."""
         names = {weights: name for name, weights in self.policy.named_parameters()}
-        return {place: names.get(weights, str(place)) for place, weights in enumerate(self._trained())}
+        return {place: names.get(weights, str(place)) for place, weights in enumerate(parameters_of(self.optimizer))}
+
+
+def parameters_of(optimizer: torch.optim.Optimizer) -> list[nn.Parameter]:
+    return [weights for group in optimizer.param_groups for weights in group["params"]]
 
 
 def require_memory(observations: int, space: spaces.Space[Any]) -> None:

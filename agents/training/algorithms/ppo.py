@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from agents.models.networks import CardNet, MlpNet
 from agents.models.running import torch_threads
 from agents.training.algorithms.adapter import OneSeat, seen_in
-from agents.training.algorithms.base import MAX_SAVED_REPLAY_BYTES, SB3Algorithm, require_memory
+from agents.training.algorithms.base import MAX_SAVED_REPLAY_BYTES, SB3Algorithm, parameters_of, require_memory
 from agents.training.algorithms.buffer import LeanBuffer
 from agents.training.algorithms.self_play import BothSeats, SeatBuffer
 from agents.training.policy import CardPolicy
@@ -77,7 +77,7 @@ def minimise(model: MaskablePPO, losses: Callable[[Minibatch], dict[str, Loss]])
     policy, buffer = model.policy, model.rollout_buffer
     policy.set_training_mode(True)
     clip = apply_schedules(model)
-    trained = [weights for group in policy.optimizer.param_groups for weights in group["params"]]
+    trained = parameters_of(policy.optimizer)
     logged = collections.defaultdict(list)
     for _ in range(model.n_epochs):
         for sample in buffer.get(model.batch_size):

@@ -68,7 +68,7 @@ class OwnEncoding(Encoding):
             raise TypeError(f"the encoding {self.name} must give numbers{part}, not {brief(answer)}") from None
         if values.size != math.prod(shape):
             raise ValueError(f"the encoding {self.name} must give {math.prod(shape)} values{part}, not {values.size}")
-        if values.shape != shape and _are_unlike_grids(values.shape, shape):
+        if values.shape != shape and not _have_same_layout(values.shape, shape):
             raise ValueError(f"the encoding {self.name} must give the shape {shape}{part}, not {values.shape}")
         return values.ravel()
 
@@ -76,10 +76,13 @@ class OwnEncoding(Encoding):
         return _restore, (self.name, tuple(self.fields.values()), cloudpickle.dumps(self.function), self._data)
 
 
-def _are_unlike_grids(shape: tuple[int, ...], other: tuple[int, ...]) -> bool:
-    """Whether neither shape comes from merging neighbouring axes of the other, as (52,) does from (4, 13)."""
+def _have_same_layout(shape: tuple[int, ...], other: tuple[int, ...]) -> bool:
+    """Whether one shape only merges neighbouring axes of the other, as (52,) does those of (4, 13).
+
+    Merging two axes drops one of the running products of the lengths, and leaves the rest as they were.
+    """
     first, second = ({1, *itertools.accumulate(each, operator.mul)} for each in (shape, other))
-    return not (first <= second or second <= first)
+    return first <= second or second <= first
 
 
 def _restore(name: str, fields: tuple[Field, ...], pickled: bytes, data: Array | None) -> Encoding:

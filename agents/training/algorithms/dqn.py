@@ -128,13 +128,16 @@ class DQN(SB3Algorithm):
 
     def learn(self, progress: float) -> dict[str, float]:
         """Play a rollout, and learn from the replay buffer."""
-        # Stable-Baselines3 renews the target's weights, but of its buffers only those of batch normalisation.
-        own = self.model.q_net.state_dict()
-        for name, target in self.model.q_net_target.named_buffers():
-            if name in own:  # The others are constants.
-                target.copy_(own[name])
+        self._copy_buffers_to_target()
         self.model.learn(1, self._callback, log_interval=None, reset_num_timesteps=False)
         return {"steps": self._steps, "value_loss": self.model.logger.name_to_value["train/loss"]}
+
+    def _copy_buffers_to_target(self) -> None:
+        """Stable-Baselines3 copies the weights, but of the network's buffers only those of batch normalisation."""
+        online = self.model.q_net.state_dict()
+        for name, target in self.model.q_net_target.named_buffers():
+            if name in online:  # The others are constants.
+                target.copy_(online[name])
 
     def state_dict(self) -> dict[str, Any]:
         """This includes the replay buffer if it fits. The target network is renewed before it is next used."""
@@ -155,15 +158,18 @@ class DQN(SB3Algorithm):
             warnings.warn("the checkpoint does not hold DQN's replay buffer, so it starts empty", stacklevel=2)
 
     def _refill(self, replay: dict[str, Any]) -> None:
-        """Each observation was saved once: a step leads to the next row's, and the newest step to the tables' own."""
+        """The next observations are not saved, so they are rebuilt here.
+
+        Each step's is the observation of the step after it. The newest step's is the environment's current one.
+        """
         buffer = self.model.replay_buffer
         buffer.pos, buffer.full = replay["pos"], replay["full"]
+        filled = slice(buffer.size())
         for name in _OUTCOMES:
-            getattr(buffer, name)[: buffer.size()] = replay[name][: buffer.size()]
+            getattr(buffer, name)[filled] = replay[name][filled]
         for name, saved in replay["observations"].items():
-            rows = saved[: buffer.size()]
-            buffer.observations[name][: buffer.size()] = rows
-            buffer.next_observations[name][: buffer.size()] = np.roll(rows, -1, axis=0)
+            buffer.observations[name][filled] = saved[filled]
+            buffer.next_observations[name][filled] = np.roll(saved[filled], -1, axis=0)
             buffer.next_observations[name][buffer.pos - 1] = self.model.env.observations[name]
 
     def forget_experience(self) -> None:

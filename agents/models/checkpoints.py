@@ -155,7 +155,7 @@ def save_checkpoint(
         raise ValueError(f"{path} was not written, as {error}") from None
     arrays = prefixed(ACTOR, actor.weights) | prefixed(SAMPLE, sample._asdict())
     tensors = {name: torch.from_numpy(each) for name, each in arrays.items()} | dict(extra or {})
-    tensors = {name: each.detach().cpu().contiguous().clone() for name, each in tensors.items()}
+    tensors = {name: each.detach().cpu().contiguous() for name, each in tensors.items()}
     header = json.dumps({**about, "format": FORMAT, "network": actor.settings, "sample": True})
     write_atomically(path, safetensors.torch.save(tensors, {_HEADER: header}))
 

@@ -103,6 +103,16 @@ def learned_player(state: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def review_summary(state: dict[str, Any]) -> dict[str, Any]:
+    """The attributes of a pickled `Summary`. Version 0.1.0 had one set of thresholds, and no winning chances."""
+    if "_with_chances" in state:
+        return state
+    for account in state["_accounts"].values():
+        account.counts = vars(account).pop("_counts")
+        account._chance_lost = 0.0
+    return state | {"_with_chances": False, "_thresholds": {"draw": 5.0, "discard": 5.0, "knock": 10.0}}
+
+
 _EARLIER_DEFAULTS: dict[str, Any] = {
     "observation": "features-v1",
     "steps": 4_000_000,

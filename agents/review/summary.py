@@ -5,6 +5,7 @@ import heapq
 import math
 from typing import Any
 
+from agents import upgrade
 from agents.evaluation.intervals import student_t
 from agents.review.costs import LEAST_CHANCE
 from agents.review.matches import KINDS, STAGES, MatchReview, ReviewedMove, goes_out, mistake_thresholds
@@ -137,9 +138,14 @@ class Summary:
     def __init__(self, worst: int = WORST) -> None:
         self._worst = whole_number("worst", worst, 0, MAX_WORST)
         self._accounts: dict[str, _Account] = {}
-        self._rules: collections.Counter[Rules] = collections.Counter()
+        self._rules: collections.Counter[str] = collections.Counter()
+        self._thresholds: dict[str, float] = {}
+        """By kind of move, the lowest under any of the rules."""
         self._deals = 0
         self._with_chances = True
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(upgrade.review_summary(state))
 
     @property
     def matches(self) -> int:
@@ -149,7 +155,9 @@ class Summary:
     def add(self, review: MatchReview, number: int | None = None) -> None:
         """Count a match. Its mistakes are listed under `number`, by default its place among those added, from 1."""
         record = review.record
-        self._rules[record.rules] += 1
+        self._rules[str(record.rules)] += 1
+        for kind, cost in mistake_thresholds(record.rules).items():
+            self._thresholds[kind] = min(cost, self._thresholds.get(kind, cost))
         self._deals += len(record.deals)
         self._with_chances &= can_review(record.rules, "match")
         for name in dict.fromkeys(record.players):
@@ -163,13 +171,12 @@ class Summary:
     def figures(self) -> dict[str, Any]:
         """What `gin-rummy review --json` prints. The player with the fewest points lost comes first."""
         players = [(name, account.figures(self._with_chances)) for name, account in self._accounts.items()]
-        by_rules = [mistake_thresholds(rules) for rules in self._rules or [Rules()]]
         return {
             "format": FORMAT,
-            "rules": [str(rules) for rules in self._rules],
+            "rules": list(self._rules),
             "matches": self.matches,
             "deals": self._deals,
-            "mistake_thresholds": {kind: min(each[kind] for each in by_rules) for kind in KINDS},
+            "mistake_thresholds": dict(self._thresholds or mistake_thresholds(Rules())),
             "least_match_cost": LEAST_CHANCE if self._with_chances else None,
             "players": dict(sorted(players, key=lambda player: _rank(player[1]))),
         }

@@ -96,3 +96,16 @@ def test_a_step_and_a_review_that_were_pickled_with_fewer_fields_open():
     assert (step.observation.shape, step.deal_ended) == ((2, 539), None)
     assert len(review.moves) == sum(len(deal.moves) for deal in review.record.deals)
     assert review.costliest(0)[0].cost == max(move.cost for move in review.moves if move.seat == 0)
+
+
+def test_a_pickled_summary_keeps_its_figures_and_takes_more_matches():
+    summary, then = opened("release_2", "summary_and_its_figures")
+    figures = summary.figures()
+    assert (figures["rules"], figures["mistake_thresholds"]) == (then["rules"], then["mistake_thresholds"])
+    for key in ("points_lost_per_deal", "by_kind_and_stage", "habits", "mistake_count"):
+        assert figures["players"]["north"][key] == then["players"]["north"][key]
+
+    _, review = opened("release_2", "step_and_review")
+    summary.add(review)
+    figures = pickle.loads(pickle.dumps(summary)).figures()
+    assert (figures["matches"], figures["players"]["north"]["chance_lost_per_match"]) == (2, None)

@@ -1,7 +1,7 @@
 """Run folders, in groups that differ only in their seed."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from gin_app.reports.group_names import group_names
@@ -16,21 +16,38 @@ class Group:
 
 def read_groups(folders: Sequence[Path]) -> list[Group]:
     """The runs of these folders. Each is a run folder, or holds run folders, sweeps or benchmarks."""
-    groups: list[list[Run]] = []
-    for run in read_runs(folders):
-        group = next((group for group in groups if _belongs(run, group)), None)
-        if group is None:
-            groups.append([run])
-        else:
-            group.append(run)
+    runs = read_runs(folders)
+    # Each folder's runs are grouped first, and finished ones before the rest. An abandoned start of an experiment
+    # would otherwise take the later seeds of the one that finished.
+    by_folder: dict[Path, list[list[Run]]] = {}
+    for run in sorted(runs, key=lambda run: not run.figures):
+        by_folder.setdefault(run.path.parent, []).append([run])
+    groups = _joined(group for lone_runs in by_folder.values() for group in _joined(lone_runs))
+
+    places = {run.path: place for place, run in enumerate(runs)}
+    for group in groups:
+        group.sort(key=lambda run: places[run.path])
+    groups.sort(key=lambda group: places[group[0].path])
     return list(map(Group, group_names(groups), groups))
 
 
-def _belongs(run: Run, group: Sequence[Run]) -> bool:
-    """A seed that is run twice is not a second sample, so it starts a group of its own."""
-    first = group[0]
-    if run.experiment and first.experiment:  # Weights may move, or be replaced, between two runs.
-        alike = run.experiment == first.experiment
+def _joined(parts: Iterable[list[Run]]) -> list[list[Run]]:
+    """Each part joins the first earlier one that it belongs with."""
+    groups: list[list[Run]] = []
+    for part in parts:
+        group = next((group for group in groups if _belong_together(part, group)), None)
+        if group is None:
+            groups.append(part)
+        else:
+            group.extend(part)
+    return groups
+
+
+def _belong_together(some: Sequence[Run], others: Sequence[Run]) -> bool:
+    """A seed that is run twice is not a second sample, so it goes into another group."""
+    one, other = some[0], others[0]
+    if one.experiment and other.experiment:  # Weights may move, or be replaced, between two runs.
+        alike = one.experiment == other.experiment
     else:
-        alike = run.settings == first.settings
-    return alike and run.weights == first.weights and all(run.seed != each.seed for each in group)
+        alike = one.settings == other.settings
+    return alike and one.weights == other.weights and {run.seed for run in some}.isdisjoint(run.seed for run in others)

@@ -62,6 +62,19 @@ def test_only_other_seeds_of_the_same_settings_are_averaged():
     assert [(group.name, len(group.runs)) for group in groups] == [("a-*", 2), ("again", 1), ("other", 1)]
 
 
+def test_an_abandoned_start_takes_no_seeds_from_the_experiment_that_finished():
+    for seed, wins in enumerate((0.5, 0.6, 0.7)):
+        run_folder(f"whole/seed{seed}", seed, wins)
+    run_folder("abandoned/seed0", 0, 0.5)
+    run_folder("abandoned/seed1", 1, None)
+    groups = read_groups([Path("abandoned"), Path("whole")])
+    assert [(group.name, len(group.runs)) for group in groups] == [("abandoned", 2), ("whole", 3)]
+
+    run_folder("whole/first-try", 0, None)
+    groups = read_groups([Path("whole")])
+    assert [[run.path.name for run in group.runs] for group in groups] == [["first-try"], ["seed0", "seed1", "seed2"]]
+
+
 def with_fingerprints(run, weights):
     file = run / "config.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | {"weights": weights}))

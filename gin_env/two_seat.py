@@ -123,6 +123,11 @@ class TwoSeatEnv(Environment):
         movers_view = self._tables.callers_view(table)
         return movers_view if seat is None else self._tables.view(int(table), whole_number("seat", seat, 0, 1))
 
+    @property
+    def steps_taken(self) -> int:
+        """The steps at all the tables since this object was made or copied."""
+        return self._tables.steps_taken
+
     def standings(self) -> Standings:
         """How the match stands at each table."""
         return self._tables.standings()

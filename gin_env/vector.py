@@ -162,6 +162,11 @@ class GinRummyVectorEnv(Environment, VectorEnv[Any, Any, Any]):
         info["final_info"], info["_final_info"] = final_info, over.copy()
         return info
 
+    @property
+    def steps_taken(self) -> int:
+        """The steps at all the tables since this object was made or copied."""
+        return self._tables.steps_taken
+
     def standings(self) -> Standings:
         """How the match stands at each table, with the learner in seat 0."""
         return self._tables.standings()

@@ -128,13 +128,19 @@ class Learner:
             raise ValueError(f"the algorithm {self.config.algorithm} raised {raised}") from error
 
     def update(self, progress: float) -> None:
-        config, before = self.config, self.steps
+        config, before, taken_before = self.config, self.steps, self.envs.steps_taken
         if config.patient_steps:
             self.network.patient = before < config.patient_steps
         with self._blaming(f"in its update after step {before:,}"):
             returned = self.algorithm.update(progress)
         metrics = _checked_metrics(returned, config.algorithm)
-        self.steps += int(metrics.pop("steps"))
+        steps, taken = int(metrics.pop("steps")), self.envs.steps_taken - taken_before
+        if steps < taken and not isinstance(self.algorithm, SB3Algorithm):  # With `overlap`, ours play a rollout ahead.
+            raise ValueError(
+                f"the algorithm {config.algorithm} returned steps = {steps:,}, but its update took {taken:,}; "
+                f"each call of envs.step takes {config.tables:,}, one at each table"
+            )
+        self.steps += steps
         self.metrics |= metrics
         if not all(each.isfinite().all() for each in (*self.network.parameters(), *self.critic().values())):
             raise ValueError(

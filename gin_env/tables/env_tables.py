@@ -113,6 +113,7 @@ class EnvTables(Tables):
         self.started = self.playing = False
         self.seeds = TableSeeds(self.array)
         self.attributes: dict[int, dict[str, Any]] = collections.defaultdict(dict)
+        self.steps_taken = 0
         self._warned = False
 
     # Starting
@@ -214,6 +215,7 @@ class EnvTables(Tables):
         self.playing = False
         self.run_between(act, settle)
         self.playing = True
+        self.steps_taken += len(actions)
         if not self._warned and np.count_nonzero(outcome.forfeited):
             self.warn_of_forfeit()
         return outcome._replace(showdowns=self.take_showdowns()) if self.options.showdowns else outcome

@@ -61,6 +61,7 @@ class Faulty(Reinforce):
         if self.fault == "raises":
             raise KeyError("lost")
         changes = {"no progress": {"steps": 0}, "text": {"loss": "high"}, "our name": {"win_rate": 1}}
+        changes["too few steps"] = {"steps": self.length}
         return {"loss": 1} if self.fault == "no steps" else metrics | changes.get(self.fault, {})
 
     def state_dict(self):

@@ -51,6 +51,14 @@ def test_it_is_given_the_public_environments_and_the_users_own_module():
         assert (type(made.envs), type(made.network).__name__) == (kind, "Linear")
 
 
+@pytest.mark.parametrize("changes", [{}, {"opponent": "self"}, {"algorithm": "dqn"}, {"reward": "winning_chance"}])
+def test_our_algorithms_count_steps_as_a_users_must(changes):
+    learner = Learner(tiny(**changes, episode="match"))
+    for _ in range(2):
+        learner.update(0)
+        assert learner.steps == learner.envs.steps_taken > 0
+
+
 def test_it_keeps_its_own_defaults_and_takes_the_settings_that_it_names(tmp_path):
     def rate(**changes):
         learner = Learner(tiny(algorithm=REINFORCE, **changes))
@@ -95,6 +103,7 @@ def test_a_shaped_reward_goes_to_the_mover_and_stays_out_of_the_metrics(opponent
         ("raises", r"raised KeyError in its update after step 256: 'lost' \(.*own_algorithms.py, line \d+\)"),
         ("no steps", "returned no steps"),
         ("no progress", "returned steps = 0"),
+        ("too few steps", "returned steps = 4, but its update took 128"),
         ("text", "returned loss = 'high'"),
         ("our name", "may not call a metric 'win_rate'"),
         ("state", "cannot be saved: state_dict.parts.1 is a Adam"),

@@ -107,7 +107,25 @@ def verified(network: "Network", rules: Rules | None = None) -> tuple[StoredActo
             f"the network {actor.settings['policy']} is not the same when it is made again from its options and "
             f"state_dict: {error}"
         ) from None
+    if actor.kind is not None:
+        _require_rows_apart(remade, observations, masks)
     return actor, sample_of(remade, rules)
+
+
+def _require_rows_apart(network: "Network", observations: Array, masks: Array) -> None:
+    """Refuse a network whose output in one row depends on the others, which may hold its opponent's hand."""
+    half = len(masks) // 2
+    first_half_twice = np.arange(len(masks)) % half
+    wanted = answers(InTorch(network), observations, masks)
+    found = answers(InTorch(network), observations[first_half_twice], masks[first_half_twice])
+    unchanged = slice(_RECURRENT_STEPS, half)  # A recurrent network has also met the rows just before its own.
+    try:
+        require_same(found[unchanged], wanted[unchanged], SAME_MACHINE)
+    except Mismatch:
+        raise ValueError(
+            f"the network {network.settings['policy']} mixes the rows of a batch, so its move at one table would "
+            "depend on the others. Attention and recurrent layers do so unless they have batch_first=True"
+        ) from None
 
 
 def check_sample(actor: StoredActor, sample: Sample, rules: Rules | None) -> None:

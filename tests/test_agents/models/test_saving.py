@@ -144,6 +144,18 @@ class Projected(Net):
         return super().forward(observations)[0] + self.shift
 
 
+class AcrossRows(nn.Module):
+    """Without `batch_first=True`, Torch attends along the batch."""
+
+    def __init__(self, encoding):
+        super().__init__()
+        self.embed, self.attention = nn.Linear(encoding.size, 108), nn.MultiheadAttention(4, 1)
+
+    def forward(self, observations):
+        tokens = self.embed(observations).view(-1, 27, 4)
+        return self.attention(tokens, tokens, tokens)[0].flatten(1)
+
+
 def diverged():
     net = Net(PLANES)
     nn.init.constant_(net.logits.bias, torch.nan)
@@ -171,6 +183,7 @@ def normalised():
         (lambda: Ablated(PLANES, "buried"), {}, "outputs differ"),
         (lambda: Ablated(PLANES, "match"), {}, "outputs differ"),
         (lambda: Projected(PLANES), {}, "outputs differ"),
+        (lambda: AcrossRows(PLANES), {}, "mixes the rows of a batch"),
         (lambda: agents.load("pretrained-v2"), {}, "has a memory"),
         (normalised, {}, "VecNormalize"),
         (lambda: nn.Sequential(nn.Linear(7, 108)), {}, "takes 7 values"),

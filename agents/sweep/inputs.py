@@ -1,18 +1,14 @@
 """What trials need of the user's weights and code, in a form that can be sent to any worker."""
 
 import contextlib
-import importlib
 import pickle
-import sys
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
-from agents.cluster import is_users_own
 from agents.models.checkpoints import read_checkpoint
 from agents.models.own_classes import network_class
+from agents.sweep.own_code import OwnCode
 from agents.training import Config, folder, train
 from agents.training.kept_weights import KeptWeights, names_in
 from agents.training.warm_start import start_file
@@ -27,7 +23,6 @@ class Inputs:
     """
 
     def __init__(self, configs: Sequence[Config], out: Path = Path(), earlier: Mapping[str, str] | None = None) -> None:
-        self._modules: dict[str, bytes] = {}
         self.weights = KeptWeights((name for config in configs for name in names_in(config)), out, earlier)
         sources = self.weights.sources
         for config in {(each.rules, each.network, *each.opponent, each.judges): each for each in configs}.values():
@@ -46,24 +41,12 @@ class Inputs:
         modules = [
             name.partition(":")[0] for config in configs for name in sorted(config.imports) if not names_program(name)
         ]
-        for name in dict.fromkeys([*modules, *(each.function.__module__ for each in encodings)]):
-            self._add_module(name)
-
-    def _add_module(self, name: str) -> None:
-        """A lone file can travel; a package has to be installed on the workers."""
-        module = sys.modules.get(name)
-        if module and is_users_own(module) and (file := Path(str(module.__file__))).name == f"{name}.py":
-            self._modules[name] = file.read_bytes()
+        self.code = OwnCode([*modules, *(each.function.__module__ for each in encodings)])
 
     @contextlib.contextmanager
     def installed(self) -> Iterator[None]:
-        """On a worker: let the user's modules be imported, and register their encodings."""
-        with tempfile.TemporaryDirectory() as scratch, mock.patch.object(sys, "path", [*sys.path, "", scratch]):
-            for name, source in self._modules.items():
-                Path(scratch, f"{name}.py").write_bytes(source)
-            importlib.invalidate_caches()
-            for name in self._modules:  # First, since a module may register an encoding itself.
-                importlib.import_module(name)
+        """On a worker: import the user's modules, which may register encodings, and then register the others."""
+        with self.code.installed():
             pickle.loads(self._encodings)
             yield
 

@@ -1,10 +1,12 @@
 """Many training runs in one folder, which can be resumed together. Sweeps and the benchmark are built on this."""
 
 import contextlib
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from agents import cluster
+from agents.models.checkpoints import LAST
 from agents.storage import require_format
 from agents.sweep.inputs import Inputs
 from agents.sweep.local import Processes, ThisProcess
@@ -28,12 +30,19 @@ class Trials:
         self._plan = plan
         self._early = False
         """Whether it goes on with a sweep of the first release, which stored no fingerprints of weights."""
+        self._code: dict[str, list[str]] = {}
+        """By module of the user's, the fingerprint of each version that has trained."""
         self._resumes = None if resumes is None else Path(resumes)
         if self._resumes is not None and (self._resumes / plan).is_file():
             self._take_up(self._resumes)
         else:
             self.trials = [trial._replace(config=with_players_settings(trial.config)) for trial in trials]
             self.inputs = Inputs([trial.config for trial in self.trials])
+
+    @property
+    def edited_modules(self) -> list[str]:
+        """The user's modules that were edited between two starts, so that the runs do not share their code."""
+        return sorted(module for module, versions in self._code.items() if len(versions) > 1)
 
     @contextlib.contextmanager
     def claiming(self, out: Path, resume: bool) -> Iterator[None]:
@@ -58,6 +67,7 @@ class Trials:
         # Ray handles SIGTERM itself, so our handlers are set after it has started.
         with cluster.connected(address) if ray else contextlib.nullcontext(), stopping.stoppable():
             kind, jobs = _on_ray(waiting, jobs) if ray else _on_this_machine(waiting, jobs)
+            self._note_code(out)
             self._write_plan(out)
             workers = kind(self.inputs, out, on_checkpoint or (lambda run: None))
             return failures | run_trials(waiting, workers, jobs)
@@ -76,10 +86,21 @@ class Trials:
         if not (resume and (out / self._plan).is_file()):
             folder.require_unused(out, self._plan)
 
+    def _note_code(self, out: Path) -> None:
+        if not any((out / trial.name / LAST).exists() for trial in self.trials):
+            self._code = {}  # Nothing is left of what an earlier version learned.
+        for module, fingerprint in self.inputs.code.fingerprints.items():
+            versions = self._code.setdefault(module, [])
+            if fingerprint not in versions:
+                versions.append(fingerprint)
+        if edited := ", ".join(self.edited_modules):
+            warnings.warn(f"{edited} changed after {out} began, so its runs do not share their code", stacklevel=3)
+
     def _write_plan(self, out: Path) -> None:
         trials, weights = {trial.name: trial.config.to_dict() for trial in self.trials}, self.inputs.weights
         fingerprints = None if self._early else weights.fingerprints
-        folder.write_json(out / self._plan, {"format": FORMAT, "trials": trials, "weights": fingerprints})
+        plan = {"format": FORMAT, "trials": trials, "weights": fingerprints, "code": self._code}
+        folder.write_json(out / self._plan, plan)
         weights.write(out, fingerprints or ())
 
     def _take_up(self, out: Path) -> None:
@@ -90,6 +111,7 @@ class Trials:
                 raise ValueError("it is damaged")
             require_format("sweep", stored["format"], FORMAT)
             weights = folder.read_fingerprints(stored)
+            self._code = {module: list(versions) for module, versions in stored.get("code", {}).items()}
             earlier = {name: Config.from_dict(config) for name, config in stored["trials"].items()}
         except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
             raise ValueError(f"cannot read {out / self._plan}: {error}") from None

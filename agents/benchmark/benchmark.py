@@ -4,15 +4,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from agents.benchmark.entries import run_behind
 from agents.benchmark.scoring import FORMAT, OnScore, measure, result_of
 from agents.benchmark.terms import budget_breach, configs_for
 from agents.benchmark.tracks import SEEDS, track_named
-from agents.models.checkpoints import LAST, read_checkpoint
+from agents.models.checkpoints import LAST
 from agents.players.loading import Contestant
 from agents.sweep.trials import Trials
 from agents.sweep.workers import OnCheckpoint, Trial, reason
 from agents.training import folder
 from agents.training.config_file import read_layers
+from agents.training.kept_weights import fingerprint
 from gin_env.seats.registry import Loading
 
 PLAN, RESULT = "benchmark.json", "result.json"
@@ -75,17 +77,24 @@ class Benchmark(Trials):
                 raise ValueError(f"{len(failures)} of {len(SEEDS)} seeds failed; {name}: {failure}")
             result = result_of(self.track, [(name, each["measured"]) for name, each in scored.items()])
             result |= {"seeds": list(SEEDS), "steps": max(each["steps"] for each in scored.values())}
+            if edited := ", ".join(self.edited_modules):
+                result["breaches"] = [f"the track trains every seed with the same code, but {edited} changed"]
             folder.write_json(out / RESULT, result)
         return result
 
     def _score(self, trial: Trial, run: Path, place: int) -> dict[str, Any]:
-        score = folder.read_object(run / SCORE)
-        if score is None or score.keys() != {"format", "track", "steps", "measured"}:
-            steps = read_checkpoint(run / LAST).about["steps"]
-            if breach := budget_breach(self.track, steps):  # An own algorithm can take more than its config says.
-                raise ValueError(f"the track {self.track.name} {breach}")
-            player = Contestant(run / LAST, Loading(trial.config.rules, network=trial.config.network))
-            measured = measure(self.track, player, place)
-            score = {"format": FORMAT, "track": self.track.name, "steps": steps, "measured": measured}
-            folder.write_json(run / SCORE, score)
+        """The stored score stands unless other weights have taken the place of those that it is of."""
+        score, weights = folder.read_object(run / SCORE) or {}, fingerprint(str(run / LAST))
+        if score.keys() >= {"track", "steps", "measured"} and weights in (None, score.get("weights", weights)):
+            return score
+        trained = run_behind(str(run / LAST))
+        if trained is None or trained.config.seed != trial.config.seed:
+            raise ValueError(f"{run / LAST} is missing, or is of another run")
+        steps = trained.steps
+        if breach := budget_breach(self.track, steps):  # An own algorithm can take more than its config says.
+            raise ValueError(f"the track {self.track.name} {breach}")
+        player = Contestant(run / LAST, Loading(trial.config.rules, network=trial.config.network))
+        measured = measure(self.track, player, place)
+        score = {"format": FORMAT, "track": self.track.name, "steps": steps, "weights": weights, "measured": measured}
+        folder.write_json(run / SCORE, score)
         return score

@@ -13,6 +13,12 @@ from gin_env.players import Player
 from gin_env.seats import take_seat
 from gin_env.seats.registry import PlayerLike
 
+_NOT_LEARNING = (
+    *("seed", "threads", "device", "checkpoint_every"),
+    *("judges", "selection_matches", "final_matches", "exploitability"),
+)
+"""The settings in which the seeds of one result may differ."""
+
 
 class Run(NamedTuple):
     """The run of our trainer that wrote a checkpoint."""
@@ -35,16 +41,23 @@ def entry_of(given: PlayerLike, player: Player) -> Entry:
     if not isinstance(given, str | os.PathLike):
         return Entry(player, None, id(given))
     name = str(given)
-    run = _run_behind(name)
+    run = run_behind(name)
     return Entry(player, run, run.config.seed if run else fingerprint(name) or name)
 
 
-def _run_behind(name: str) -> Run | None:
+def run_behind(name: str) -> Run | None:
+    """The run whose checkpoint this is, if our trainer wrote it."""
     file = weights_file(name)
     about = {} if file is None or is_zip(file) else read_checkpoint(file).about
     if not about.keys() >= {"config", "steps"}:
         return None
     return Run(Config.from_dict(about["config"]), about["steps"], "selection_win_rate" in about)
+
+
+def _differences(one: Config, other: Config) -> list[str]:
+    """The settings, other than the seed, that make two runs learn differently."""
+    others = other.to_dict()
+    return [key for key, value in one.to_dict().items() if key not in _NOT_LEARNING and value != others.get(key)]
 
 
 def check_entries(track: Track, entries: Sequence[Entry]) -> dict[str, Any]:
@@ -61,6 +74,19 @@ def check_entries(track: Track, entries: Sequence[Entry]) -> dict[str, Any]:
 def _breaches(track: Track, entries: Sequence[Entry]) -> Iterator[str | None]:
     if len(entries) < len(SEEDS):
         yield f"takes {len(SEEDS)} seeds, not {len(entries)}"
+    found = [breach for breach in _breaches_by_players(track, entries) if breach]
+    yield from found
+    if not found:  # Otherwise a setting that breaks a term would be named twice.
+        yield _mixed_configs(entries)
+
+
+def _mixed_configs(entries: Sequence[Entry]) -> str | None:
+    configs = [entry.run.config for entry in entries if entry.run]
+    keys = dict.fromkeys(key for config in configs for key in _differences(configs[0], config))
+    return f"takes the seeds of one config, and these differ in {', '.join(keys)}" if keys else None
+
+
+def _breaches_by_players(track: Track, entries: Sequence[Entry]) -> Iterator[str | None]:
     if len({entry.identity for entry in entries}) < len(entries):
         yield "takes one player from each seed, and one is given twice"
     for player, run, _ in entries:

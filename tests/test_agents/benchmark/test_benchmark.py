@@ -3,6 +3,7 @@
 import json
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -123,11 +124,48 @@ def test_five_seeds_resume_and_their_last_weights_score_the_same_as_outside_play
     assert main(["report", "out", "--out", "report"]) == 0
     assert capfd.readouterr().out.splitlines()[1].split()[:6] == ["out", "seven_card", "expert", "last", "5", "256"]
 
+    with pytest.raises(ValueError, match="out is a folder of runs; give each one's own folder, such as out/seed1001"):
+        score_players("seven", ["out"])
+
+    own_weights = Path("out/seed1003", LAST).read_bytes()
+    shutil.copy(Path("out/seed1004", LAST), "out/seed1003")
+    with pytest.raises(ValueError, match=r"1 of 5 seeds failed; seed1003: .* is of another run"):
+        Benchmark("seven", "config.toml").run("out", resume=True)
+    Path("out/seed1003", LAST).write_bytes(own_weights)
+
     Path("out/seed1002/score.json").unlink()
     benchmark = Benchmark("seven", "config.toml")
     benchmark.track = benchmark.track._replace(steps=200)  # As if an own algorithm had taken more than it should.
     with pytest.raises(ValueError, match=r"1 of 5 seeds failed; seed1002: .* 200 steps, and a run took 256"):
         benchmark.run("out", resume=True)
+
+
+MINE = "from agents.training.algorithms.ppo import PPO\n\nclass Mine(PPO):\n    rate = 1\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("edit", "breaches"),
+    [("# Later.\n", []), ("Mine.rate = 2\n", ["the track trains every seed with the same code, but mine changed"])],
+    ids=["a comment", "code"],
+)
+@pytest.mark.filterwarnings("ignore:mine changed after out began")
+def test_seeds_that_ran_different_code_are_not_comparable(edit, breaches, monkeypatch, request):
+    def kill_the_last(run):
+        if run.name == "seed1005":
+            raise Killed
+
+    monkeypatch.syspath_prepend(Path.cwd())
+    request.addfinalizer(lambda: sys.modules.pop("mine"))
+    Path("mine.py").write_text(MINE)
+    config = written(f'{SMALL}algorithm = "mine:Mine"')
+    with pytest.raises(Killed):
+        Benchmark("seven", config).run("out", on_checkpoint=kill_the_last, jobs=1)
+    Path("mine.py").write_text(MINE + edit)
+    assert Benchmark("seven", config).run("out", resume=True, jobs=1)["breaches"] == breaches
+
+    Path("mine.py").write_text(MINE + "Mine.rate = 3")  # Nothing is left to train, so this changes nothing.
+    assert Benchmark("seven", config).run("out", resume=True, jobs=1)["breaches"] == breaches
 
 
 def test_each_player_has_decks_of_its_own_and_eaai_also_shows_pretrained_v2(capfd):
@@ -165,6 +203,8 @@ def test_players_that_break_a_term_are_not_comparable(last, sample, cause):
         ({"seed": 7}, "", "seeds 1001 to 1005"),
         ({"warm_start": "first"}, "", "from nothing"),
         ({"seed": 1001, "entropy": 0.5}, "", "given twice"),
+        ({"entropy": 0.5}, "", "these differ in entropy"),
+        ({"threads": 2, "final_matches": 4}, "", None),
     ],
 )
 @pytest.mark.filterwarnings("ignore:.*was trained")

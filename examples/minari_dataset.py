@@ -13,6 +13,10 @@ import minari
 import gin_env
 
 episodes = int(sys.argv[1]) if len(sys.argv) > 1 else 100
+NAME = "gin-rummy/expert-v0"
+if NAME in minari.list_local_datasets():
+    sys.exit(f"Minari already has {NAME}; `minari delete {NAME}` removes it")
+
 table = gym.make("GinRummy-v0", opponent="heuristic")
 env, expert = minari.DataCollector(table, record_infos=True), gin_env.Scripted("expert")
 for _ in range(episodes):
@@ -20,9 +24,9 @@ for _ in range(episodes):
     ended = False
     while not ended:
         ended = env.step(expert.act(table.get_wrapper_attr("view")()))[2]
-env.create_dataset("gin-rummy/expert-v0", algorithm_name="expert", description="expert against heuristic, lone deals")
+env.create_dataset(NAME, algorithm_name="expert", description="expert against heuristic, lone deals")
 env.close()
 
-dataset = minari.load_dataset("gin-rummy/expert-v0")
+dataset = minari.load_dataset(NAME)
 lead = sum(own - other for own, other in (episode.infos["points"][-1] for episode in dataset))
 print(f"{dataset.total_episodes} episodes, {dataset.total_steps} steps, {lead / episodes:+.1f} points a deal")

@@ -1,6 +1,7 @@
 """Write a player's decisions as a data set for imitation: arrays in a .npz file, or chat messages in a .jsonl file."""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 from agents.players.loading import load_all
@@ -33,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    kind = args.format or ("chat" if args.file.suffix.lower() == ".jsonl" else "arrays")
+    kind = args.format or _format_of(args.file)
     options = {name: getattr(args, name) for name in ("decisions", "seed", "threads")} | _format_options(args, kind)
     names = [args.player] if args.against is None else [args.player, args.against]
     rules, contestants = load_all(names, range(len(names)), args.rules, **loading_options(args))
@@ -57,6 +58,13 @@ def run(args: argparse.Namespace) -> None:
         if written and args.file.exists():
             share = f"{written:,}" if written == args.decisions else f"{written:,} of {args.decisions:,}"
             print(f"wrote {share} decisions to {args.file} ({args.file.stat().st_size / 1e6:,.1f} MB)")
+
+
+def _format_of(file: Path) -> str:
+    suffix = file.suffix.lower()
+    if suffix in (".json", ".csv", ".txt", ".gz", ".parquet"):
+        raise ValueError(f"a data set is a .npz file of arrays or a .jsonl file of chat messages, not a {suffix} file")
+    return "chat" if suffix == ".jsonl" else "arrays"
 
 
 def _format_options(args: argparse.Namespace, kind: str) -> dict[str, Any]:

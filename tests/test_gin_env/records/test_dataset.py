@@ -209,3 +209,10 @@ def test_a_chat_data_set_has_the_prompts_and_moves_of_an_environment(flags, tmp_
         assert move == Scripted("expert").act(env.view())
         env.step(move)
     assert len(lines) == 40
+
+
+@pytest.mark.parametrize("name", ["moves.json", "moves.jsonl.gz", "moves.CSV"])
+def test_the_command_writes_no_arrays_under_another_formats_name(tmp_path, name, capsys):
+    assert main(["dataset", "simple", str(tmp_path / name), "--decisions", "10"]) == 2
+    assert "a .npz file of arrays or a .jsonl file" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())

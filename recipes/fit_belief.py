@@ -3,6 +3,7 @@
 The released weights are part of that encoding and never change: a new fit belongs to a new version.
 """
 
+import argparse
 import sys
 
 import numpy as np
@@ -65,6 +66,7 @@ def log_loss(chance: Array, held: Array) -> float:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     (stages, clues, held), (test_stages, test_clues, test_held) = examples(0), examples(1)
     weights = np.array([fit(clues[stages == each], held[stages == each]) for each in range(STAGES)])
     model = 1 / (1 + np.exp(-(test_clues * weights[test_stages]).sum(1)))

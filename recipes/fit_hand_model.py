@@ -4,7 +4,6 @@ The released weights, gin_env/hand_models/network.npy, never change: a new fit b
 """
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,6 +22,7 @@ from gin_env.hand_models.logistic import chance_wanted, estimate, new_chances
 from gin_env.hand_models.network import CARD_ANSWERS, DEADWOOD_STEPS, HAND_ANSWERS, RANK_REACH, SUIT_REACH, WEIGHTS
 from gin_env.hand_models.network_inputs import EVIDENCE, FACTS, MOST_FACTS, STATES, gather_evidence
 from gin_env.sb3 import GinVecEnv
+from recipes.arguments import output_file
 
 # For each scripted opponent: its share, whether it knocks at once, and whether it is greedy.
 SCRIPTED = {
@@ -163,7 +163,7 @@ def fit(examples: Array, epochs: int) -> Model:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("player", help="a run folder or checkpoint")
-    parser.add_argument("out", type=Path)
+    parser.add_argument("out", type=output_file, help="the .npy file for the weights")
     parser.add_argument("--examples", type=int, default=3_000_000)
     parser.add_argument("--epochs", type=int, default=4)
     args = parser.parse_args()

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 from agents.benchmark import Benchmark
+from agents.benchmark.benchmark import RESULT
 from agents.benchmark.scoring import REFERENCES
 from agents.training import folder
 
@@ -18,8 +19,12 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="the benchmark's folder")
     parser.add_argument("--processor", required=True, help="the one that it was trained on")
     args = parser.parse_args()
-    track = json.loads((args.out / "result.json").read_bytes())["track"]
+    if not (args.out / RESULT).is_file():
+        parser.error(f"{args.out} holds no finished benchmark")
+    track = json.loads((args.out / RESULT).read_bytes())["track"]
     result = Benchmark(track, args.config).run(args.out, resume=True)  # This refuses a folder of other settings.
+    if result["breaches"]:
+        parser.error(result["breaches"][0])
     reference = {"name": args.name, "config": args.config.as_posix(), "processor": args.processor}
     folder.write_json(REFERENCES / f"{track}-{args.name.lower()}.json", reference | {key: result[key] for key in _KEPT})
 

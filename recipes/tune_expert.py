@@ -1,10 +1,7 @@
-"""Tune `expert` by one pass of coordinate search on its mean win rate against a pool.
+"""Tune `expert` by one pass of coordinate search on its mean win rate against a pool."""
 
-python recipes/tune_expert.py [PRESET ...]
-"""
-
+import argparse
 import statistics
-import sys
 
 import agents
 from gin_env import PRESETS, Scripted
@@ -38,7 +35,10 @@ def win_rate(preset: str, parameters: dict[str, float]) -> float:
 
 
 def main() -> None:
-    for preset in sys.argv[1:] or [name for name in PRESETS if name != "tiny"]:
+    parser = argparse.ArgumentParser(description=__doc__)
+    tuned = [name for name in PRESETS if name != "tiny"]
+    parser.add_argument("--presets", nargs="+", choices=PRESETS, default=tuned, help="(default: all but tiny)")
+    for preset in parser.parse_args().presets:
         grid = GRID if PRESETS[preset].full_size else SMALL_HAND_GRID
         best, most = START, win_rate(preset, START)
         for name, values in grid.items():

@@ -25,6 +25,7 @@ from gin_env.engine.state import THROW, join_tables, take_tables
 from gin_env.files import write_atomically
 from gin_env.moves import KNOCK
 from gin_env.rules import Rules
+from recipes.arguments import output_file
 from recipes.house_rules import pick, training_rules
 from recipes.move_values.playouts import AGENT, choice_kinds, faces, play_out, sample_positions
 
@@ -220,7 +221,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="of playouts")
     parser.add_argument("--files", type=int, default=FILES, help="of playouts")
     parser.add_argument("--held-out", type=int, default=4, help="the first files are not fitted to")
-    parser.add_argument("--out", type=Path, default=Path("move-values.safetensors"))
+    parser.add_argument("--out", type=output_file, default=Path("move-values.safetensors"))
     parser.add_argument("--widths", type=int, nargs="+", default=[128, 64, 32])
     parser.add_argument("--epochs", type=int, default=3)
     parser.add_argument("--trace", type=float, default=0.7, help="the lambda of the targets; 1 is the real result")
@@ -229,6 +230,8 @@ def main() -> None:
     parser.add_argument("--learning-rate", type=float, default=3e-3)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
+    if args.job == "fit" and not 0 < args.held_out < args.files:
+        parser.error("--held-out must be at least 1, and less than --files")
     torch.set_num_threads(1)
     keep_freed_memory()
     paths = [ensure_played(args.folder, number) for number in range(args.files)]

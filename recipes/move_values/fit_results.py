@@ -14,6 +14,7 @@ from agents.models.layers import stack
 from agents.review.network import Network, read_network
 from agents.review.results import BIN_STARTS
 from gin_env.compiled.jit import Array
+from recipes.arguments import output_file
 from recipes.move_values.fit import FILES, Playouts, ensure_played, settings_of, unscaled
 
 BATCH = 512
@@ -49,7 +50,7 @@ def fit(inputs: Array, bins: Array, weights: Array, args: argparse.Namespace) ->
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="of playouts")
-    parser.add_argument("--out", type=Path, default=Path("deal-results.safetensors"))
+    parser.add_argument("--out", type=output_file, default=Path("deal-results.safetensors"))
     parser.add_argument("--files", type=int, default=FILES, help="of playouts")
     parser.add_argument("--widths", type=int, nargs="+", default=[64, 48])
     parser.add_argument("--epochs", type=int, default=2)

@@ -17,6 +17,7 @@ from agents.models.checkpoints import read_checkpoint
 from agents.models.running import denormals_flushed
 from agents.training.allocator import keep_freed_memory
 from gin_env.rules import PRESETS, Rules
+from recipes.arguments import output_file
 from recipes.house_rules import NAMED_SHARE, training_rules, unusual_rules
 from recipes.pretrained_v3 import run_folder
 from recipes.pretrained_v3.knocks import Knocks
@@ -113,6 +114,9 @@ def measure(
     """Fill `folder` with so many pairs of the weights `first`, in files of `save_every`."""
     kind = KINDS[kind_name]
     actor, critic = run_folder.actor_in(read_checkpoint(first)), Critic()
+    shares = [mix.unusual, mix.eaai, mix.named]
+    settings = {"command": "measure", "seed": seed, "mix of rules": [shares, sorted(mix.hand_sizes)]}
+    run_folder.require_settings(folder, settings)
     done = 0
     if files := run_folder.checkpoints(folder):
         last = read_checkpoint(files[-1])
@@ -137,7 +141,7 @@ def measure(
         while len(measured) < size:
             measured.add(*next(found))
         done += size
-        run_folder.save_progress(folder, actor, critic, measured.since(0), done, kind_name)
+        run_folder.save_progress(folder, actor, critic, measured.since(0), done, settings, kind_name)
         print(f"{done:,} pairs", flush=True)
 
 
@@ -203,7 +207,7 @@ def main() -> None:
     measuring.add_argument("--named-share", type=float, default=NAMED_SHARE, help="of the rest, the named rules")
     measuring.add_argument("--hand-sizes", type=int, nargs="+", choices=_HAND_SIZES, default=_HAND_SIZES)
     fitting.add_argument("folders", type=Path, nargs="+", help="from measure")
-    fitting.add_argument("--out", type=Path, required=True, help="the file for the result")
+    fitting.add_argument("--out", type=output_file, required=True, help="the file for the result")
     fitting.add_argument("--hold", type=Path, help="a folder of pairs whose gaps are to stay as they are")
     args = parser.parse_args()
     torch.set_num_threads(1)

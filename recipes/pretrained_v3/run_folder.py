@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from torch import Tensor
 
@@ -51,18 +52,34 @@ def resume(folder: Path, critic: Critic, measured: Replay) -> list[CardNet]:
     return actors
 
 
+def require_settings(folder: Path, settings: Mapping[str, Any]) -> None:
+    """Refuse to add to pairs that were measured in another way."""
+    if files := checkpoints(folder):
+        stored = read_checkpoint(files[-1]).about.get("settings", {})
+        for key, value in settings.items():
+            if stored.get(key) != value:
+                raise ValueError(f"{folder} began with another {key}; repeat that command, or choose another --out")
+
+
 def kind_in(checkpoint: Checkpoint) -> str:
     """The kind of its pairs, from `refine.KINDS`."""
     return str(checkpoint.about["lines"])
 
 
 def save_progress(
-    folder: Path, actor: CardNet, critic: Critic, new_pairs: Mapping[str, Tensor], total: int, kind: str = "short"
+    folder: Path,
+    actor: CardNet,
+    critic: Critic,
+    new_pairs: Mapping[str, Tensor],
+    total: int,
+    settings: Mapping[str, Any],
+    kind: str = "short",
 ) -> None:
     """Write a checkpoint with both networks and the new pairs, which bring the folder to `total`."""
     folder.mkdir(parents=True, exist_ok=True)
     arrays = prefixed(_CRITIC, critic.network.state_dict()) | prefixed(_MEASURED, new_pairs)
-    save_checkpoint(folder / f"pairs-{total:010}.safetensors", as_habit_net(actor), _ABOUT | {"lines": kind}, arrays)
+    about = _ABOUT | {"lines": kind, "settings": settings}
+    save_checkpoint(folder / f"pairs-{total:010}.safetensors", as_habit_net(actor), about, arrays)
 
 
 def save_result(file: Path, actor: CardNet, pairs: int) -> None:

@@ -13,15 +13,16 @@ from agents.models.checkpoints import read_checkpoint
 from agents.models.running import denormals_flushed
 from agents.models.stored import StoredActor
 from agents.training.allocator import keep_freed_memory
+from agents.training.kept_weights import fingerprint
 from gin_env.rules import PRESETS, Rules
 from recipes.house_rules import training_rules
+from recipes.pretrained_v3 import run_folder
 from recipes.pretrained_v3.learner import Critic, PairedLearner
 from recipes.pretrained_v3.lines import RENEW_EVERY, Lines, Pairs
 from recipes.pretrained_v3.matches import Decisions, ForkingMatches, Reach, Turn
 from recipes.pretrained_v3.networks import compiled, teacher
 from recipes.pretrained_v3.opponents import opponents, snapshot
 from recipes.pretrained_v3.replay import Replay, gaps, rows_of
-from recipes.pretrained_v3.run_folder import actor_in, resume, save_progress, save_result
 
 DEPTH = 3
 _RULES_AT_ONCE, _RULES_IN_A_BATCH = 16, 4
@@ -79,9 +80,19 @@ def train(
     save_every: int = 500_000,
 ) -> None:
     """Keep a checkpoint in `folder` after each `save_every` pairs, and the result there as `pretrained-v3`."""
-    actor = actor_in(read_checkpoint(first)) if first else teacher("eaai")
+    actor = run_folder.actor_in(read_checkpoint(first)) if first else teacher("eaai")
+    settings = {"command": "train", "--first": fingerprint(str(first.resolve())) if first else None}
+    run_folder.require_settings(folder, settings)
+    done = max(map(run_folder.pairs_up_to, run_folder.checkpoints(folder)), default=0)
+    if pairs < done:
+        raise ValueError(f"{folder} already holds {done:,} pairs, which is more than {pairs:,}")
+    result = folder / "pretrained-v3.safetensors"
+    if result.exists() and read_checkpoint(result).about["pairs"] == pairs:
+        print(f"{result} is finished")
+        return
+
     critic, measured = Critic(), Replay(pairs)
-    saved_actors = resume(folder, critic, measured)
+    saved_actors = run_folder.resume(folder, critic, measured)
     if saved_actors:
         actor = saved_actors[-1]
     copies = [snapshot(each) for each in saved_actors]
@@ -95,11 +106,11 @@ def train(
     while (start := len(measured)) < pairs:
         while len(measured) < min(start + save_every, pairs):
             learner.learn(next(played))
-        save_progress(folder, actor, critic, measured.since(start), len(measured))
+        run_folder.save_progress(folder, actor, critic, measured.since(start), len(measured), settings)
         copies.append(snapshot(actor))
         print(f"{len(measured):,} pairs after {time.process_time() - began:.0f} s", flush=True)
     learner.settle()
-    save_result(folder / "pretrained-v3.safetensors", actor, pairs)
+    run_folder.save_result(result, actor, pairs)
 
 
 def main() -> None:

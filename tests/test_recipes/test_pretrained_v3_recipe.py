@@ -150,6 +150,14 @@ def test_training_resumes_with_its_pairs_and_leaves_a_player(tmp_path, monkeypat
         train.train(tmp_path, pairs, taught=200, tables=32, save_every=1000)
     kept = [len(read_checkpoint(file).arrays["measured.gains"]) for file in sorted(tmp_path.glob("pairs-*"))]
     assert kept == [500, 700]
+
+    finished = (tmp_path / "pretrained-v3.safetensors").stat().st_mtime_ns
+    train.train(tmp_path, 1200)
+    with pytest.raises(ValueError, match="already holds 1,200 pairs"):
+        train.train(tmp_path, 100)
+    with pytest.raises(ValueError, match="began with another --first"):
+        train.train(tmp_path, 2000, WEIGHTS / "pretrained-v3.safetensors")
+    assert (tmp_path / "pretrained-v3.safetensors").stat().st_mtime_ns == finished
     assert agents.evaluate(tmp_path / "pretrained-v3.safetensors", "simple", "classic", 100)["win_rate"] > 0.7
 
 
@@ -179,6 +187,10 @@ def test_refining_resumes_with_its_pairs_and_changes_the_weights(tmp_path, kind,
     assert read_checkpoint(result).about["pairs"] == 1500
     with pytest.raises(ValueError, match="measured with other weights"):
         refine.measure(result, one, kind, 2000, 0, **small)
+    with pytest.raises(ValueError, match="began with another mix of rules"):
+        refine.measure(first, one, kind, 2000, 0, refine.Mix(unusual=0.5, eaai=0.5, hand_sizes=(7, 10)))
+    with pytest.raises(ValueError, match="began with another command"):
+        train.train(one, 2000)
     with pytest.raises(ValueError, match="holds no pairs"):
         refine.fit(first, [one, tmp_path / "none"], result)
     with pytest.raises(ValueError, match=f"of the kind {kind}, not {other}"):

@@ -11,7 +11,10 @@ VERSION = 1
 
 
 def default_path() -> Path:
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "gin-env/best.json"
+    try:
+        return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "gin-env/best.json"
+    except RuntimeError:
+        raise ValueError("there is no home folder to keep the scores in; set HOME, or give --scores FILE") from None
 
 
 class BestScores:

@@ -162,3 +162,13 @@ def test_a_flag_that_cannot_be_obeyed_is_refused(served, capsys, arguments, mess
 def test_no_player_is_given_the_seed_of_the_decks(served):
     lobby = served("play", "--seed", 424242)["lobby"]
     assert lobby.new_match(as_rules("eaai")).seed == 424242 != lobby.roster.player("random").seed
+
+
+def test_without_a_home_folder_the_error_says_how_to_keep_scores(monkeypatch, capsys):
+    def homeless():
+        raise RuntimeError("Could not determine home directory.")
+
+    monkeypatch.delenv("XDG_DATA_HOME", raising=False)
+    monkeypatch.setattr("pathlib.Path.home", homeless)
+    assert main(["play", "--no-open", "--port", "0"]) == 2
+    assert "set HOME, or give --scores FILE" in capsys.readouterr().err

@@ -78,7 +78,7 @@ class Benchmark(Trials):
             result = result_of(self.track, [(name, each["measured"]) for name, each in scored.items()])
             result |= {"seeds": list(SEEDS), "steps": max(each["steps"] for each in scored.values())}
             if edited := ", ".join(self.edited_modules):
-                result["breaches"] = [f"the track trains every seed with the same code, but {edited} changed"]
+                result["breaches"] = [f"the track trains every seed with the same code, but {edited} was edited"]
             folder.write_json(out / RESULT, result)
         return result
 

@@ -3,12 +3,13 @@
 import ast
 import contextlib
 import hashlib
-import importlib
 import importlib.util
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
+from types import CodeType
 from typing import NamedTuple
 from unittest import mock
 
@@ -16,22 +17,12 @@ from agents.cluster import is_users_own
 
 
 class _Source(NamedTuple):
-    module: str
     file: Path
     text: bytes
 
-    @property
-    def travels(self) -> bool:
-        """A lone file can be sent to a worker. A package has to be installed there."""
-        return self.file.name == f"{self.module}.py"
-
-    @property
-    def is_edited(self) -> bool:
-        return self.file.is_file() and self.file.read_bytes() != self.text
-
 
 class OwnCode:
-    """Those of these loaded modules that are the user's own, and the others of the user's that they import."""
+    """Those of these modules that are the user's own, and the others of the user's that they import."""
 
     def __init__(self, modules: Iterable[str]) -> None:
         self._named = list(dict.fromkeys(modules))
@@ -39,52 +30,93 @@ class OwnCode:
         waiting = list(self._named)
         while waiting:
             name = waiting.pop()
-            if name not in self._sources and (source := _source_of(name)):
-                self._sources[name] = source
-                waiting += _imports(source)
+            if name not in self._sources and (spec := _own_spec(name)):
+                file = Path(str(spec.origin))
+                self._sources[name] = _Source(file, file.read_bytes())
+                waiting.append(name.rpartition(".")[0])
+                waiting += _imports(self._sources[name], spec.parent or "")
 
     @property
     def fingerprints(self) -> dict[str, str]:
-        """By module, a hash of its code that ignores comments and layout."""
-        codes = {name: ast.unparse(ast.parse(source.text)) for name, source in self._sources.items()}
-        return {name: hashlib.sha256(code.encode()).hexdigest() for name, code in codes.items()}
+        """By module, a hash of its code that ignores comments, docstrings and layout."""
+        codes = {name: _WithoutDocstrings().visit(_parsed(source)) for name, source in self._sources.items()}
+        return {name: hashlib.sha256(ast.unparse(code).encode()).hexdigest() for name, code in codes.items()}
 
     @contextlib.contextmanager
     def installed(self) -> Iterator[None]:
-        """On a worker: import the modules, from their copies if the files are missing here or have been edited."""
-        edited = [source for source in self._sources.values() if source.is_edited]
-        for source in edited:
-            if not source.travels:
-                raise ValueError(f"{source.file} was edited after the command began; undo that, and resume")
-        copies = {name: source.text for name, source in self._sources.items() if source.travels}
-        with tempfile.TemporaryDirectory() as scratch:
-            for name, text in copies.items():
-                Path(scratch, f"{name}.py").write_bytes(text)
-            # The files themselves come first where they can, as a module may read data from beside its file.
-            with mock.patch.object(sys, "path", [scratch, *sys.path, ""] if edited else [*sys.path, "", scratch]):
-                importlib.invalidate_caches()
-                for name in self._named:
-                    if name in copies:
-                        importlib.import_module(name)
-                yield
+        """On a worker: import the modules. A lone file that is missing there comes from a copy, but no package does."""
+        lone = {name: source for name, source in self._sources.items() if source.file.name == f"{name}.py"}
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            mock.patch.object(sys, "path", [*sys.path, "", scratch]),
+            mock.patch.object(sys, "meta_path", [self, *sys.meta_path]),
+        ):
+            for name, source in lone.items():
+                Path(scratch, f"{name}.py").write_bytes(source.text)
+            importlib.invalidate_caches()
+            for name in self._named:
+                if name in lone:
+                    importlib.import_module(name)
+            yield
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        """For Python's imports. A module keeps the path of its file, as it may read data from beside that."""
+        source = self._sources.get(name)
+        if source is None or not source.file.is_file():
+            return None
+        return importlib.util.spec_from_file_location(name, source.file, loader=_AsItWas(name, source))
 
 
-def _source_of(name: str) -> _Source | None:
-    """A worker never imports the script that was run, so that has none."""
-    module = sys.modules.get(name)
-    if module is None or name == "__main__" or not is_users_own(module):
+class _AsItWas(SourceFileLoader):
+    def __init__(self, name: str, source: _Source) -> None:
+        super().__init__(name, str(source.file))
+        self._text = source.text
+
+    def get_code(self, fullname: str) -> CodeType:
+        return self.source_to_code(self._text, self.path)
+
+
+class _WithoutDocstrings(ast.NodeTransformer):
+    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
+        return None if isinstance(node.value, ast.Constant) else node
+
+
+def _own_spec(name: str) -> ModuleSpec | None:
+    """Where the user's module of this name is, if there is one. A worker never imports the script that was run."""
+    spec = None if name in ("", "__main__") else _spec(name)
+    if spec is None or not str(spec.origin).endswith(".py") or not Path(str(spec.origin)).is_file():
         return None
-    file = Path(str(module.__file__))
-    return _Source(name, file, file.read_bytes()) if file.suffix == ".py" and file.is_file() else None
+    return spec if spec.name == name and is_users_own(importlib.util.module_from_spec(spec)) else None
 
 
-def _imports(source: _Source) -> Iterator[str]:
-    """The names that a module imports. Some are not modules."""
-    package = sys.modules[source.module].__package__
-    for node in ast.walk(ast.parse(source.text, source.file)):
+def _spec(name: str) -> ModuleSpec | None:
+    """It imports nothing. `importlib.util.find_spec` would import a module's package."""
+    package = name.rpartition(".")[0]
+    with contextlib.suppress(ImportError, KeyError, ValueError):
+        if name in sys.modules or not package:
+            return importlib.util.find_spec(name)
+        if (above := _spec(package)) and above.submodule_search_locations:
+            return PathFinder.find_spec(name, above.submodule_search_locations)
+    return None
+
+
+def _parsed(source: _Source) -> ast.Module:
+    """A broken file has no code. If a trial does import it, that gives the error."""
+    try:
+        return ast.parse(source.text)
+    except (SyntaxError, ValueError):
+        return ast.Module([], [])
+
+
+def _imports(source: _Source, package: str) -> Iterator[str]:
+    """The names that a module imports, inside functions too. Some are not modules."""
+    for node in ast.walk(_parsed(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and (package or not node.level):
-            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+        elif isinstance(node, ast.ImportFrom):
+            try:
+                base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            except ImportError:  # The module itself may try such an import, and then fall back on another.
+                continue
             yield base
             yield from (f"{base}.{alias.name}" for alias in node.names)

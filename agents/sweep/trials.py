@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from agents import cluster
-from agents.models.checkpoints import LAST
 from agents.storage import require_format
 from agents.sweep.inputs import Inputs
 from agents.sweep.local import Processes, ThisProcess
@@ -67,9 +66,8 @@ class Trials:
         # Ray handles SIGTERM itself, so our handlers are set after it has started.
         with cluster.connected(address) if ray else contextlib.nullcontext(), stopping.stoppable():
             kind, jobs = _on_ray(waiting, jobs) if ray else _on_this_machine(waiting, jobs)
-            self._note_code(out)
             self._write_plan(out)
-            workers = kind(self.inputs, out, on_checkpoint or (lambda run: None))
+            workers = kind(self.inputs, out, self._noting_code(out, on_checkpoint))
             return failures | run_trials(waiting, workers, jobs)
 
     def _uses_ray(self, ray: bool | None, address: str | None) -> bool:
@@ -86,15 +84,23 @@ class Trials:
         if not (resume and (out / self._plan).is_file()):
             folder.require_unused(out, self._plan)
 
-    def _note_code(self, out: Path) -> None:
-        if not any((out / trial.name / LAST).exists() for trial in self.trials):
-            self._code = {}  # Nothing is left of what an earlier version learned.
-        for module, fingerprint in self.inputs.code.fingerprints.items():
-            versions = self._code.setdefault(module, [])
-            if fingerprint not in versions:
-                versions.append(fingerprint)
-        if edited := ", ".join(self.edited_modules):
-            warnings.warn(f"{edited} changed after {out} began, so its runs do not share their code", stacklevel=3)
+    def _noting_code(self, out: Path, on_checkpoint: OnCheckpoint | None) -> OnCheckpoint:
+        """`on_checkpoint`, which first adds the user's code to the plan. Code that saves nothing does not count."""
+        current = self.inputs.code.fingerprints
+        new = {module: each for module, each in current.items() if each not in self._code.get(module, ())}
+        for module in sorted(new.keys() & self._code.keys()):
+            warnings.warn(f"the module {module} was edited after the runs in {out} began", stacklevel=3)
+
+        def noting(run: Path) -> None:
+            if new:
+                for module, fingerprint in new.items():
+                    self._code.setdefault(module, []).append(fingerprint)
+                new.clear()
+                self._write_plan(out)
+            if on_checkpoint is not None:
+                on_checkpoint(run)
+
+        return noting
 
     def _write_plan(self, out: Path) -> None:
         trials, weights = {trial.name: trial.config.to_dict() for trial in self.trials}, self.inputs.weights

@@ -146,10 +146,13 @@ MINE = "from agents.training.algorithms.ppo import PPO\n\nclass Mine(PPO):\n    
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "breaches"),
-    [("# Later.\n", []), ("Mine.rate = 2\n", ["the track trains every seed with the same code, but mine changed"])],
+    [
+        ('"""A docstring."""  # Later.\n', []),
+        ("Mine.rate = 2\n", ["the track trains every seed with the same code, but mine was edited"]),
+    ],
     ids=["a comment", "code"],
 )
-@pytest.mark.filterwarnings("ignore:mine changed after out began")
+@pytest.mark.filterwarnings("ignore:the module mine was edited")
 def test_seeds_that_ran_different_code_are_not_comparable(edit, breaches, monkeypatch, request):
     def kill_the_last(run):
         if run.name == "seed1005":
@@ -161,6 +164,10 @@ def test_seeds_that_ran_different_code_are_not_comparable(edit, breaches, monkey
     config = written(f'{SMALL}algorithm = "mine:Mine"')
     with pytest.raises(Killed):
         Benchmark("seven", config).run("out", on_checkpoint=kill_the_last, jobs=1)
+    Path("mine.py").write_text(MINE + "Mine.rate = 4")  # It fails before it has saved anything, so it does not count.
+    with monkeypatch.context() as patch, pytest.raises(ValueError, match="1 of 5 seeds failed"):
+        patch.setattr(sys.modules["mine"].Mine, "__init__", lambda self, *arguments, **options: 1 / 0)
+        Benchmark("seven", config).run("out", resume=True, jobs=1)
     Path("mine.py").write_text(MINE + edit)
     assert Benchmark("seven", config).run("out", resume=True, jobs=1)["breaches"] == breaches
 

@@ -8,18 +8,39 @@ import pytest
 
 from agents.sweep.own_code import OwnCode
 
+ALGORITHM = """
+import json
+from my_rates import RATE
+from my_parts.layer import WIDTH
+
+def late():
+    from my_late import DEPTH
+    return DEPTH
+
+def never():
+    import my_broken
+"""
+LAYER = """
+try:
+    from ..sizes import WIDTH
+except ImportError:
+    from .sizes import WIDTH
+"""
 FILES = {
-    "my_algorithm.py": "import json\nfrom my_rates import RATE\nfrom my_parts import layer\n",
-    "my_rates.py": "RATE = 1\n",
+    "my_algorithm.py": ALGORITHM,
+    "my_rates.py": "RATE = 1",
+    "my_late.py": "DEPTH = 2",
+    "my_broken.py": "def (",
     "my_parts/__init__.py": "",
-    "my_parts/layer.py": "from .sizes import WIDTH\n",
-    "my_parts/sizes.py": "WIDTH = 8\n",
+    "my_parts/layer.py": LAYER,
+    "my_parts/sizes.py": "WIDTH = 8",
 }
+MODULES = {name.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for name in FILES}
 
 
 def forget_modules():
-    for name in [name for name in sys.modules if name.startswith(("my_algorithm", "my_rates", "my_parts"))]:
-        del sys.modules[name]
+    for name in MODULES:
+        sys.modules.pop(name, None)
 
 
 @pytest.fixture
@@ -37,23 +58,20 @@ def code(tmp_path, monkeypatch):
     forget_modules()
 
 
-def test_it_covers_the_users_modules_that_are_imported(code):
-    assert code.fingerprints.keys() == {"my_algorithm", "my_rates", "my_parts", "my_parts.layer", "my_parts.sizes"}
+def test_it_covers_the_users_modules_that_may_be_imported(code):
+    assert code.fingerprints.keys() == MODULES
 
 
-def test_an_unchanged_module_is_imported_from_its_own_file(code):
+def test_later_edits_do_not_reach_the_worker_and_the_modules_keep_their_paths(code):
+    for name in FILES:
+        Path(name).write_text("raise SystemError")
     with code.installed():
-        assert Path(sys.modules["my_algorithm"].__file__).samefile("my_algorithm.py")
+        algorithm = sys.modules["my_algorithm"]
+        assert (algorithm.RATE, algorithm.WIDTH, algorithm.late()) == (1, 8, 2)
+        assert Path(algorithm.__file__).samefile("my_algorithm.py")
 
 
-@pytest.mark.parametrize("change", [lambda file: file.write_text("RATE = 200"), Path.unlink], ids=["edited", "deleted"])
-def test_a_later_change_does_not_reach_the_worker(code, change):
-    change(Path("my_rates.py"))
+def test_a_lone_file_that_the_worker_lacks_comes_from_its_copy(code):
+    Path("my_rates.py").unlink()
     with code.installed():
         assert sys.modules["my_algorithm"].RATE == 1
-
-
-def test_an_edit_inside_a_package_is_refused(code):
-    Path("my_parts/sizes.py").write_text("WIDTH = 16")
-    with pytest.raises(ValueError, match=r"sizes\.py was edited after the command began"), code.installed():
-        pass

@@ -142,7 +142,7 @@ def _rules_in(about: Mapping[str, Any]) -> Rules | None:
 def save_checkpoint(
     path: Path, network: "Network", about: Mapping[str, Any], extra: Mapping[str, "Tensor"] | None = None
 ) -> None:
-    """Replace `path` with the network, the plain values `about` it and any other tensors.
+    """Replace `path` with the network, the plain values `about` it and any other tensors, which share no memory.
 
     A network that has diverged, or that would not be the same when it is loaded, is refused.
     """

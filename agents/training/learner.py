@@ -86,6 +86,7 @@ class Learner:
         if saved is not None:
             self.steps, self.metrics = int(saved.about["steps"]), stored["metrics"]
             self.league.load_state_dict(stored["league"])
+        self._first_step = self.steps
         # Table i has the seed + i, so the seeds of different runs are spread out.
         seeds = np.random.SeedSequence([self.config.seed, self.steps])
         self.envs.reset(seed=int(seeds.generate_state(1, np.uint64)[0] >> 2))
@@ -128,19 +129,13 @@ class Learner:
             raise ValueError(f"the algorithm {self.config.algorithm} raised {raised}") from error
 
     def update(self, progress: float) -> None:
-        config, before, taken_before = self.config, self.steps, self.envs.steps_taken
+        config, before = self.config, self.steps
         if config.patient_steps:
             self.network.patient = before < config.patient_steps
         with self._blaming(f"in its update after step {before:,}"):
             returned = self.algorithm.update(progress)
         metrics = _checked_metrics(returned, config.algorithm)
-        steps, taken = int(metrics.pop("steps")), self.envs.steps_taken - taken_before
-        if steps < taken and not isinstance(self.algorithm, SB3Algorithm):  # With `overlap`, ours play a rollout ahead.
-            raise ValueError(
-                f"the algorithm {config.algorithm} returned steps = {steps:,}, but its update took {taken:,}; "
-                f"each call of envs.step takes {config.tables:,}, one at each table"
-            )
-        self.steps += steps
+        self._count(int(metrics.pop("steps")))
         self.metrics |= metrics
         if not all(each.isfinite().all() for each in (*self.network.parameters(), *self.critic().values())):
             raise ValueError(
@@ -149,6 +144,16 @@ class Learner:
             )
         if config.self_play and self.steps // config.league_every > before // config.league_every:
             self.league.replace_oldest(self.network)
+
+    def _count(self, steps: int) -> None:
+        """Add an update's steps. An algorithm may play one update ahead of its count, as ours do with `overlap`."""
+        counted = self.steps + steps - self._first_step
+        if self.envs.steps_taken > counted + steps:
+            raise ValueError(
+                f"the algorithm {self.config.algorithm} returned {counted:,} steps in all, but has taken "
+                f"{self.envs.steps_taken:,}; each call of envs.step counts as {self.config.tables:,} steps"
+            )
+        self.steps += steps
 
     def finish(self) -> None:
         """No more updates will follow."""
@@ -163,8 +168,12 @@ class Learner:
         """A built-in algorithm's critic, which a checkpoint keeps for warm starts."""
         return self.algorithm.critic() if isinstance(self.algorithm, SB3Algorithm) else {}
 
+    def stored_critic(self) -> dict[str, Tensor]:
+        """A copy of the critic, under the names that it has in a checkpoint."""
+        return {name: each.detach().clone() for name, each in prefixed("critic.", self.critic()).items()}
+
     def snapshot(self) -> Snapshot:
-        tensors = {name: each.detach().clone() for name, each in prefixed("critic.", self.critic()).items()}
+        tensors = self.stored_critic()
         with self._blaming("in state_dict"):
             own = self.algorithm.state_dict()
         unsaveable = f"the state of the algorithm {self.config.algorithm} cannot be saved"

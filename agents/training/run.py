@@ -15,7 +15,7 @@ from tqdm import tqdm
 from agents import upgrade
 from agents.evaluation.arena import evaluate
 from agents.evaluation.exact import exact_exploitability
-from agents.models.checkpoints import BEST, LAST, prefixed, read_checkpoint, save_checkpoint
+from agents.models.checkpoints import BEST, LAST, read_checkpoint, save_checkpoint
 from agents.models.own_classes import NetworkClasses
 from agents.models.running import torch_threads
 from agents.players.loading import Contestant, load
@@ -179,7 +179,7 @@ class _Run:
             self.highest = max(self.highest, figures["win_rate"])
             about = self._about(self.learner.steps)
             about |= {"selection_win_rate": figures["win_rate"], "highest_win_rate": self.highest}
-            save_checkpoint(self.out / BEST, self.learner.network, about, prefixed("critic.", self.learner.critic()))
+            save_checkpoint(self.out / BEST, self.learner.network, about, self.learner.stored_critic())
 
     def _about(self, steps: int) -> dict[str, Any]:
         return {"episode": self.config.episode, "config": self.config.to_dict(), "steps": steps}

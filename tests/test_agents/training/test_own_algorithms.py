@@ -59,6 +59,16 @@ def test_our_algorithms_count_steps_as_a_users_must(changes):
         assert learner.steps == learner.envs.steps_taken > 0
 
 
+def test_an_algorithm_may_play_one_update_ahead():
+    learner = Learner(tiny(algorithm=REINFORCE))
+    learner.algorithm.update(0)
+    learner.update(0)
+    assert (learner.steps, learner.envs.steps_taken) == (128, 256)
+    learner.algorithm.update(0)
+    with pytest.raises(ValueError, match="returned 256 steps in all, but has taken 512"):
+        learner.update(0)
+
+
 def test_it_keeps_its_own_defaults_and_takes_the_settings_that_it_names(tmp_path):
     def rate(**changes):
         learner = Learner(tiny(algorithm=REINFORCE, **changes))
@@ -103,7 +113,7 @@ def test_a_shaped_reward_goes_to_the_mover_and_stays_out_of_the_metrics(opponent
         ("raises", r"raised KeyError in its update after step 256: 'lost' \(.*own_algorithms.py, line \d+\)"),
         ("no steps", "returned no steps"),
         ("no progress", "returned steps = 0"),
-        ("too few steps", "returned steps = 4, but its update took 128"),
+        ("too few steps", "returned 260 steps in all, but has taken 384"),
         ("text", "returned loss = 'high'"),
         ("our name", "may not call a metric 'win_rate'"),
         ("state", "cannot be saved: state_dict.parts.1 is a Adam"),

@@ -39,14 +39,14 @@ class Sample(NamedTuple):
     probabilities: Array
 
 
-def answers(runner: Runner, observations: Array, masks: Array) -> Array:
+def answers(runner: Runner, observations: Array, masks: Array, seed: int = 0) -> Array:
     """A runner's probabilities. A recurrent network first meets other rows, so that its memory counts too."""
     if not isinstance(runner, InTorch):
         return probabilities_of(*runner.choices(observations, masks, True))
     import torch
 
     with torch.random.fork_rng(devices=[]), evaluating(runner.network):
-        torch.default_generator.manual_seed(0)  # For a network that adds noise.
+        torch.default_generator.manual_seed(seed)  # For a network that adds noise.
         if not hasattr(runner.network, "initial_state"):
             return probabilities_of(*runner.choices(observations, masks, True))
         state = runner.initial_state(len(masks))
@@ -114,18 +114,21 @@ def verified(network: "Network", rules: Rules | None = None) -> tuple[StoredActo
 
 def _require_rows_apart(network: "Network", observations: Array, masks: Array) -> None:
     """Refuse a network whose output in one row depends on the others, which may hold its opponent's hand."""
-    half = len(masks) // 2
-    first_half_twice = np.arange(len(masks)) % half
-    wanted = answers(InTorch(network), observations, masks)
-    found = answers(InTorch(network), observations[first_half_twice], masks[first_half_twice])
-    unchanged = slice(_RECURRENT_STEPS, half)  # A recurrent network has also met the rows just before its own.
-    try:
-        require_same(found[unchanged], wanted[unchanged], SAME_MACHINE)
-    except Mismatch:
-        raise ValueError(
-            f"the network {network.settings['policy']} mixes the rows of a batch, so its move at one table would "
-            "depend on the others. Attention and recurrent layers do so unless they have batch_first=True"
-        ) from None
+    runner = InTorch(network)
+    wanted = answers(runner, observations, masks)
+    if not np.array_equal(answers(runner, observations, masks, seed=1), wanted):
+        return  # It adds noise, and the other rows may rightly decide which random numbers a row gets.
+    for half in np.split(np.arange(len(masks)), 2):
+        twice = np.tile(half, 2)
+        found = answers(runner, observations[twice], masks[twice])
+        unchanged = half[_RECURRENT_STEPS:]  # A recurrent network has also met the rows just before its own.
+        try:
+            require_same(found[unchanged], wanted[unchanged], SAME_MACHINE)
+        except Mismatch:
+            raise ValueError(
+                f"the network {network.settings['policy']} mixes the rows of a batch, so its move at one table would "
+                "depend on the others. Attention and recurrent layers do so unless they have batch_first=True"
+            ) from None
 
 
 def check_sample(actor: StoredActor, sample: Sample, rules: Rules | None) -> None:

@@ -156,6 +156,29 @@ class AcrossRows(nn.Module):
         return self.attention(tokens, tokens, tokens)[0].flatten(1)
 
 
+class DownTheRows(nn.Module):
+    """Each row depends only on those before it."""
+
+    def __init__(self, encoding):
+        super().__init__()
+        self.memory = nn.GRU(encoding.size, 108)
+
+    def forward(self, observations):
+        return self.memory(observations[:, None])[0][:, 0]
+
+
+class NoiseForSomeRows(Net):
+    def forward(self, observations):
+        logits = super().forward(observations)[0].clone()
+        chosen = PLANES.get(observations, "hand").flatten(1)[:, 0] > 0
+        logits[chosen] += torch.randn_like(logits[chosen])
+        return logits
+
+
+def test_noise_that_goes_only_to_some_rows_is_no_mixing_of_rows(file):
+    assert save(NoiseForSomeRows(PLANES), file).is_file()
+
+
 def diverged():
     net = Net(PLANES)
     nn.init.constant_(net.logits.bias, torch.nan)
@@ -184,6 +207,7 @@ def normalised():
         (lambda: Ablated(PLANES, "match"), {}, "outputs differ"),
         (lambda: Projected(PLANES), {}, "outputs differ"),
         (lambda: AcrossRows(PLANES), {}, "mixes the rows of a batch"),
+        (lambda: DownTheRows(PLANES), {}, "mixes the rows of a batch"),
         (lambda: agents.load("pretrained-v2"), {}, "has a memory"),
         (normalised, {}, "VecNormalize"),
         (lambda: nn.Sequential(nn.Linear(7, 108)), {}, "takes 7 values"),

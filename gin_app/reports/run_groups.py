@@ -22,7 +22,8 @@ def read_groups(folders: Sequence[Path]) -> list[Group]:
     by_folder: dict[Path, list[list[Run]]] = {}
     for run in sorted(runs, key=lambda run: not run.figures):
         by_folder.setdefault(run.path.parent, []).append([run])
-    groups = _joined(group for lone_runs in by_folder.values() for group in _joined(lone_runs))
+    parts = [part for lone_runs in by_folder.values() for part in _joined(lone_runs)]
+    groups = _joined(sorted(parts, key=lambda part: not all(run.figures for run in part)))
 
     places = {run.path: place for place, run in enumerate(runs)}
     for group in groups:

@@ -69,6 +69,8 @@ def test_an_abandoned_start_takes_no_seeds_from_the_experiment_that_finished():
     run_folder("abandoned/seed1", 1, None)
     groups = read_groups([Path("abandoned"), Path("whole")])
     assert [(group.name, len(group.runs)) for group in groups] == [("abandoned", 2), ("whole", 3)]
+    run_folder("more/seed3", 3, 0.8)
+    assert [len(group.runs) for group in read_groups([Path("abandoned"), Path("whole"), Path("more")])] == [2, 4]
 
     run_folder("whole/first-try", 0, None)
     groups = read_groups([Path("whole")])

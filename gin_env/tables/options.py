@@ -75,6 +75,8 @@ class Options:
     def checked(rules: RulePool, given: Mapping[str, Any]) -> "Options":
         """An unknown option raises ValueError, with the nearest name."""
         for name in given.keys() - EnvOptions.__annotations__.keys():
+            if name == "frameskip":  # TorchRL's `GymEnv` offers it, and tries without it only after these words.
+                raise TypeError("unexpected keyword argument 'frameskip'")
             if name in _ELSEWHERE:
                 raise ValueError(_ELSEWHERE[name])
             one_of("option", name, ("rules", "opponent", *EnvOptions.__annotations__))

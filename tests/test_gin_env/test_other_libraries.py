@@ -74,3 +74,8 @@ def test_the_minari_example_stores_episodes_that_replay_from_their_seeds(run, tm
         assert np.array_equal(env.reset(seed=int(about["seed"]))[0], episode.observations[0])
         assert episode.infos["action_mask"][np.arange(len(episode)), episode.actions].all()
         assert [env.step(action)[1] for action in episode.actions] == episode.rewards.tolist()
+
+
+def test_torchrl_makes_the_environment_from_its_name():
+    env = pytest.importorskip("torchrl.envs").GymEnv("gin_env:GinRummy-v0", opponent="simple")
+    assert env.reset()["observation"].shape == (539,)

@@ -7,9 +7,11 @@ import os
 import re
 import socket
 import sys
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 from unittest import mock
 
 from gin_env.checks import brief
@@ -122,6 +124,11 @@ def cpus_to_reserve(threads: int) -> int:
 
     largest = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
     return max(1, min(threads, int(largest)))
+
+
+def own_workers() -> dict[str, Any]:
+    """A `runtime_env` that no earlier task has had, so that no worker holds an earlier version of the user's code."""
+    return {"env_vars": {"GIN_WORKERS": uuid.uuid4().hex}}
 
 
 def is_users_own(module: ModuleType) -> bool:

@@ -6,7 +6,7 @@ import hashlib
 import importlib.util
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType
@@ -59,11 +59,16 @@ class OwnCode:
                     importlib.import_module(name)
             yield
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        """For Python's imports. A module keeps the path of its file, as it may read data from beside that."""
+    def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
+        """For Python's imports: the stored code, under the path of the worker's file, beside which it may have data."""
         source = self._sources.get(name)
-        if source is None or not source.file.is_file():
+        if source is None:
             return None
+        if not source.file.is_file():
+            found = PathFinder.find_spec(name, path)
+            if found is None or found.origin is None:
+                return None
+            source = source._replace(file=Path(found.origin))
         return importlib.util.spec_from_file_location(name, source.file, loader=_AsItWas(name, source))
 
 

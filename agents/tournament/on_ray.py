@@ -7,16 +7,18 @@ import itertools
 import pickle
 import sys
 from collections.abc import Generator, Iterable, Sequence
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from agents.cluster import RETRIES, cpus_to_reserve, is_users_own
+from agents.cluster import RETRIES, cpus_to_reserve, is_users_own, own_workers
 from agents.evaluation.arena import pairs_at_once, rounds
 from agents.evaluation.mirror import play_pairs
 from agents.evaluation.plan import Plan
+from agents.players.learned import Learned
 from agents.players.loading import Contestant
 from agents.tournament.pairing import PairingTally
 from gin_env import stopping
@@ -34,12 +36,20 @@ Job = tuple[int, int, range]
 """Two players' places in a list, and a block of pairs of matches."""
 
 
-def pack(player: Player) -> bytes:
-    """A player, with the code of its class if that is the user's own and so may be missing on a worker."""
+def _own_modules(player: Player) -> set[ModuleType]:
+    """The user's modules that define this player, the layers of its network, or an encoding."""
     inner = player.player if isinstance(player, Sampling) else player
-    parts = (inner, getattr(inner, "network", None))
-    modules = [sys.modules.get(kind.__module__) for part in parts for kind in type(part).__mro__]
-    own = {module for module in modules if module is not None and is_users_own(module)}
+    network: Any = inner.current_network() if isinstance(inner, Learned) else getattr(inner, "network", None)
+    layers = network.modules() if hasattr(network, "modules") else [network]
+    encodings: list[Any] = own_encodings()
+    names = {kind.__module__ for part in (inner, *layers) for kind in type(part).__mro__}
+    names |= {each.function.__module__ for each in encodings}
+    return {sys.modules[name] for name in names & sys.modules.keys() if is_users_own(sys.modules[name])}
+
+
+def pack(player: Player) -> bytes:
+    """A player, with whatever of its code is the user's own and so may be missing on a worker."""
+    own = _own_modules(player)
     for module in own:
         cloudpickle.register_pickle_by_value(module)
     try:
@@ -97,7 +107,7 @@ def spread(
 ) -> Generator[tuple[Job, PairingTally], None, None]:
     """Each job with its tally, once, as they finish. Ray plays a block again if its worker dies."""
     plan = dataclasses.replace(plan, threads=cpus_to_reserve(plan.threads))
-    task = ray.remote(num_cpus=plan.threads, max_retries=RETRIES)(play_block)
+    task = ray.remote(num_cpus=plan.threads, max_retries=RETRIES, runtime_env=own_workers())(play_block)
     stored = [[ray.put(player) for player in seat] for seat in seats]
     waiting = iter(jobs)
     running: dict[Any, Job] = {}

@@ -1,5 +1,6 @@
 """Tournaments and sweeps on a Ray of two nodes on loopback. The head has no CPUs, so all work is done elsewhere."""
 
+import importlib
 import ipaddress
 import json
 import os
@@ -26,7 +27,7 @@ from agents.tournament.round_robin import Tournament
 from agents.training import Interrupted, train
 from agents.training.folder import read_config
 from gin_app.cli import main
-from gin_env.encodings import ENCODINGS
+from gin_env.encodings import ENCODINGS, encoding, register_encoding
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not cluster.has_ray(), reason="Ray is not installed")]
 
@@ -130,6 +131,38 @@ def test_players_travel_and_a_killed_worker_loses_nothing(nodes, home):
     assert not Path("died").exists()
     assert tournament.play(ray=True) == alone
     assert Path("died").exists()
+
+
+def test_a_checkpoints_own_network_and_its_encoding_travel(nodes, home):
+    Path("my_net.py").write_text(OWN_NETWORK)
+    try:
+        kind = importlib.import_module("my_net").Net
+        agents.save(kind(encoding("my-hand")), "own.safetensors", observation="my-hand")
+        Path("my_net.py").unlink()
+        tournament = Tournament(["simple", "own.safetensors"], matches=6, network=kind)
+        assert tournament.play(ray=True) == tournament.play(ray=False)
+    finally:
+        sys.modules.pop("my_net", None)
+        ENCODINGS.pop("my-hand", None)
+
+
+def test_a_later_tournament_has_the_encoding_that_replaced_an_earlier_one(nodes):
+    class AsEncoded:
+        observation = "my-order"
+
+        def act_batch(self, observations, masks):
+            return (observations * masks).argmax(1)
+
+    results = []
+    try:
+        for order in (range(1, 109), range(108, 0, -1)):
+            register_encoding("my-order", 108, lambda view, order=order: list(order), replace=True)
+            tournament = Tournament([AsEncoded(), "random"], matches=6)
+            results.append(tournament.play(ray=True))
+            assert results[-1] == tournament.play(ray=False)
+    finally:
+        ENCODINGS.pop("my-order", None)
+    assert results[0] != results[1]
 
 
 def test_a_players_mistake_reads_as_in_one_process(nodes, home):

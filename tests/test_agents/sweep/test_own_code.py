@@ -75,3 +75,12 @@ def test_a_lone_file_that_the_worker_lacks_comes_from_its_copy(code):
     Path("my_rates.py").unlink()
     with code.installed():
         assert sys.modules["my_algorithm"].RATE == 1
+
+
+def test_a_workers_own_older_copy_does_not_run(code, monkeypatch):
+    Path("my_rates.py").unlink()
+    Path("node").mkdir()
+    Path("node/my_rates.py").write_text("RATE = 700")
+    monkeypatch.syspath_prepend(Path("node").absolute())
+    with code.installed():
+        assert sys.modules["my_algorithm"].RATE == 1

@@ -10,10 +10,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from unittest import mock
 
 from agents.cluster import is_users_own
+
+_NEVER_TRUE = ("__name__ == '__main__'", "TYPE_CHECKING", "typing.TYPE_CHECKING")
 
 
 class _Source(NamedTuple):
@@ -38,30 +40,35 @@ class OwnCode:
 
     @property
     def fingerprints(self) -> dict[str, str]:
-        """By module, a hash of its code that ignores comments, docstrings and layout."""
-        codes = {name: _WithoutDocstrings().visit(_parsed(source)) for name, source in self._sources.items()}
-        return {name: hashlib.sha256(ast.unparse(code).encode()).hexdigest() for name, code in codes.items()}
+        """By module, a hash of the code that a trial can run. Comments, docstrings and layout do not change it."""
+        return {name: hashlib.sha256(_plain_code(source)).hexdigest() for name, source in self._sources.items()}
 
     @contextlib.contextmanager
     def installed(self) -> Iterator[None]:
-        """On a worker: import the modules. A lone file that is missing there comes from a copy, but no package does."""
-        lone = {name: source for name, source in self._sources.items() if source.file.name == f"{name}.py"}
+        """On a worker: import the modules. A single file need not be there, but a package must be installed."""
+        single = {name: source for name, source in self._sources.items() if source.file.name == f"{name}.py"}
         with (
             tempfile.TemporaryDirectory() as scratch,
             mock.patch.object(sys, "path", [*sys.path, "", scratch]),
-            mock.patch.object(sys, "meta_path", [self, *sys.meta_path]),
+            mock.patch.object(sys, "meta_path", [_Finder(self._sources, Path(scratch)), *sys.meta_path]),
         ):
-            for name, source in lone.items():
+            for name, source in single.items():
                 Path(scratch, f"{name}.py").write_bytes(source.text)
             importlib.invalidate_caches()
             for name in self._named:
-                if name in lone:
+                if name in single:
                     importlib.import_module(name)
             yield
 
+
+class _Finder(NamedTuple):
+    """Makes Python import the stored code. `__file__` is still the worker's file, so data beside that is found."""
+
+    sources: dict[str, _Source]
+    scratch: Path
+
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
-        """For Python's imports: the stored code, under the path of the worker's file, beside which it may have data."""
-        source = self._sources.get(name)
+        source = self.sources.get(name)
         if source is None:
             return None
         if not source.file.is_file():
@@ -69,26 +76,40 @@ class OwnCode:
             if found is None or found.origin is None:
                 return None
             source = source._replace(file=Path(found.origin))
-        return importlib.util.spec_from_file_location(name, source.file, loader=_AsItWas(name, source))
+        return importlib.util.spec_from_file_location(name, source.file, loader=_Loader(name, source, self.scratch))
 
 
-class _AsItWas(SourceFileLoader):
-    def __init__(self, name: str, source: _Source) -> None:
+class _Loader(SourceFileLoader):
+    def __init__(self, name: str, source: _Source, scratch: Path) -> None:
         super().__init__(name, str(source.file))
-        self._text = source.text
+        self._source, self._scratch = source, scratch
 
     def get_code(self, fullname: str) -> CodeType:
-        return self.source_to_code(self._text, self.path)
+        """Numba's cache and TorchScript read the file that a function names, so that must hold the same code."""
+        file, text = self._source
+        if file.read_bytes() != text:
+            file = Path(tempfile.mkdtemp(dir=self._scratch), file.name)
+            file.write_bytes(text)
+        return self.source_to_code(text, str(file))
 
 
-class _WithoutDocstrings(ast.NodeTransformer):
-    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
-        return None if isinstance(node.value, ast.Constant) else node
+class _WhatRuns(ast.NodeTransformer):
+    """Drops docstrings, and the blocks that an imported module never runs."""
+
+    def visit(self, node: ast.AST) -> Any:
+        match node:
+            case ast.Expr(ast.Constant()):
+                return None
+            case ast.If(test, _, otherwise) if ast.unparse(test) in _NEVER_TRUE:
+                return otherwise
+            case ast.expr():
+                return node
+        return self.generic_visit(node)
 
 
 def _own_spec(name: str) -> ModuleSpec | None:
     """Where the user's module of this name is, if there is one. A worker never imports the script that was run."""
-    spec = None if name in ("", "__main__") else _spec(name)
+    spec = _spec(name) if name and name != "__main__" else None
     if spec is None or not str(spec.origin).endswith(".py") or not Path(str(spec.origin)).is_file():
         return None
     return spec if spec.name == name and is_users_own(importlib.util.module_from_spec(spec)) else None
@@ -108,9 +129,16 @@ def _spec(name: str) -> ModuleSpec | None:
 def _parsed(source: _Source) -> ast.Module:
     """A broken file has no code. If a trial does import it, that gives the error."""
     try:
-        return ast.parse(source.text)
+        return _WhatRuns().visit(ast.parse(source.text))
     except (SyntaxError, ValueError):
         return ast.Module([], [])
+
+
+def _plain_code(source: _Source) -> bytes:
+    try:
+        return ast.unparse(_parsed(source)).encode()
+    except RecursionError:  # As for a generated sum of hundreds of terms.
+        return source.text
 
 
 def _imports(source: _Source, package: str) -> Iterator[str]:

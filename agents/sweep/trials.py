@@ -85,7 +85,10 @@ class Trials:
             folder.require_unused(out, self._plan)
 
     def _noting_code(self, out: Path, on_checkpoint: OnCheckpoint | None) -> OnCheckpoint:
-        """`on_checkpoint`, which first adds the user's code to the plan. Code that saves nothing does not count."""
+        """Wraps `on_checkpoint`, so that the first checkpoint adds this version of the user's code to the plan.
+
+        A version that fails before any checkpoint has changed no run, and so leaves no trace.
+        """
         current = self.inputs.code.fingerprints
         new = {module: each for module, each in current.items() if each not in self._code.get(module, ())}
         for module in sorted(new.keys() & self._code.keys()):

@@ -36,36 +36,52 @@ Job = tuple[int, int, range]
 """Two players' places in a list, and a block of pairs of matches."""
 
 
-def _own_modules(player: Player) -> set[ModuleType]:
-    """The user's modules that define this player, the layers of its network, or an encoding."""
-    inner = player.player if isinstance(player, Sampling) else player
-    network: Any = inner.current_network() if isinstance(inner, Learned) else getattr(inner, "network", None)
-    layers = network.modules() if hasattr(network, "modules") else [network]
-    encodings: list[Any] = own_encodings()
-    names = {kind.__module__ for part in (inner, *layers) for kind in type(part).__mro__}
-    names |= {each.function.__module__ for each in encodings}
-    return {sys.modules[name] for name in names & sys.modules.keys() if is_users_own(sys.modules[name])}
-
-
 def pack(player: Player) -> bytes:
-    """A player, with whatever of its code is the user's own and so may be missing on a worker."""
-    own = _own_modules(player)
-    for module in own:
+    """A player as one or two pickles, for a worker to try in turn.
+
+    The first holds the code of the player's class, if that is the user's own. The second also holds that of its
+    network's layers and of the encodings. It comes last, as such code may not pickle, or may be imported as well.
+    """
+    inner = player.player if isinstance(player, Sampling) else player
+    network = inner.current_network() if isinstance(inner, Learned) else getattr(inner, "network", None)
+    classes = _own_modules([*type(inner).__mro__, *type(network).__mro__])
+    pickles = [_pickled(player, classes)]
+
+    layers = network.modules() if network is not None and isinstance(inner, Learned) else ()
+    encodings: list[Any] = own_encodings()
+    others = _own_modules(kind for layer in layers for kind in type(layer).__mro__)
+    others |= _own_modules(each.function for each in encodings)
+    if others - classes:
+        with contextlib.suppress(TypeError):
+            pickles.append(_pickled(player, classes | others))
+    return pickle.dumps(pickles)
+
+
+def _own_modules(definitions: Iterable[object]) -> set[ModuleType]:
+    """The user's modules that define these classes and functions."""
+    modules = (sys.modules.get(each.__module__) for each in definitions)
+    return {module for module in modules if module is not None and is_users_own(module)}
+
+
+def _pickled(player: Player, with_code_of: set[ModuleType]) -> bytes:
+    for module in with_code_of:
         cloudpickle.register_pickle_by_value(module)
     try:
         return cloudpickle.dumps((own_encodings(), player))  # Unpickling the encodings registers them.
     except Exception as error:  # Pickling runs the player's own hooks, which may raise anything.
         raise TypeError(f"the player {player_name(player)} cannot be sent to Ray's workers: {error}") from None
     finally:
-        for module in own:
+        for module in with_code_of:
             cloudpickle.unregister_pickle_by_value(module)
 
 
 def _unpack(packed: bytes) -> Player:
-    try:
-        return pickle.loads(packed)[1]
-    except ImportError as error:
-        raise ValueError(f"a player needs a module that is not installed on a Ray worker: {error}") from None
+    for pickled in pickle.loads(packed):
+        try:
+            return pickle.loads(pickled)[1]
+        except ImportError as error:
+            missing = error
+    raise ValueError(f"a player needs a module that is not installed on a Ray worker: {missing}")
 
 
 class _Sent(Contestant):

@@ -39,6 +39,7 @@ RUN_COLUMNS = (
 )
 """The metrics that the run itself writes."""
 _STATE_FORMAT = 2
+_UPDATES_AHEAD = 2
 _HEADER_BYTES_A_TENSOR = 100
 """The most that a tensor's type, shape and place add to its name in the header."""
 
@@ -146,9 +147,9 @@ class Learner:
             self.league.replace_oldest(self.network)
 
     def _count(self, steps: int) -> None:
-        """Add an update's steps. An algorithm may play one update ahead of its count, as ours do with `overlap`."""
+        """Add an update's steps. An algorithm may play a little ahead of its count, as ours do with `overlap`."""
         counted = self.steps + steps - self._first_step
-        if self.envs.steps_taken > counted + steps:
+        if self.envs.steps_taken > counted + _UPDATES_AHEAD * steps:
             raise ValueError(
                 f"the algorithm {self.config.algorithm} returned {counted:,} steps in all, but has taken "
                 f"{self.envs.steps_taken:,}; each call of envs.step counts as {self.config.tables:,} steps"

@@ -57,7 +57,7 @@ def require_settings(folder: Path, settings: Mapping[str, Any]) -> None:
     if files := checkpoints(folder):
         stored = read_checkpoint(files[-1]).about.get("settings", {})
         for key, value in settings.items():
-            if stored.get(key) != value:
+            if stored.get(key, value) != value:
                 raise ValueError(f"{folder} began with another {key}; repeat that command, or choose another --out")
 
 

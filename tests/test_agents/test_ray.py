@@ -146,6 +146,19 @@ def test_a_checkpoints_own_network_and_its_encoding_travel(nodes, home):
         ENCODINGS.pop("my-hand", None)
 
 
+def test_an_encoding_whose_module_cannot_be_pickled_stops_no_player_from_being_packed(home):
+    from agents.tournament.on_ray import _unpack, pack
+
+    source = "import threading\nLOCK = threading.Lock()\ndef locked(view):\n    return [LOCK.locked()]"
+    Path("my_lock.py").write_text(source)
+    try:
+        register_encoding("my-lock", 1, importlib.import_module("my_lock").locked)
+        assert _unpack(pack(agents.load("simple"))).name == "simple"
+    finally:
+        sys.modules.pop("my_lock", None)
+        ENCODINGS.pop("my-lock", None)
+
+
 def test_a_later_tournament_has_the_encoding_that_replaced_an_earlier_one(nodes):
     class AsEncoded:
         observation = "my-order"

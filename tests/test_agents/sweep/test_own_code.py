@@ -19,6 +19,9 @@ def late():
 
 def never():
     import my_broken
+
+if __name__ == "__main__":
+    import my_plots
 """
 LAYER = """
 try:
@@ -29,7 +32,8 @@ except ImportError:
 FILES = {
     "my_algorithm.py": ALGORITHM,
     "my_rates.py": "RATE = 1",
-    "my_late.py": "DEPTH = 2",
+    "my_late.py": "DEPTH = 2\ndef long(x): return " + " + ".join("x" * 600),
+    "my_plots.py": "",
     "my_broken.py": "def (",
     "my_parts/__init__.py": "",
     "my_parts/layer.py": LAYER,
@@ -52,14 +56,14 @@ def code(tmp_path, monkeypatch):
         Path(name).write_text(text)
     forget_modules()
     importlib.import_module("my_algorithm")
-    taken = OwnCode(["my_algorithm", "agents.training", "__main__"])
+    taken = OwnCode(["my_algorithm", "agents.training", "__main__", None])
     forget_modules()
     yield taken
     forget_modules()
 
 
 def test_it_covers_the_users_modules_that_may_be_imported(code):
-    assert code.fingerprints.keys() == MODULES
+    assert code.fingerprints.keys() == MODULES - {"my_plots"}
 
 
 def test_later_edits_do_not_reach_the_worker_and_the_modules_keep_their_paths(code):
@@ -69,6 +73,7 @@ def test_later_edits_do_not_reach_the_worker_and_the_modules_keep_their_paths(co
         algorithm = sys.modules["my_algorithm"]
         assert (algorithm.RATE, algorithm.WIDTH, algorithm.late()) == (1, 8, 2)
         assert Path(algorithm.__file__).samefile("my_algorithm.py")
+        assert Path(algorithm.late.__code__.co_filename).read_text() == ALGORITHM  # As Numba's cache reads it.
 
 
 def test_a_lone_file_that_the_worker_lacks_comes_from_its_copy(code):

@@ -59,13 +59,14 @@ def test_our_algorithms_count_steps_as_a_users_must(changes):
         assert learner.steps == learner.envs.steps_taken > 0
 
 
-def test_an_algorithm_may_play_one_update_ahead():
+def test_an_algorithm_may_play_only_a_little_ahead():
     learner = Learner(tiny(algorithm=REINFORCE))
     learner.algorithm.update(0)
     learner.update(0)
     assert (learner.steps, learner.envs.steps_taken) == (128, 256)
-    learner.algorithm.update(0)
-    with pytest.raises(ValueError, match="returned 256 steps in all, but has taken 512"):
+    for _ in range(2):
+        learner.algorithm.update(0)
+    with pytest.raises(ValueError, match="returned 256 steps in all, but has taken 640"):
         learner.update(0)
 
 

@@ -100,22 +100,23 @@ def verified(network: "Network", rules: Rules | None = None) -> tuple[StoredActo
     observations, masks = positions(actor.encoding, rules)
     wanted = answers(InTorch(network), observations, masks)
     remade = actor.network()
+    found = answers(InTorch(remade), observations, masks)
     try:
-        require_same(answers(InTorch(remade), observations, masks), wanted, tolerance_for(network))
+        require_same(found, wanted, tolerance_for(network))
     except Mismatch as error:
         raise Mismatch(
             f"the network {actor.settings['policy']} is not the same when it is made again from its options and "
             f"state_dict: {error}"
         ) from None
     if actor.kind is not None:
-        _require_rows_apart(remade, observations, masks)
+        _require_independent_rows(remade, Sample(observations, masks, found))
     return actor, sample_of(remade, rules)
 
 
-def _require_rows_apart(network: "Network", observations: Array, masks: Array) -> None:
+def _require_independent_rows(network: "Network", outputs: Sample) -> None:
     """Refuse a network whose output in one row depends on the others, which may hold its opponent's hand."""
     runner = InTorch(network)
-    wanted = answers(runner, observations, masks)
+    observations, masks, wanted = outputs
     if not np.array_equal(answers(runner, observations, masks, seed=1), wanted):
         return  # It adds noise, and the other rows may rightly decide which random numbers a row gets.
     for half in np.split(np.arange(len(masks)), 2):

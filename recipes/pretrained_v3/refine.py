@@ -116,10 +116,10 @@ def measure(
     actor, critic = run_folder.actor_in(read_checkpoint(first)), Critic()
     shares = [mix.unusual, mix.eaai, mix.named]
     settings = {"command": "measure", "seed": seed, "mix of rules": [shares, sorted(mix.hand_sizes)]}
-    run_folder.require_settings(folder, settings)
     done = 0
     if files := run_folder.checkpoints(folder):
         last = read_checkpoint(files[-1])
+        run_folder.require_settings(last, settings)
         if not all(map(torch.equal, actor.parameters(), run_folder.actor_in(last).parameters())):
             raise ValueError(f"the pairs in {folder} were measured with other weights")
         if (stored := run_folder.kind_in(last)) != kind_name:

@@ -52,13 +52,12 @@ def resume(folder: Path, critic: Critic, measured: Replay) -> list[CardNet]:
     return actors
 
 
-def require_settings(folder: Path, settings: Mapping[str, Any]) -> None:
-    """Refuse to add to pairs that were measured in another way."""
-    if files := checkpoints(folder):
-        stored = read_checkpoint(files[-1]).about.get("settings", {})
-        for key, value in settings.items():
-            if stored.get(key, value) != value:
-                raise ValueError(f"{folder} began with another {key}; repeat that command, or choose another --out")
+def require_settings(last: Checkpoint, settings: Mapping[str, Any]) -> None:
+    """Refuse to add to a folder whose last checkpoint records other settings."""
+    folder, stored = last.path.parent, last.about.get("settings", {})
+    for key, value in settings.items():
+        if key in stored and stored[key] != value:
+            raise ValueError(f"{folder} began with another {key}; repeat that command, or choose another --out")
 
 
 def kind_in(checkpoint: Checkpoint) -> str:

@@ -82,10 +82,10 @@ def train(
     """Keep a checkpoint in `folder` after each `save_every` pairs, and the result there as `pretrained-v3`."""
     actor = run_folder.actor_in(read_checkpoint(first)) if first else teacher("eaai")
     settings = {"command": "train", "--first": fingerprint(str(first.resolve())) if first else None}
-    run_folder.require_settings(folder, settings)
-    done = max(map(run_folder.pairs_up_to, run_folder.checkpoints(folder)), default=0)
-    if pairs < done:
-        raise ValueError(f"{folder} already holds {done:,} pairs, which is more than {pairs:,}")
+    if files := run_folder.checkpoints(folder):
+        run_folder.require_settings(read_checkpoint(files[-1]), settings)
+        if pairs < (done := run_folder.pairs_up_to(files[-1])):
+            raise ValueError(f"{folder} already holds {done:,} pairs, which is more than {pairs:,}")
     result = folder / "pretrained-v3.safetensors"
     if result.exists() and read_checkpoint(result).about["pairs"] == pairs:
         print(f"{result} is finished")

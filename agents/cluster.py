@@ -126,7 +126,7 @@ def cpus_to_reserve(threads: int) -> int:
     return max(1, min(threads, int(largest)))
 
 
-def own_workers() -> dict[str, Any]:
+def new_runtime_env() -> dict[str, Any]:
     """A `runtime_env` that no earlier task has had, so that no worker holds an earlier version of the user's code."""
     return {"env_vars": {"GIN_WORKERS": uuid.uuid4().hex}}
 

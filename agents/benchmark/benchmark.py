@@ -83,9 +83,8 @@ class Benchmark(Trials):
         return result
 
     def _score(self, trial: Trial, run: Path, place: int) -> dict[str, Any]:
-        """The stored score stands unless other weights have taken the place of those that it is of."""
-        score, weights = folder.read_object(run / SCORE) or {}, fingerprint(str(run / LAST))
-        if score.keys() >= {"track", "steps", "measured"} and weights in (None, score.get("weights", weights)):
+        weights = fingerprint(str(run / LAST))
+        if score := _stored_score(run, weights):
             return score
         trained = run_behind(str(run / LAST))
         if trained is None or trained.config.seed != trial.config.seed:
@@ -98,3 +97,12 @@ class Benchmark(Trials):
         score = {"format": FORMAT, "track": self.track.name, "steps": steps, "weights": weights, "measured": measured}
         folder.write_json(run / SCORE, score)
         return score
+
+
+def _stored_score(run: Path, weights: str | None) -> dict[str, Any] | None:
+    """A seed's score, unless it is damaged or its weights have been replaced. It outlasts weights that are deleted."""
+    score = folder.read_object(run / SCORE)
+    if score is None or not score.keys() >= {"track", "steps", "measured"}:
+        return None
+    replaced = weights is not None and "weights" in score and score["weights"] != weights
+    return None if replaced else score

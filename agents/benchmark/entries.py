@@ -9,14 +9,12 @@ from agents.benchmark.tracks import OBSERVATIONS, SEEDS, Track
 from agents.models.checkpoints import is_zip, read_checkpoint
 from agents.training.config import Config
 from agents.training.kept_weights import fingerprint, weights_file
+from agents.training.resuming import MAY_CHANGE
 from gin_env.players import Player
 from gin_env.seats import take_seat
 from gin_env.seats.registry import PlayerLike
 
-_NOT_LEARNING = (
-    *("seed", "threads", "device", "checkpoint_every"),
-    *("judges", "selection_matches", "final_matches", "exploitability"),
-)
+_MAY_DIFFER = ("seed", *MAY_CHANGE, "judges", "selection_matches", "final_matches", "exploitability")
 """The settings in which the seeds of one result may differ."""
 
 
@@ -57,7 +55,7 @@ def run_behind(name: str) -> Run | None:
 def _differences(one: Config, other: Config) -> list[str]:
     """The settings, other than the seed, that make two runs learn differently."""
     others = other.to_dict()
-    return [key for key, value in one.to_dict().items() if key not in _NOT_LEARNING and value != others.get(key)]
+    return [key for key, value in one.to_dict().items() if key not in _MAY_DIFFER and value != others.get(key)]
 
 
 def check_entries(track: Track, entries: Sequence[Entry]) -> dict[str, Any]:

@@ -99,8 +99,7 @@ def score_players(
 
 def _last_weights(player: PlayerLike) -> PlayerLike:
     """`agents.load` takes a run folder's best weights, which were chosen against a judge."""
-    if names_file(player) and Path(str(player)).expanduser().is_dir():
-        given = Path(str(player)).expanduser()
+    if names_file(player) and (given := Path(str(player)).expanduser()).is_dir():
         if not (given / LAST).exists() and (inside := sorted(given.glob(f"*/{LAST}"))):
             raise ValueError(f"{player} is a folder of runs; give each one's own folder, such as {inside[0].parent}")
         return Path(str(player), LAST)

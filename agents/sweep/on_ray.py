@@ -17,7 +17,7 @@ from ray.exceptions import RayError, RayTaskError
 from ray.util.queue import Queue
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from agents.cluster import cpus_to_reserve, own_workers
+from agents.cluster import cpus_to_reserve, new_runtime_env
 from agents.models.checkpoints import BEST, LAST
 from agents.sweep.inputs import Inputs
 from agents.sweep.workers import SECONDS_TO_SAVE, Ended, OnCheckpoint, Trial, Workers, reason
@@ -74,7 +74,7 @@ class RayTasks(Workers):
         options = {"num_cpus": 0, "max_restarts": -1, "max_task_retries": -1, "scheduling_strategy": here}
         self._copies = Queue(actor_options=options)
         self._stored_inputs = ray.put(inputs)
-        self._workers = own_workers()
+        self._runtime_env = new_runtime_env()
         self._running: dict[Any, Trial] = {}
 
     @stopping.deferred()
@@ -85,7 +85,7 @@ class RayTasks(Workers):
             num_cpus=cpus_to_reserve(config.cores),
             num_gpus=int(config.device == "cuda"),
             max_retries=0,
-            runtime_env=self._workers,
+            runtime_env=self._runtime_env,
         )
         earlier = _read_folder(self.out / trial.name)
         arguments = trial.name, pickle.dumps(config), self._stored_inputs, earlier, Path.cwd(), self._copies

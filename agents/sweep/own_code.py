@@ -98,9 +98,9 @@ class _WhatRuns(ast.NodeTransformer):
 
     def visit(self, node: ast.AST) -> Any:
         match node:
-            case ast.Expr(ast.Constant()):
+            case ast.Expr(value=ast.Constant()):
                 return None
-            case ast.If(test, _, otherwise) if ast.unparse(test) in _NEVER_TRUE:
+            case ast.If(test=test, orelse=otherwise) if ast.unparse(test) in _NEVER_TRUE:
                 return otherwise
             case ast.expr():
                 return node
@@ -116,7 +116,7 @@ def _own_spec(name: str) -> ModuleSpec | None:
 
 
 def _spec(name: str) -> ModuleSpec | None:
-    """It imports nothing. `importlib.util.find_spec` would import a module's package."""
+    """Find a module without importing anything. `importlib.util.find_spec` alone would import its package."""
     package = name.rpartition(".")[0]
     with contextlib.suppress(ImportError, KeyError, ValueError):
         if name in sys.modules or not package:

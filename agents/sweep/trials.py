@@ -89,16 +89,17 @@ class Trials:
 
         A version that fails before any checkpoint has changed no run, and so leaves no trace.
         """
-        current = self.inputs.code.fingerprints
-        new = {module: each for module, each in current.items() if each not in self._code.get(module, ())}
-        for module in sorted(new.keys() & self._code.keys()):
-            warnings.warn(f"the module {module} was edited after the runs in {out} began", stacklevel=3)
+        code = dict(self._code)
+        for module, fingerprint in sorted(self.inputs.code.fingerprints.items()):
+            earlier = code.get(module, [])
+            if fingerprint not in earlier:
+                code[module] = [*earlier, fingerprint]
+                if earlier:
+                    warnings.warn(f"the module {module} was edited after the runs in {out} began", stacklevel=3)
 
         def noting(run: Path) -> None:
-            if new:
-                for module, fingerprint in new.items():
-                    self._code.setdefault(module, []).append(fingerprint)
-                new.clear()
+            if self._code != code:
+                self._code = code
                 self._write_plan(out)
             if on_checkpoint is not None:
                 on_checkpoint(run)

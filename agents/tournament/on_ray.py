@@ -14,7 +14,7 @@ import cloudpickle
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from agents.cluster import RETRIES, cpus_to_reserve, is_users_own, own_workers
+from agents.cluster import RETRIES, cpus_to_reserve, is_users_own, new_runtime_env
 from agents.evaluation.arena import pairs_at_once, rounds
 from agents.evaluation.mirror import play_pairs
 from agents.evaluation.plan import Plan
@@ -40,14 +40,16 @@ def pack(player: Player) -> bytes:
     """A player as one or two pickles, for a worker to try in turn.
 
     The first holds the code of the player's class, if that is the user's own. The second also holds that of its
-    network's layers and of the encodings. It comes last, as such code may not pickle, or may be imported as well.
+    network's layers and of the encodings. It is only for a worker that cannot import them, since such code may not
+    pickle, and an encoding that is both unpickled and imported would be registered twice.
     """
-    inner = player.player if isinstance(player, Sampling) else player
-    network = inner.current_network() if isinstance(inner, Learned) else getattr(inner, "network", None)
+    inner: Any = player.player if isinstance(player, Sampling) else player
+    is_learned = isinstance(inner, Learned)
+    network: Any = inner.current_network() if is_learned else getattr(inner, "network", None)
     classes = _own_modules([*type(inner).__mro__, *type(network).__mro__])
     pickles = [_pickled(player, classes)]
 
-    layers = network.modules() if network is not None and isinstance(inner, Learned) else ()
+    layers = network.modules() if is_learned else ()
     encodings: list[Any] = own_encodings()
     others = _own_modules(kind for layer in layers for kind in type(layer).__mro__)
     others |= _own_modules(each.function for each in encodings)
@@ -123,7 +125,7 @@ def spread(
 ) -> Generator[tuple[Job, PairingTally], None, None]:
     """Each job with its tally, once, as they finish. Ray plays a block again if its worker dies."""
     plan = dataclasses.replace(plan, threads=cpus_to_reserve(plan.threads))
-    task = ray.remote(num_cpus=plan.threads, max_retries=RETRIES, runtime_env=own_workers())(play_block)
+    task = ray.remote(num_cpus=plan.threads, max_retries=RETRIES, runtime_env=new_runtime_env())(play_block)
     stored = [[ray.put(player) for player in seat] for seat in seats]
     waiting = iter(jobs)
     running: dict[Any, Job] = {}

@@ -40,6 +40,7 @@ RUN_COLUMNS = (
 """The metrics that the run itself writes."""
 _STATE_FORMAT = 2
 _UPDATES_AHEAD = 2
+"""How far an algorithm may play ahead of the steps that it has returned. With `overlap`, ours play one ahead."""
 _HEADER_BYTES_A_TENSOR = 100
 """The most that a tensor's type, shape and place add to its name in the header."""
 
@@ -67,6 +68,8 @@ class Learner:
         self, config: Config, players: Mapping[str, Player] | None = None, saved: Checkpoint | None = None
     ) -> None:
         self.config, self.steps = config, 0
+        self._steps_returned = 0
+        """Since this object was made, which is when the environments began their own count."""
         self.metrics: dict[str, float] = {}
         state.seed_generators(config.seed)
         self.network = make_network(config)
@@ -87,7 +90,6 @@ class Learner:
         if saved is not None:
             self.steps, self.metrics = int(saved.about["steps"]), stored["metrics"]
             self.league.load_state_dict(stored["league"])
-        self._first_step = self.steps
         # Table i has the seed + i, so the seeds of different runs are spread out.
         seeds = np.random.SeedSequence([self.config.seed, self.steps])
         self.envs.reset(seed=int(seeds.generate_state(1, np.uint64)[0] >> 2))
@@ -147,11 +149,11 @@ class Learner:
             self.league.replace_oldest(self.network)
 
     def _count(self, steps: int) -> None:
-        """Add an update's steps. An algorithm may play a little ahead of its count, as ours do with `overlap`."""
-        counted = self.steps + steps - self._first_step
-        if self.envs.steps_taken > counted + _UPDATES_AHEAD * steps:
+        """Add an update's steps, unless the environments have taken many more."""
+        self._steps_returned += steps
+        if self.envs.steps_taken > self._steps_returned + _UPDATES_AHEAD * steps:
             raise ValueError(
-                f"the algorithm {self.config.algorithm} returned {counted:,} steps in all, but has taken "
+                f"the algorithm {self.config.algorithm} returned {self._steps_returned:,} steps in all, but has taken "
                 f"{self.envs.steps_taken:,}; each call of envs.step counts as {self.config.tables:,} steps"
             )
         self.steps += steps

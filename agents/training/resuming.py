@@ -14,7 +14,8 @@ from agents.training.kept_weights import fingerprint, may_be_path, names_in, wei
 from agents.training.metrics import write_csv
 from agents.training.warm_start import with_settings_from
 
-_MAY_CHANGE = ("threads", "device", "checkpoint_every")
+MAY_CHANGE = ("threads", "device", "checkpoint_every")
+"""The settings that a resumed run may change, as they do not decide what it learns."""
 
 
 def same_run(config: Config, stored: StoredRun, out: Path) -> StoredRun:
@@ -60,7 +61,7 @@ def _difference(config: Config, stored: Config, moved: dict[str, str]) -> str | 
     }
     for key in config.given | vars(config):  # Those that were given come first.
         value, began = getattr(config, key), getattr(stored, key)
-        if key not in _MAY_CHANGE and value not in (began, renamed.get(key, began)):
+        if key not in MAY_CHANGE and value not in (began, renamed.get(key, began)):
             return f"{key} = {began}, so it cannot resume with {value}"
     return None
 

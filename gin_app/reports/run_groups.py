@@ -17,19 +17,27 @@ class Group:
 def read_groups(folders: Sequence[Path]) -> list[Group]:
     """The runs of these folders. Each is a run folder, or holds run folders, sweeps or benchmarks."""
     runs = read_runs(folders)
-    # Each folder's runs are grouped first, and finished ones before the rest. An abandoned start of an experiment
-    # would otherwise take the later seeds of the one that finished.
-    by_folder: dict[Path, list[list[Run]]] = {}
-    for run in sorted(runs, key=lambda run: not run.figures):
-        by_folder.setdefault(run.path.parent, []).append([run])
-    parts = [part for lone_runs in by_folder.values() for part in _joined(lone_runs)]
-    groups = _joined(sorted(parts, key=lambda part: not all(run.figures for run in part)))
-
+    groups = _grouped(runs)
     places = {run.path: place for place, run in enumerate(runs)}
     for group in groups:
         group.sort(key=lambda run: places[run.path])
     groups.sort(key=lambda group: places[group[0].path])
     return list(map(Group, group_names(groups), groups))
+
+
+def _grouped(runs: Sequence[Run]) -> list[list[Run]]:
+    """Group each folder's runs, and then join the groups of different folders.
+
+    Finished runs go first each time, so that an abandoned start takes no seeds from the experiment that finished.
+    """
+    by_folder: dict[Path, list[Run]] = {}
+    for run in sorted(runs, key=lambda run: not run.figures):
+        by_folder.setdefault(run.path.parent, []).append(run)
+    parts = []
+    for neighbours in by_folder.values():
+        parts += _joined([run] for run in neighbours)
+    parts.sort(key=lambda part: not all(run.figures for run in part))
+    return _joined(parts)
 
 
 def _joined(parts: Iterable[list[Run]]) -> list[list[Run]]:

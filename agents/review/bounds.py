@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.review.results import MOST
-from gin_env.cards import bit
-from gin_env.compiled.jit import Array, Struct, inlined, kernel
+from gin_env.cards import TOP_VALUE, bit, top_value, worth_at_most
+from gin_env.compiled.jit import Array, Struct, inlined, kernel, lowest_bit
+from gin_env.engine.hidden_cards import hidden_in_hand
+from gin_env.engine.legality import allows_knock, unseen
 from gin_env.engine.melds import best_discards, least_deadwood
 from gin_env.engine.play import runs_out
 from gin_env.engine.scoring import largest_bonus
@@ -24,18 +25,21 @@ class Bounds(NamedTuple):
     """Whether it is gin or big gin. It then scores `least` plus the opponent's deadwood, whatever it throws."""
     ensures_gin: Array
     """Whether it is either of those, or takes an upcard that makes gin."""
+    opens_way_out: Array
+    """Whether it takes an upcard that makes gin, or that allows a knock where the hand alone did not."""
 
 
-def bounds_of(tables: Array, places: Array, actions: Array) -> Bounds:
+def bounds_of(rules: Rules, tables: Array, places: Array, actions: Array) -> Bounds:
     """For each legal action of the mover, at the table with the same index in `places`."""
-    moves = len(actions)
+    moves, most = len(actions), rules.hand_size * TOP_VALUE + largest_bonus(rules)
     bounds = Bounds(
-        least=np.full(moves, -MOST),
-        most=np.full(moves, MOST),
+        least=np.full(moves, -most),
+        most=np.full(moves, most),
         is_gin=np.zeros(moves, np.bool_),
         ensures_gin=np.zeros(moves, np.bool_),
+        opens_way_out=np.zeros(moves, np.bool_),
     )
-    _narrow(tables, places, actions, *bounds)
+    _narrow(tables, places, actions, bounds)
     return bounds
 
 
@@ -62,9 +66,27 @@ def _of_best_gin(figures: Array, bounds: Bounds, places: Array, tables: int) -> 
 
 
 @inlined
-def _upcard_makes_gin(board: Struct, hand: int) -> bool:
-    deadwood, _ = best_discards(hand | bit(board.upcard), hand)
-    return deadwood == 0
+def _most_deadwood(board: Struct, me: Struct) -> int:
+    """No less than the opponent's: that of its known cards, and the dearest unseen cards for the rest of its hand."""
+    cards, most = unseen(board, me), least_deadwood(board.known[1 - me.index])
+    for _ in range(hidden_in_hand(board, me)):
+        value = top_value(cards)
+        cards ^= lowest_bit(cards & ~worth_at_most(value - 1))
+        most += value
+    return most
+
+
+@inlined
+def _going_out(board: Struct, me: Struct, action: int) -> tuple[int, int, bool]:
+    """The least and the most that a knock, gin or big gin can pay, and whether it is one of the last two."""
+    rules, theirs = board.rules, _most_deadwood(board, me)
+    if action == BIG_GIN:
+        return rules.big_gin_bonus, rules.big_gin_bonus + theirs, True
+    own = least_deadwood(me.hand ^ bit(action - KNOCK))
+    if own == 0:
+        return rules.gin_bonus, rules.gin_bonus + theirs, True
+    surely_undercut = theirs <= own
+    return -own - rules.undercut_bonus, theirs - own - surely_undercut * rules.undercut_bonus, False
 
 
 @inlined
@@ -75,23 +97,22 @@ def _is_last_turn(board: Struct, action: int) -> bool:
 
 
 @kernel
-def _narrow(
-    tables: Array, places: Array, actions: Array, least: Array, most: Array, is_gin: Array, ensures_gin: Array
-) -> None:
+def _narrow(tables: Array, places: Array, actions: Array, bounds: Bounds) -> None:
     for i in range(len(actions)):
         table, action = tables[places[i]], actions[i]
         board = table.board
-        hand = table.seats[board.to_move].hand
-        if action == BIG_GIN:
-            least[i], is_gin[i] = board.rules.big_gin_bonus, True
-        elif KNOCK <= action < STOCK:
-            deadwood = least_deadwood(hand ^ bit(action - KNOCK))
-            is_gin[i] = deadwood == 0
-            least[i] = board.rules.gin_bonus if is_gin[i] else -(deadwood + board.rules.undercut_bonus)
-        elif action == UPCARD and _upcard_makes_gin(board, hand):
-            least[i], ensures_gin[i] = board.rules.gin_bonus, True
+        me = table.seats[board.to_move]
+        if action == BIG_GIN or KNOCK <= action < STOCK:
+            bounds.least[i], bounds.most[i], bounds.is_gin[i] = _going_out(board, me, action)
+            bounds.ensures_gin[i] = bounds.is_gin[i]
         elif _is_last_turn(board, action):
-            least[i] = 0
+            bounds.least[i] = 0
             if action < KNOCK:
-                most[i] = 0
-        ensures_gin[i] |= is_gin[i]
+                bounds.most[i] = 0
+        if action == UPCARD:
+            deadwood, _ = best_discards(me.hand | bit(board.upcard), me.hand)
+            if deadwood == 0:
+                bounds.least[i] = board.rules.gin_bonus
+                bounds.ensures_gin[i] = bounds.opens_way_out[i] = True
+            elif not allows_knock(board, least_deadwood(me.hand)):
+                bounds.opens_way_out[i] = allows_knock(board, deadwood)

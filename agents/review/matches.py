@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from agents.review.costs import MoveCosts, costs_in_match
+from agents.review.values import WAYS_OUT
 from gin_env.checks import brief, whole_number
 from gin_env.game.view import View
-from gin_env.moves import BIG_GIN, KNOCK, MOVE_TEXTS, STOCK, parse_move
+from gin_env.moves import KNOCK, MOVE_TEXTS, parse_move
 from gin_env.records import Record
 from gin_env.rules import Rules
 
@@ -144,7 +145,7 @@ def _verdict(action: int, costs: MoveCosts, view: View) -> dict[str, Any]:
     """The fields of a `ReviewedMove` that come from the position's values."""
     cost = float(costs.points[action])
     best = costs.most_points if cost else action
-    kind = "knock" if goes_out(action) or goes_out(best) else "discard" if action < KNOCK else "draw"
+    kind = "knock" if WAYS_OUT[action] or WAYS_OUT[best] else "discard" if action < KNOCK else "draw"
     harmful = costs.is_harmful(action)
     return {
         "kind": kind,
@@ -160,8 +161,3 @@ def _verdict(action: int, costs: MoveCosts, view: View) -> dict[str, Any]:
 def review_matches(records: Iterable[Record]) -> Iterator[MatchReview]:
     """`review_match` for each record, such as those of `read_records(path)`, one at a time as they are asked for."""
     return map(review_match, records)
-
-
-def goes_out(action: int) -> bool:
-    """Whether an action is a knock, gin or big gin."""
-    return KNOCK <= action < STOCK or action == BIG_GIN

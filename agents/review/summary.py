@@ -8,12 +8,12 @@ from typing import Any
 from agents import upgrade
 from agents.evaluation.intervals import student_t
 from agents.review.costs import LEAST_CHANCE
-from agents.review.matches import KINDS, STAGES, MatchReview, ReviewedMove, goes_out, mistake_thresholds
-from agents.review.values import can_review
+from agents.review.matches import KINDS, STAGES, MatchReview, ReviewedMove, mistake_thresholds
+from agents.review.values import WAYS_OUT, can_review
 from gin_env.checks import whole_number
 from gin_env.game.results import DealResult
 from gin_env.game.view import View
-from gin_env.moves import BIG_GIN, KNOCK, STOCK, parse_move
+from gin_env.moves import KNOCK, parse_move
 from gin_env.rules import Rules
 
 FORMAT = 1
@@ -99,8 +99,8 @@ class _Account:
 def _events(view: View, move: ReviewedMove, deal: DealResult) -> list[str]:
     """The counts that a move adds to."""
     action, mask = parse_move(move.played), view.action_mask()
-    discards, could_knock = action < KNOCK, bool(mask[KNOCK:STOCK].any() or mask[BIG_GIN])
-    knocks = goes_out(action) and deal.outcome in ("knock", "undercut")
+    discards, could_knock = action < KNOCK, bool(mask[WAYS_OUT].any())
+    knocks = WAYS_OUT[action] and deal.outcome in ("knock", "undercut")
     taken = discards and deal.moves[move.move : move.move + 1] == ("upcard",)
     happened = {
         "mistakes": move.mistake,

@@ -8,19 +8,22 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from agents.players.pretrained import PretrainedV3
-from agents.review.bounds import Bounds, below_gin, bonus_to_wait_for, bounds_of
+from agents.review.bounds import below_gin, bonus_to_wait_for, bounds_of
 from agents.review.inputs import BONUSES, Positions
 from agents.review.network import Network, read_network
-from agents.review.results import BIN_MEANS, MOST, MOST_BONUS, POINTS, result_probabilities
+from agents.review.results import MOST_BONUS, POINTS, results_of
 from agents.review.standing import Standing, chances_after, why_not_covered
 from gin_env.checks import one_of
 from gin_env.compiled.jit import Array
-from gin_env.engine.state import join_tables
+from gin_env.engine.state import join_tables, take_tables
 from gin_env.game.view import View, kernel_input, require_turn
-from gin_env.moves import ACTIONS
+from gin_env.moves import ACTIONS, BIG_GIN, KNOCK, STOCK, UPCARD
 from gin_env.rules import Rules, RulesLike, as_rules
+from gin_env.tables.episodes import move_tables
 
 GOALS = ("deal", "match")
+WAYS_OUT = np.isin(np.arange(ACTIONS), [*range(KNOCK, STOCK), BIG_GIN])
+"""By action, whether it is a knock, gin or big gin."""
 _VIEWS_AT_ONCE = 1024
 _ROUNDING = 1e-6
 
@@ -33,7 +36,7 @@ def move_values(view: View, goal: str = "deal") -> Array:
     Args:
         view: The view of the seat whose turn it is.
         goal: "deal" gives the expected net points in this deal, whatever the score. "match" gives the chance of
-            winning the match, from 0 to 1.
+            winning the match, from 0 to 1, where a drawn match counts half.
 
     Returns:
         108 floats, by action, with NaN for the illegal ones.
@@ -70,32 +73,58 @@ def points_and_chances(views: Iterable[View], with_chances: bool) -> Array:
 def table_values(network: Network, rules: Rules, tables: Array, standings: Sequence[Standing] | None = None) -> Array:
     """`points_and_chances` for the mover at each of these tables. The chances need the matches' `standings`."""
     require_values(rules)
-    multipliers = tables["board"]["multiplier"]
+    if standings is not None and (reason := why_not_covered(rules)):
+        raise ValueError(f"there are no winning chances for the rules {rules}, since the match has {reason}")
+    values = _undoubled_values(network, rules, tables, standings)
+    values[0] *= tables["board"]["multiplier"][:, None]
+    return values
+
+
+def _undoubled_values(network: Network, rules: Rules, tables: Array, standings: Sequence[Standing] | None) -> Array:
     positions = Positions(tables, np.arange(len(tables)))
     places, actions = np.nonzero(positions.masks)
-    bounds = bounds_of(tables, places, actions)
+    bounds = bounds_of(rules, tables, places, actions)
+    openings = bounds.opens_way_out
+    floors, ceilings = _after_upcard(network, rules, tables, standings, places[openings])
+    values = np.full((2, len(tables), ACTIONS), np.nan)
+
     # A position's gins differ only by their bonuses, so all are valued as the one that the agent would make.
     gins = bounds.is_gin
     valued_as = np.where(gins, positions.preferred[places], actions)
     inputs = positions.inputs(places, valued_as)
-    estimates = network(inputs)[:, 0].astype(np.float64)
-    estimates[gins] += bounds.least[gins] - bounds_of(tables, places[gins], valued_as[gins]).least
+    points = network(inputs)[:, 0].astype(np.float64)
+    points[gins] += bounds.least[gins] - bounds_of(rules, tables, places[gins], valued_as[gins]).least
+    points = points.clip(bounds.least, bounds.most)
+    points[openings] = points[openings].clip(floors[0], ceilings[0])
     slack = bonus_to_wait_for(rules, bounds, places, len(tables))
-    undoubled = estimates.clip(bounds.least, bounds.most)
-    undoubled = below_gin(undoubled, bounds, places, slack).clip(min=bounds.least)
-    values = np.full((2, len(tables), ACTIONS), np.nan)
-    values[0, places, actions] = undoubled * multipliers[places]
-    if standings is not None:
-        if reason := why_not_covered(rules):
-            raise ValueError(f"there are no winning chances for the rules {rules}, since the match has {reason}")
-        stakes = zip(standings, multipliers.tolist(), strict=True)
-        by_points = np.array([_chances_by_points(rules, standing, multiplier) for standing, multiplier in stakes])
-        probabilities = result_probabilities(inputs, undoubled, bounds.least, bounds.most)
-        chances = np.vecdot(probabilities, _chances_by_result(by_points, places, bounds))
-        gin_is_best = (slack == 0) & _more_points_never_hurt(by_points)
-        chance_slack = np.where(gin_is_best, 0, np.nan)
-        values[1, places, actions] = below_gin(chances, bounds, places, chance_slack).clip(min=0)
+    points = below_gin(points, bounds, places, slack).clip(min=bounds.least)
+    values[0, places, actions] = points
+    if standings is None:
+        return values
+
+    stakes = zip(standings, tables["board"]["multiplier"].tolist(), strict=True)
+    by_points = np.array([_chances_by_points(rules, standing, multiplier) for standing, multiplier in stakes])
+    chances = results_of(inputs, points, bounds.least, bounds.most).expected(by_points, places)
+    chances = chances.round(12)  # So that certain results are exactly 0 or 1.
+    chances[openings] = chances[openings].clip(floors[1], ceilings[1])
+    gin_is_best = (slack == 0) & _more_points_never_hurt(by_points)
+    values[1, places, actions] = below_gin(chances, bounds, places, np.where(gin_is_best, 0, np.nan)).clip(min=0)
     return values
+
+
+def _after_upcard(
+    network: Network, rules: Rules, tables: Array, standings: Sequence[Standing] | None, rows: Array
+) -> tuple[Array, Array]:
+    """For both goals, the values of the best way out and of the best move, once the upcard is taken at these tables.
+
+    Taking it shows the mover nothing new, so it is worth no less than the first and no more than the second.
+    """
+    if not len(rows):
+        return np.empty((2, 0)), np.empty((2, 0))
+    later = take_tables(tables, rows)
+    move_tables(later, np.arange(len(rows)), np.full(len(rows), UPCARD))
+    values = _undoubled_values(network, rules, later, standings and [standings[row] for row in rows])
+    return np.fmax.reduce(values[:, :, WAYS_OUT], 2), np.fmax.reduce(values, 2)
 
 
 def _more_points_never_hurt(by_points: Array) -> Array:
@@ -106,18 +135,6 @@ def _more_points_never_hurt(by_points: Array) -> Array:
 @functools.lru_cache(maxsize=256)
 def _chances_by_points(rules: Rules, standing: Standing, multiplier: int) -> Array:
     return chances_after(rules, standing, multiplier * POINTS)
-
-
-def _chances_by_result(by_points: Array, places: Array, bounds: Bounds) -> Array:
-    """For each move, the winning chance after each range of results.
-
-    Where a range starts below the move's lower bound, those results count as the bound.
-    """
-    chances = (by_points @ BIN_MEANS.T)[places]
-    bounded = np.flatnonzero(bounds.least > -MOST)
-    possible = np.maximum(POINTS, bounds.least[bounded, None])
-    chances[bounded] = by_points[places[bounded, None], possible + MOST] @ BIN_MEANS.T
-    return chances
 
 
 def can_review(rules: RulesLike, goal: str = "deal") -> bool:

@@ -17,11 +17,11 @@ from agents.review.inputs import legal_moves
 from agents.review.matches import KINDS
 from agents.review.network import read_network
 from agents.review.standing import Standing, chances_after
-from agents.review.values import table_values
+from agents.review.values import WAYS_OUT, table_values
 from gin_env import DealResult, Rules, as_rules, score_match
 from gin_env.compiled.jit import Array
 from gin_env.engine.state import TABLE, join_tables, take_tables
-from gin_env.moves import ACTIONS, BIG_GIN, KNOCK, STOCK
+from gin_env.moves import ACTIONS, KNOCK
 from recipes.move_values.playouts import AGENT, STYLES, choice_kinds, faces, play_out, sample_positions
 
 CHECKING = 2
@@ -30,7 +30,6 @@ RULES = ("eaai", "eaai(gin_bonus=10, undercut_bonus=0)", "seven_card", "five_dea
 _SHARES = (0.3, 0.3, 0.9)
 _Z_95 = 1.96
 _DISCARDS = np.arange(ACTIONS) < KNOCK
-_WAYS_OUT = np.isin(np.arange(ACTIONS), [*range(KNOCK, STOCK), BIG_GIN])
 
 
 class Slope(NamedTuple):
@@ -78,7 +77,7 @@ def fresh_positions(rules: Rules, count: int, opponent: str | None, rng: np.rand
 def two_moves(values: Array, kind: str, rng: np.random.Generator) -> Array:
     """For each row: both draws, two discards at random, or the best way out and the best discard."""
     if kind == "knock":
-        return np.column_stack([np.nanargmax(np.where(among, values, np.nan), 1) for among in (_WAYS_OUT, _DISCARDS)])
+        return np.column_stack([np.nanargmax(np.where(among, values, np.nan), 1) for among in (WAYS_OUT, _DISCARDS)])
     return np.argsort(np.where(np.isnan(values), np.inf, rng.random(values.shape)), 1)[:, :2]
 
 

@@ -6,9 +6,10 @@ from collections.abc import Callable
 import numpy as np
 
 from agents.review.inputs import Positions, legal_moves
+from agents.review.values import WAYS_OUT
 from gin_env.compiled.jit import Array
 from gin_env.engine.state import OVER, join_tables, new_tables, take_tables
-from gin_env.moves import BIG_GIN, KNOCK, STOCK, UPCARD
+from gin_env.moves import KNOCK, UPCARD
 from gin_env.players import Scripted
 from gin_env.players.choose import choose_one
 from gin_env.rules import Rules
@@ -35,7 +36,7 @@ NO_CHOICE = -1
 
 def choice_kinds(masks: Array) -> Array:
     """The index in `KINDS` of each position's choice, where "knock" is a discard with a knock allowed."""
-    kinds = np.where(masks[:, KNOCK:STOCK].any(1) | masks[:, BIG_GIN], 2, masks[:, :KNOCK].any(1))
+    kinds = np.where(masks[:, WAYS_OUT].any(1), 2, masks[:, :KNOCK].any(1))
     return np.where(masks.sum(1) > 1, kinds, NO_CHOICE)
 
 

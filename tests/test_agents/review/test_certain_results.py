@@ -6,7 +6,8 @@ from table_support import played_record
 
 from agents.review import move_costs, move_values
 from agents.review.bounds import bounds_of
-from gin_env import Deal, Match, Scripted, View, parse_move
+from agents.review.values import WAYS_OUT
+from gin_env import Deal, Match, Scripted, View, deadwood, parse_move
 from gin_env.game.view import kernel_input
 from gin_env.moves import BIG_GIN, KNOCK, STOCK, UPCARD
 
@@ -90,17 +91,61 @@ def test_big_gin_differs_from_gin_by_its_bonus(big_bonus):
 
 
 @pytest.mark.parametrize("rules", ["standard", "oklahoma", "seven_card"])
-def test_no_knock_pays_less_than_its_bound_whatever_the_hidden_cards(rules):
+def test_every_knock_pays_within_its_bounds_whatever_the_hidden_cards(rules):
     margins = []
     for seed in range(3):
         for _, view, _ in played_record(rules, seed).decisions():
             knocks = np.flatnonzero(view.action_mask()[KNOCK:STOCK]) + KNOCK
-            tables = kernel_input(view)[0]
-            least = bounds_of(tables, np.zeros_like(knocks), knocks).least * tables["board"]["multiplier"][0]
-            for knock, bound in zip(knocks.tolist(), least.tolist(), strict=True):
+            bounds = bounds_of(view.rules, kernel_input(view)[0], np.zeros_like(knocks), knocks)
+            for knock, least, most in zip(knocks.tolist(), bounds.least, bounds.most, strict=True):
                 deal = view.sample_deal(knock)
                 seat = deal.to_move
                 deal.play(knock)
-                margins.append(deal.result.points[seat] - deal.result.points[1 - seat] - bound)
-    assert len(margins) > 10
+                paid = (deal.result.points[seat] - deal.result.points[1 - seat]) / view.multiplier
+                margins += [paid - least, most - paid]
+    assert len(margins) > 20
     assert min(margins) >= 0
+
+
+def after_feeding(hand, fed, last_draw, scores=(0, 0)):
+    """The last deal of five, in which the opponent has taken each of these cards as it was drawn and thrown."""
+    moves, given_up = [], "Ks Kc Kd Qs Qc Js Jc Ts Tc 9s"
+    for card, thrown in zip(fed.split(), given_up.split(), strict=False):
+        moves += [f"stock {card}", f"discard {card}", "upcard", f"discard {thrown}"]
+    return View.from_moves("five_deals", hand, "9c", True, [*moves, f"stock {last_draw}"], scores=scores, deal_index=4)
+
+
+@pytest.mark.parametrize(("behind", "can_win"), [(56, True), (58, False)])
+def test_gin_pays_no_more_than_the_opponent_can_have(behind, can_win):
+    view = after_feeding("As 8c 8d 8h Td Jd Qd Jh Qh Kh", "2s 3s 7s Ac 7c 3d 4h 7h", "Th", scores=(0, behind))
+    gin = parse_move("knock As")
+    assert 25 < move_values(view)[gin] <= 25 + 13 + 10 + 9  # The known deadwood, and the two dearest unseen cards.
+    assert (move_values(view, "match")[gin] > 0) == can_win
+
+
+def test_a_knock_is_undercut_if_the_opponents_known_hand_has_less_deadwood():
+    view = after_feeding("8s 8c 8d Td Jd Qd Jh Qh Kh 6c", "2s 3s 4s 7s 7c 7h 2h 3h 4h Ad", "9h")
+    knock = parse_move("knock 9h")
+    assert move_values(view)[knock] <= 1 - 6 - view.rules.undercut_bonus
+    assert move_values(view, "match")[knock] == 0
+
+
+def test_no_move_wins_a_match_that_is_out_of_reach():
+    rules, hand = "seven_card(deals=2, gin_bonus=10, undercut_bonus=10)", "As 2s 3s Kc Kd Kh 9d"
+    view = View.from_moves(rules, hand, "4s", True, ["upcard"], scores=(0, 81), deal_index=1)
+    assert np.nanmax(move_values(view, "match")) == 0
+
+
+@pytest.mark.parametrize("goal", ["deal", "match"])
+@pytest.mark.parametrize("rules", ["five_deals", "oklahoma", "seven_card"])
+def test_an_upcard_that_lets_the_mover_go_out_is_worth_what_follows_it(rules, goal):
+    checked = 0
+    for seed in range(4):
+        for _, view, _ in played_record(rules, seed).decisions():
+            if view.action_mask()[UPCARD] and deadwood(view.hand) > view.knock_limit:
+                later = move_values(view.after("upcard"), goal)
+                if np.isfinite(later[WAYS_OUT]).any():
+                    value = move_values(view, goal)[UPCARD]
+                    assert np.nanmax(later[WAYS_OUT]) - 1e-3 <= value <= np.nanmax(later) + 1e-3
+                    checked += 1
+    assert checked > 3

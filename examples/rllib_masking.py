@@ -10,6 +10,7 @@ from ray.rllib.core.columns import Columns
 from ray.rllib.core.rl_module.apis import ValueFunctionAPI
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.core.rl_module.torch import TorchRLModule
+from ray.rllib.env.env_context import EnvContext
 from torch import nn
 
 import gin_env
@@ -33,6 +34,17 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
         return self.critic(self.body(batch[Columns.OBS]["observation"])).squeeze(-1)
 
 
+class OwnCards(gym.Wrapper):
+    """RLlib adds a runner's number to its seed, and then an environment's, so runners would share most decks."""
+
+    def __init__(self, options: EnvContext) -> None:
+        super().__init__(gym.make("gin_env:GinRummy-v0", **options))
+        self.offset = options.worker_index << 32
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        return super().reset(seed=None if seed is None else seed + self.offset, options=options)
+
+
 def main(steps: int = 100_000) -> None:
     options = {"opponent": "random", "mask_in_observation": True, "on_illegal": "raise"}
     config = (
@@ -43,7 +55,7 @@ def main(steps: int = 100_000) -> None:
         .training(train_batch_size_per_learner=BATCH, num_epochs=4, lr=3e-4)
     )
     with connected():  # Or ray.init(). This Ray stays on 127.0.0.1, and shuts down afterwards.
-        tune.register_env("gin-rummy", lambda options: gym.make("gin_env:GinRummy-v0", **options))
+        tune.register_env("gin-rummy", OwnCards)
         algorithm = config.build_algo()
         for _ in range(max(steps // BATCH, 1)):
             sampled = algorithm.train()["env_runners"]

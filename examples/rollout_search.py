@@ -14,6 +14,8 @@ import gin_env
 
 class RolloutSearch:
     def __init__(self, policy: Any, rules: str, worlds: int = 32, candidates: int = 3) -> None:
+        if not hasattr(policy, "act_batch"):
+            raise ValueError("rollout search needs a batched player, such as pretrained or a run folder")
         self.policy = policy
         self.worlds = worlds
         self.candidates = candidates

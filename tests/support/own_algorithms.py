@@ -95,6 +95,11 @@ class WithHead(PPO):
         self.head.load_state_dict(state["head"])
 
 
+class WithBareLoss(PPO):
+    def losses(self, batch):
+        return super().losses(batch) | {"mine": batch.values.mean()}
+
+
 class WithUnsavedHead(WithHead):
     """It leaves its weights to the trainer."""
 

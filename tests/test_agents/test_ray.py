@@ -283,3 +283,15 @@ def test_the_rllib_example_trains_with_no_illegal_move(nodes, home, capsys):
     pytest.importorskip("ray.rllib.algorithms.ppo", reason="RLlib is not installed", exc_type=ImportError)
     runpy.run_path(str(REPO / "examples/rllib_masking.py"))["main"](2000)
     assert "2,000 steps: return" in capsys.readouterr().out
+
+
+def test_the_rllib_example_gives_each_environment_of_each_runner_its_own_cards():
+    contexts = pytest.importorskip("ray.rllib.env.env_context", reason="RLlib is not installed", exc_type=ImportError)
+    own_cards = runpy.run_path(str(REPO / "examples/rllib_masking.py"))["OwnCards"]
+    hands = set()
+    for runner in (1, 2):
+        env = own_cards(contexts.EnvContext({}, worker_index=runner))
+        for place in range(4):
+            env.reset(seed=runner + place)
+            hands.add(env.unwrapped.view().hand)
+    assert len(hands) == 8

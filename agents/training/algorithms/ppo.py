@@ -83,13 +83,20 @@ def minimise(model: MaskablePPO, losses: Callable[[Minibatch], dict[str, Loss]])
         for sample in buffer.get(model.batch_size):
             terms = losses(_evaluated(policy, sample, clip))
             policy.optimizer.zero_grad()
-            torch.stack([weight * value for value, weight in terms.values()]).sum().backward()
+            _total(terms).backward()
             nn.utils.clip_grad_norm_(trained, model.max_grad_norm)
             policy.optimizer.step()
             for name, term in terms.items():
                 logged[name].append(term.value.item())
     means = {name: sum(values) / len(values) for name, values in logged.items()}
     return means | {"explained_variance": explained_variance(buffer.values.ravel(), buffer.returns.ravel())}
+
+
+def _total(terms: dict[str, Loss]) -> Tensor:
+    for name, term in terms.items():
+        if not isinstance(term, Loss):
+            raise TypeError(f"losses must return a Loss(value, weight) for {name!r}, not a {type(term).__name__}")
+    return torch.stack([weight * value for value, weight in terms.values()]).sum()
 
 
 def _evaluated(policy: Any, sample: Any, clip: float) -> Minibatch:

@@ -155,3 +155,8 @@ def test_nested_state_comes_back_as_it_was():
     back = state.unflatten(json.loads(json.dumps(outline)), tensors)
     assert repr(back[:3]) == repr([plain, arrays, torch.ones(2, dtype=torch.bfloat16)])
     assert np.array_equal(back[3].action_mask, step.action_mask)
+
+
+def test_a_term_of_the_loss_that_is_no_loss_is_named(tmp_path):
+    with pytest.raises(ValueError, match=r"a Loss\(value, weight\) for 'mine', not a Tensor"):
+        train(tiny(algorithm="own_algorithms:WithBareLoss"), tmp_path, quiet=True)

@@ -4,6 +4,7 @@ Torch is imported inside the functions, as a player that is read straight into t
 """
 
 import contextlib
+import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -74,7 +75,7 @@ def denormals_flushed() -> Iterator[None]:
     """
     import torch
 
-    flushing = bool(torch.tensor(1e-39, dtype=torch.float32) * 1 == 0)  # Torch has no other way to ask.
+    flushing = sys.float_info.min / 2 == 0  # Torch has no way to ask, but its setting holds for Python's floats too.
     torch.set_flush_denormal(True)
     try:
         yield

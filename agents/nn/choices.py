@@ -26,7 +26,7 @@ class Choices(NamedTuple):
     def log_prob(self, actions: Tensor) -> Tensor:
         """The log-probability of one action in each row."""
         # An empty slot may repeat a card's action, but it comes after that card.
-        places = (self.actions == actions[:, None]).byte().argmax(1, keepdim=True)
+        places = (self.actions == actions[:, None]).max(1, keepdim=True).indices
         return self.log_probs.gather(1, places)[:, 0]
 
     def entropy(self) -> Tensor:

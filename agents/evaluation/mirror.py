@@ -17,6 +17,8 @@ from gin_env.compiled.jit import Array, struct
 from gin_env.engine.scoring import most_points
 from gin_env.engine.state import OUTCOMES
 from gin_env.game.results import DealResult, read_deal
+from gin_env.players import Player
+from gin_env.players.program import Program
 from gin_env.tables import Tables
 
 NOBODY = -1
@@ -66,6 +68,11 @@ def play_pairs(
             yield Round(some, results, deals)
 
 
+def _for_half(contestant: Contestant, first_match: int) -> Player:
+    player = contestant.fresh()
+    return player.numbered(first_match) if isinstance(player, Program) else player
+
+
 class _Half:
     """One match of each pair: that in which the seat `first` moves first."""
 
@@ -75,16 +82,17 @@ class _Half:
         deals: dict[int, list[Array]] = collections.defaultdict(list)
         self.deals = deals
         self._most_points = most_points(plan.rules, False)
+        first_match = 2 * pairs.start + first
         self._tables = tables = Tables(
             plan.rules,
             len(pairs),
-            player.fresh(),
-            [(opponent.fresh(), 1.0)],
+            _for_half(player, first_match),
+            [(_for_half(opponent, first_match), 1.0)],
             threads=plan.threads,
             on_illegal=plan.on_illegal,
             on_deal=(lambda row, table: deals[row].append(table)) if keep_deals else None,
         )
-        tables.match_numbers = range(2 * pairs.start + first + 1, 2 * pairs.stop + 1, 2)
+        tables.match_numbers = range(first_match + 1, 2 * pairs.stop + 1, 2)
         # Environments number their episodes upwards from 1, so no seed there ever deals these decks.
         tables.seed(plan.seed, -2 - (pairs.start + tables.rows))
         tables.start(tables.rows, first)

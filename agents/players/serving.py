@@ -55,7 +55,7 @@ class Bot:
                 raise ValueError(
                     f"this bot speaks version {PROTOCOL} of the protocol, not {brief(message['protocol'])}"
                 )
-            self._seed = whole_number("seed", message.get("seed", 0), 0, MAX_SEED)
+            self._seed = whole_number("seed", message.get("common_seed", message.get("seed", 0)), 0, MAX_SEED)
         elif kind == "move":
             return json.dumps({"move": self._move(_table(message), View.from_dict(message.get("view")))})
         elif kind == "showdown":

@@ -57,6 +57,18 @@ def ratings(
     return ELO * rated, ELO * reach
 
 
+def intervals(win_rates: Array, rated: Array, margins: Array) -> list[list[float | None]]:
+    """Each player's [low, high], from the results of `ratings`. An end is None if the matches set no such bound.
+
+    A rating has a lower bound only if a chain of wins or draws leads from that player to the one that is rated 0, and
+    an upper bound only if one leads back.
+    """
+    leads_to = np.linalg.matrix_power(win_rates > 0, len(win_rates))
+    middle = np.abs(rated).argmin()
+    ends = np.column_stack([rated - margins, rated + margins]).round(2)
+    return np.where(np.column_stack([leads_to[:, middle], leads_to[middle]]), ends, np.array(None)).tolist()
+
+
 def _covariance_of_wins(variances: Array, luck: Mapping[tuple[int, int], Array]) -> Array:
     """Between each two players' sums of win rates.
 

@@ -54,7 +54,7 @@ def require_no_other_run(config: Config, out: Path) -> None:
 
 def _difference(config: Config, stored: Config, moved: dict[str, str]) -> str | None:
     """The first setting that differs, in words."""
-    renamed = {
+    renamed: dict[str, Any] = {
         "opponent": {moved.get(name, name): share for name, share in stored.opponent.items()},
         "judges": tuple(moved.get(name, name) for name in stored.judges),
         "warm_start": moved.get(stored.warm_start, stored.warm_start),
@@ -63,6 +63,8 @@ def _difference(config: Config, stored: Config, moved: dict[str, str]) -> str | 
         value, began = getattr(config, key), getattr(stored, key)
         if key not in MAY_CHANGE and value not in (began, renamed.get(key, began)):
             return f"{key} = {began}, so it cannot resume with {value}"
+    if list(config.opponent) not in (list(stored.opponent), list(renamed["opponent"])):  # The first may be the judge.
+        return f"its opponents in the order {list(stored.opponent)}, so it cannot resume with {list(config.opponent)}"
     return None
 
 

@@ -32,8 +32,8 @@ def tournament_text(results: dict[str, Any]) -> str:
     labels = [f"{rank:>{len(str(len(names)))}} {printable(name)}" for rank, name in enumerate(names, 1)]
     standings = [["", "rating", "95% interval", "win rate"]]
     for label, entry in zip(labels, results["standings"], strict=True):
-        rating, low, high = (f"{value:+z.0f}" for value in (entry["rating"], *entry["rating_ci"]))
-        standings.append([label, rating, f"{low} to {high}", f"{entry['win_rate']:.1%}"])
+        interval = _rating_interval(*entry["rating_ci"])
+        standings.append([label, f"{entry['rating']:+z.0f}", interval, f"{entry['win_rate']:.1%}"])
     lines = [*_heading(results, results["pairings"][0]), "", *aligned(standings)]
     for title, key, scale, form in (
         ("Match win rate (%)", "win_rate", 100, ".1f"),
@@ -45,6 +45,12 @@ def tournament_text(results: dict[str, Any]) -> str:
             rows.append([label, *texts])
         lines += ["", f"{title} of the row against the column, with its 95% interval", *aligned(rows)]
     return "\n".join(lines)
+
+
+def _rating_interval(low: float | None, high: float | None) -> str:
+    if low is None:
+        return f"at most {high:+z.0f}"
+    return f"at least {low:+z.0f}" if high is None else f"{low:+z.0f} to {high:+z.0f}"
 
 
 def _pairings_text(results: dict[str, Any]) -> str:

@@ -37,6 +37,8 @@ def group_names(groups: Sequence[Runs]) -> list[str]:
             name = f"{place.path.parent.name}/*"
         if settings := _telling_settings(group[0], [each[0] for each in place.groups]):
             name += ": " + ", ".join(f"{key} = {_setting_text(group[0], key)}" for key in settings)
+        if any(run.breaks_terms for run in group):
+            name += " (not comparable)"
         uses[name] += 1
         names.append(name if uses[name] == 1 else f"{name} ({uses[name]})")
     return names

@@ -58,5 +58,5 @@ def _belong_together(some: Sequence[Run], others: Sequence[Run]) -> bool:
     if one.experiment and other.experiment:  # Weights may move, or be replaced, between two runs.
         alike = one.experiment == other.experiment
     else:
-        alike = one.settings == other.settings
+        alike = (one.settings, one.judges) == (other.settings, other.judges)
     return alike and one.weights == other.weights and {run.seed for run in some}.isdisjoint(run.seed for run in others)

@@ -37,6 +37,8 @@ class Run:
     against: str
     weights: str
     """Which weights the figures are of: "best" or "last"."""
+    breaks_terms: bool
+    """Whether it is of a benchmark whose result says that it is not comparable."""
 
 
 def read_runs(folders: Sequence[Path]) -> list[Run]:
@@ -87,13 +89,14 @@ def _read_run(path: Path) -> Run:
             path=path.resolve(),
             seed=config["seed"],
             settings=settings,
-            experiment=_experiment(settings, folder.read_fingerprints(stored)),
+            experiment=_experiment(settings, judges, folder.read_fingerprints(stored)),
             rules=str(as_rules(config["rules"])),
             judges=", ".join(judges),
             curves=folder.read_metrics(path),
             figures=figures,
             against=against,
             weights=weights,
+            breaks_terms=_breaks_terms(path.resolve().parent),
         )
     except (KeyError, IndexError, TypeError, AttributeError) as error:
         raise ValueError(f"cannot read the run in {path}: a file is damaged ({error!r})") from None
@@ -113,12 +116,19 @@ def _final_figures(path: Path, judge: str) -> tuple[dict[str, float], str, str]:
     return {key: float(evaluation[key]) for key in ("win_rate", "points_per_deal") if evaluation}, judge, "best"
 
 
-def _experiment(settings: dict[str, Any], fingerprints: Fingerprints | None) -> dict[str, Any] | None:
+def _breaks_terms(holder: Path) -> bool:
+    result = folder.read_object(holder / benchmark.RESULT) if _has(holder, benchmark.PLAN) else None
+    return bool(result and result.get("breaches"))
+
+
+def _experiment(
+    settings: dict[str, Any], judges: Sequence[str], fingerprints: Fingerprints | None
+) -> dict[str, Any] | None:
     if fingerprints is None:
         return None
     experiment = {key: value for key, value in settings.items() if key != "checkpoint_every"}
     pool = settings["opponent"].items()
     experiment["opponent"] = sorted((fingerprints.get(name, name), share) for name, share in pool)
-    experiment["judges"] = [fingerprints.get(name, name) for name in settings["judges"]]
+    experiment["judges"] = [fingerprints.get(name, name) for name in judges]
     experiment["warm_start"] = fingerprints.get(settings["warm_start"], settings["warm_start"])
     return experiment

@@ -88,6 +88,8 @@ class Program:
         name: Its name in results; by default `run:COMMAND`.
     """
 
+    _number = 0
+
     def __init__(
         self, command: str | Sequence[str], seed: int = 0, move_seconds: float = MOVE_SECONDS, name: str | None = None
     ) -> None:
@@ -115,6 +117,12 @@ class Program:
         copy.__setstate__(self.__getstate__())
         return copy
 
+    def numbered(self, number: int) -> Self:
+        """A copy that is greeted with a seed for this number, so that several do not all toss the same coins."""
+        copy = self.for_tables()
+        copy._number = number
+        return copy
+
     def for_match(self) -> "_Table":
         """The program at a new table."""
         with self._lock:
@@ -139,7 +147,8 @@ class Program:
     def talk(self) -> "_Talk":
         """The conversation with the process, which is started if need be."""
         if self._talk is None or not self._talk.goes_on:
-            self._talk = _Talk(self.command, self.seed, self.move_seconds)
+            own_seed = (self.seed + 2 * self._number) & MAX_SEED  # The two seats have the seeds 0 and 1.
+            self._talk = _Talk(self.command, {"seed": own_seed, "common_seed": self.seed}, self.move_seconds)
         return self._talk
 
     def __getstate__(self) -> dict[str, Any]:
@@ -181,13 +190,13 @@ class _Table:
 class _Talk:
     """One process, and the questions that it has yet to answer, which it does in order."""
 
-    def __init__(self, command: list[str], seed: int, move_seconds: float) -> None:
+    def __init__(self, command: list[str], seeds: dict[str, int], move_seconds: float) -> None:
         try:
             self._child = Child([find_program(command[0]) or command[0], *command[1:]])
         except OSError as error:
             raise BotError(f"could not be started: {error.strerror}") from None
         self._stop = weakref.finalize(self, self._child.stop, EXIT_SECONDS)
-        self._seed, self._move_seconds, self._limit = seed, move_seconds, FIRST_ANSWER * move_seconds
+        self._seeds, self._move_seconds, self._limit = seeds, move_seconds, FIRST_ANSWER * move_seconds
         self._rules: Rules | None = None
         self._asked: collections.deque[tuple[int, View, list[str]]] = collections.deque()
 
@@ -201,7 +210,7 @@ class _Talk:
     def greet(self, rules: Rules) -> None:
         if rules is not self._rules and rules != self._rules:
             self._rules = rules
-            self.tell({"type": "hello", "protocol": PROTOCOL, "rules": rules.to_dict(), "seed": self._seed})
+            self.tell({"type": "hello", "protocol": PROTOCOL, "rules": rules.to_dict(), **self._seeds})
 
     def show(self, table: int, showdown: Showdown) -> None:
         self.greet(showdown.view.rules)

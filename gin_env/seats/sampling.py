@@ -9,6 +9,7 @@ import numpy as np
 
 from gin_env.checks import brief
 from gin_env.compiled.jit import Array
+from gin_env.encodings import own_encodings, visible_encoding
 from gin_env.game.view import View
 from gin_env.moves import ACTIONS
 from gin_env.players import Player, player_name
@@ -27,11 +28,12 @@ def sampling(player: Any, seed: int) -> Player:
 
 
 def seat_under(rules: Rules, player: Any, size: int) -> Seat:
-    """`take_seat`, but in a small game the seat draws for a sampling network, whose own draws would recur."""
+    """`take_seat`, but the seat draws for a sampling network whose observations may recur, and its draws with them."""
     seat = take_seat(player, size)
-    if seat.sample and getattr(player, "draws_by_observation", False) and views_recur(rules):
-        return _SamplingSeat(player, seat)
-    return seat
+    if not (seat.sample and getattr(player, "draws_by_observation", False)):
+        return seat
+    may_recur = views_recur(rules) or visible_encoding(player.observation) in own_encodings()
+    return _SamplingSeat(player, seat) if may_recur else seat
 
 
 class Sampling:

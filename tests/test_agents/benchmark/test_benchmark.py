@@ -18,6 +18,7 @@ from agents.sweep.seeds import across_seeds
 from agents.training import load_config, train
 from gin_app.cli import main
 from gin_app.reports.benchmark_table import benchmark_text
+from gin_app.reports.run_groups import read_groups
 from gin_env import encoding
 
 SMALL = "steps = 256\ntables = 16\nrollout = 8\nbatch = 64\nwidths = [8]\nselection_matches = 2\nfinal_matches = 2\n"
@@ -170,6 +171,7 @@ def test_seeds_that_ran_different_code_are_not_comparable(edit, breaches, monkey
         Benchmark("seven", config).run("out", resume=True, jobs=1)
     Path("mine.py").write_text(MINE + edit)
     assert Benchmark("seven", config).run("out", resume=True, jobs=1)["breaches"] == breaches
+    assert [group.name for group in read_groups([Path("out")])] == ["out (not comparable)" if breaches else "out"]
 
     Path("mine.py").write_text(MINE + "Mine.rate = 3")  # Nothing is left to train, so this changes nothing.
     assert Benchmark("seven", config).run("out", resume=True, jobs=1)["breaches"] == breaches

@@ -64,11 +64,19 @@ def test_each_half_has_a_process_that_hears_of_its_own_matches_alone(tmp_path):
     halves = {}
     for log in tmp_path.glob("*.log"):
         hello, *messages = map(json.loads, log.read_text().splitlines())
-        assert hello == {"type": "hello", "protocol": 1, "rules": rules.to_dict(), "seed": 1}
+        seed = 3 if messages[0]["view"]["first"] else 1
+        assert hello == {"type": "hello", "protocol": 1, "rules": rules.to_dict(), "seed": seed, "common_seed": 1}
         assert len({message["table"] for message in messages}) == sum(each["type"] == "end" for each in messages) == 5
         shown = {tuple(map(tuple, each["hands"][::-1])) for each in messages if each["type"] == "showdown"}
         halves[messages[0]["view"]["first"]] = shown
     assert halves == {bool(first): {deal.hands for deals in played[first::2] for deal in deals} for first in (0, 1)}
+
+
+def test_no_two_processes_of_an_evaluation_get_the_same_seed(tmp_path, monkeypatch):
+    monkeypatch.setattr("agents.evaluation.arena.BLOCK", 2)
+    agents.evaluate(bot(tmp_path), bot(tmp_path), house("five_deals", deals=1), 8)
+    seeds = [json.loads(log.read_text().splitlines()[0])["seed"] for log in tmp_path.glob("*.log")]
+    assert len(seeds) == len(set(seeds)) == 8
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,19 @@ def test_in_a_large_game_the_view_fixes_the_draw(make, rules):
     assert set(moves.tolist()) == {make(0).act(view)}
 
 
+def test_a_coarse_encoding_does_not_fix_a_networks_draws():
+    blank = gin_env.register_encoding("blank-v1", 1, lambda view: [0])
+    even = torch.nn.Linear(1, 108).requires_grad_(False)
+    even.bias.zero_()
+    player = Learned(as_network(even, blank, {}), "network", sample=True)
+    tables = Tables(gin_env.as_rules("five_deals"), TABLES, None, [(player, 1.0)], whole_match=False)
+    tables.seed(tables.rows)
+    tables.start(tables.rows, first=1)
+    tables.run(tables.rows)
+    took = [tables.view(row, 0).moves[0] == "upcard" for row in range(TABLES)]
+    assert np.mean(took) == pytest.approx(0.5, abs=0.04)
+
+
 class Alternating(torch.nn.Module):
     """It is all but certain of its first legal action in one move, and of its last in the next."""
 

@@ -12,6 +12,7 @@ from unittest import mock
 import pytest
 import torch
 from paths import FIXTURES, REPO
+from resume_support import stopped
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from training_support import LEAGUE, STAGE, no_pictures, tiny, tiny_file  # noqa: F401
 
@@ -170,3 +171,10 @@ def test_a_released_run_resumes_with_its_own_config_though_the_defaults_have_cha
         train(config.changed({"kl": 0.2}), out, resume=True, quiet=True)
     train(config, out, resume=True, quiet=True)
     assert read_checkpoint(out / LAST).about["config"]["optimizer"] == "adam"
+
+
+def test_the_opponents_may_not_change_their_order(tmp_path):
+    config = tiny(opponent=["random", "expert"])
+    out = stopped(config, tmp_path)
+    with pytest.raises(ValueError, match=r"in the order \['random', 'expert'\], so it cannot resume"):
+        train(config.changed({"opponent": ["expert", "random"]}), out, resume=True, quiet=True)

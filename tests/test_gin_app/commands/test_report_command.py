@@ -203,3 +203,14 @@ def test_a_bad_command_gets_one_line_and_writes_nothing(line, cause, capsys):
     (message,) = capsys.readouterr().err.splitlines()
     assert cause in message
     assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize("version", [{}, {"weights": {}}], ids=["without fingerprints", "with them"])
+def test_runs_with_different_final_judges_are_not_averaged(version, monkeypatch):
+    for key, value in version.items():
+        monkeypatch.setitem(STORED, key, value)
+    pools = ({"random": 1, "expert": 1}, {"expert": 1, "random": 1})
+    folders = [run_folder(f"runs/{seed}", seed, 0.5, opponent=pool, judges=[]) for seed, pool in enumerate(pools)]
+    groups = read_groups(folders)
+    assert [[run.against for run in group.runs] for group in groups] == [["random"], ["expert"]]
+    assert (groups[0].runs[0].experiment is not None) == bool(version)

@@ -1,8 +1,8 @@
 """What the value network is told about one move, all of it taken from the mover's view.
 
 A move is described by the `features-v5` row of the card that it gives up, the fields that all rows share, the rules of
-a deal, the move's kind, and what `pretrained-v3` thinks of it. Declining the upcard gives up the upcard. Taking it
-gives up the card that `pretrained-v3` would then throw.
+a deal, the opponent's pickups, the move's kind, and what `pretrained-v3` thinks of it. Declining the upcard gives up
+the upcard. Taking it gives up the card that `pretrained-v3` would then throw.
 """
 
 import functools
@@ -12,6 +12,7 @@ import numpy as np
 from agents.models.checkpoints import read_actor
 from agents.models.habits import CompiledHabits
 from agents.players.pretrained import PretrainedV3
+from agents.review.pickups import PICKUPS, pickups_of
 from gin_env.analysis.next_draw import CANDIDATES
 from gin_env.compiled.jit import Array
 from gin_env.encodings import encode
@@ -31,11 +32,12 @@ _STAKES, _OPINIONS = 2 * len(BONUSES), 2
 _FARTHEST = 100.0
 """In logits. A move that the agent rules out, such as any but gin, counts as this far behind."""
 
-INPUTS = len(FEATURES_V5.fields["cards"].columns) + len(_SHARED) + len(_KIND_STARTS) + _STAKES + _OPINIONS
+INPUTS = sum(map(len, (FEATURES_V5.fields["cards"].columns, _SHARED, PICKUPS, _KIND_STARTS))) + _STAKES + _OPINIONS
 
 
 @functools.cache
-def _actor() -> CompiledHabits:
+def shipped_actor() -> CompiledHabits:
+    """The network of `pretrained-v3`."""
     compiled = read_actor(PretrainedV3.weights)[0].compiled
     assert isinstance(compiled, CompiledHabits)
     return compiled
@@ -64,10 +66,11 @@ class Positions:
         self._observations = FEATURES_V5.batch(tables, rows, TO_MOVE)
         self._observations[:, _MATCH_RULES] = _match_to_100()
         self._bonuses = np.column_stack([tables["board"]["rules"][name][rows] for name in BONUSES]).clip(min=0) / 25
+        self._pickups = pickups_of(tables, rows)
         self.masks = legal_moves(tables, rows)
         asked = self.masks.copy()
         asked[tables["board"]["phase"][rows] != THROW, :KNOCK] = True  # Before a draw: what would it throw after?
-        self._actions, logits = _actor().choices(self._observations, asked, sees_score=False)
+        self._actions, logits = shipped_actor().choices(self._observations, asked, sees_score=False)
         self._throws = logits[:, :CANDIDATES]
         self._logits = np.where(np.take_along_axis(self.masks, self._actions, 1), logits, -np.inf)
         self.preferred = self._actions[np.arange(len(rows)), self._logits.argmax(1)]
@@ -94,6 +97,7 @@ class Positions:
         columns = (
             get("cards")[places, candidate],
             self._observations[places[:, None], _SHARED],
+            self._pickups[places],
             np.digitize(actions, _KIND_STARTS)[:, None] == np.arange(1, len(_KIND_STARTS) + 1),
             self._stakes(places, actions, candidate),
             np.log1p(np.stack(opinions, 1)),

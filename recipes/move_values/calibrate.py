@@ -4,7 +4,7 @@ Two moves of each position are played out on its true cards, and the real differ
 For the match, the position is given a score from a real match, and each playout is scored by the calculated chance of
 winning from there. The last column checks those chances against the winners of the real matches.
 
-Seeds 0 and 1 helped to choose among fits, so the default is a later one.
+Seeds 0 to 3 helped to choose among fits, so the default is a later one.
 """
 
 import argparse
@@ -125,7 +125,7 @@ def main() -> None:
     parser.add_argument("--positions", type=int, default=30_000, help="of each kind, under each set of rules")
     parser.add_argument("--matches", type=int, default=2000, help="under each set of rules")
     parser.add_argument("--opponent", choices=STYLES, help="keep only the positions that arose against this player")
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=4)
     args = parser.parse_args()
     columns = [f"{goal}: {kind}" for goal in ("Points", "Match") for kind in KINDS]
     print("| Rules |", " | ".join(columns), "| Scores |")

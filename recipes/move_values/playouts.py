@@ -1,14 +1,16 @@
 """Positions from many styles of play, and moves played out on their true cards: what values are fitted to and
 checked against. The referee here holds the hidden cards, but each player still moves from its own view."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
-from agents.review.inputs import Positions, legal_moves
+from agents.review.inputs import Positions, legal_moves, shipped_actor
 from agents.review.values import WAYS_OUT
 from gin_env.compiled.jit import Array
-from gin_env.engine.state import OVER, join_tables, new_tables, take_tables
+from gin_env.encodings.features_v5 import FEATURES_V5
+from gin_env.engine.state import OVER, TO_MOVE, join_tables, new_tables, take_tables
 from gin_env.moves import KNOCK, UPCARD
 from gin_env.players import Scripted
 from gin_env.players.choose import choose_one
@@ -28,6 +30,8 @@ STYLES = {
 """Who plays a seat up to the position, and how often."""
 SLIPPING, SLIPS = 0.2, 0.1
 """This share of the seats makes that share of its moves at random."""
+_USUAL_WIN = 30
+"""About how many points a deal pays."""
 _RARELY_PAST_TURN = 32
 """Deals that last longer are between players who get nowhere, and would crowd out the rest."""
 
@@ -51,11 +55,24 @@ def _unfinished(tables: Array, rows: Array) -> Array:
 
 
 def new_deals(rules: Rules, deals: int, rng: np.random.Generator) -> Array:
-    """Tables at the start of a lone deal each."""
+    """Tables at the start of a lone deal each, which is shown as a random deal of a match."""
     tables = new_tables(rules, deals)
     tables["seed"], tables["episode"]["whole_match"] = rng.integers(1 << 62, size=deals), False
     start_tables(tables, np.arange(deals), np.zeros((1, 2), ENTRY), 0, True)
+    board = tables["board"]
+    board["deal_index"] = rng.integers(rules.deals or math.ceil(2 * (rules.target or 0) / _USUAL_WIN), size=deals)
+    board["deals_won"][:, 0] = rng.binomial(board["deal_index"], 0.5)
+    board["deals_won"][:, 1] = board["deal_index"] - board["deals_won"][:, 0]
+    scores = rng.gamma(2 * board["deals_won"].astype(np.int64), _USUAL_WIN / 2).astype(np.int64)
+    board["scores"] = scores % rules.target if rules.target else scores
     return tables
+
+
+def moves_at_score(tables: Array, rows: Array) -> Array:
+    """The agent's moves, given the score. With a lead in the last deal, for example, it collects low cards."""
+    observations, masks = FEATURES_V5.batch(tables, rows, TO_MOVE), legal_moves(tables, rows)
+    actions, logits = shipped_actor().choices(observations, masks, sees_score=True)
+    return actions[np.arange(len(rows)), logits.argmax(1)]
 
 
 def sample_positions(rules: Rules, deals: int, shares: tuple[float, float, float], rng: np.random.Generator) -> Array:
@@ -75,7 +92,7 @@ def sample_positions(rules: Rules, deals: int, shares: tuple[float, float, float
         actions = (legal * (1 + rng.random(legal.shape, np.float32))).argmax(1)
         meant = rng.random(len(rows)) >= slips[rows, seats]
         if (learned := meant & (style == 0)).any():
-            actions[learned] = Positions(tables, rows[learned]).preferred
+            actions[learned] = moves_at_score(tables, rows[learned])
         for place in np.flatnonzero(meant & (style > 0)).tolist():
             actions[place] = choose_one(tables[rows[place] :], int(seats[place]), scripted[style[place] - 1])
         move_tables(tables, rows, actions)

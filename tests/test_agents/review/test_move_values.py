@@ -13,11 +13,13 @@ import agents
 from agents.review import MISTAKE, can_review, move_values, move_values_batch
 from agents.review.inputs import Positions, legal_moves
 from agents.review.network import RESULTS, VALUES, read_network
-from agents.review.values import table_values
+from agents.review.pickups import PICKUPS, pickups_of
+from agents.review.values import WAYS_OUT, table_values
 from gin_env import Deal, View, as_rules, parse_move
 from gin_env.engine.state import take_tables
+from gin_env.game.view import kernel_input
 from recipes.move_values.calibrate import Cases
-from recipes.move_values.playouts import play_out, sample_positions
+from recipes.move_values.playouts import AGENT, faces, play_out, sample_positions
 
 RULES = ("five_deals", "standard", "oklahoma", "seven_card", "classic(hand_size=9, gin_bonus=0, knock_limit=4)")
 JUNK = "As 3s 5s 7s 9s Js Ad 3d 5d Kd"
@@ -72,6 +74,37 @@ def test_a_spade_doubles_the_values_in_oklahoma():
         for top in ("Qh Kh", "Qs Kh")
     )
     assert doubled / plain == pytest.approx(2, abs=0.2)
+
+
+def test_the_opponents_pickups_are_sorted_by_what_they_can_meld_with():
+    moves = []
+    for card, thrown in (
+        ("Qh", "Ks"),
+        ("2s", "Qh"),
+        ("3s", "Kc"),
+        ("4s", "Js"),
+        ("7d", "Jc"),
+        ("7h", "Ts"),
+        ("Kd", "9s"),
+    ):
+        moves += [f"stock {card}", f"discard {card}", "upcard", f"discard {thrown}"]
+    view = View.from_moves("five_deals", "Ac 3c 5c 8c Ad 3d Qd Ah 3h 5h", "9c", True, moves)
+    found = dict(zip(PICKUPS, pickups_of(kernel_input(view)[0], np.arange(1))[0].tolist(), strict=True))
+    # Kd has no partner, and can be in no meld: two kings are on the pile, and the mover holds Qd.
+    points = {"loose_points": 24 / 20, "lone_points": 10 / 20, "dead_points": 10 / 10}
+    assert found == pytest.approx({"melded": 3 / 3, "loose": 3 / 3, "taken": 7 / 10, "given_back": 1 / 3} | points)
+
+
+@pytest.mark.slow
+def test_going_out_is_valued_rightly_against_a_leader_who_collects_low_cards():
+    rules = as_rules("five_deals")
+    tables = sample_positions(rules, 6000, (0, 0, 1), np.random.default_rng(4))
+    known = tables["board"]["known"][np.arange(len(tables)), 1 - tables["board"]["to_move"]]
+    tables = take_tables(tables, np.flatnonzero(faces(tables, AGENT) & (np.bitwise_count(known) >= 5)))
+    values = np.where(WAYS_OUT, table_values(read_network(), rules, tables)[0], np.nan)
+    errors = np.nanmax(values, 1) - play_out(tables, np.nanargmax(values, 1))
+    assert len(errors) > 100
+    assert abs(errors.mean()) < 6
 
 
 def test_a_view_without_a_move_is_refused():

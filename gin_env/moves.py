@@ -13,6 +13,8 @@ DISCARD = 0
 KNOCK = 52
 STOCK, UPCARD, PASS, BIG_GIN = 104, 105, 106, 107
 ACTIONS = 108
+WAYS_OUT = np.isin(np.arange(ACTIONS), [*range(KNOCK, STOCK), BIG_GIN])
+"""By action, whether it is a knock, gin or big gin."""
 
 MOVE_TEXTS = (
     *(f"discard {name}" for name in NAMES),

@@ -52,7 +52,6 @@ class Learned(Batched):
     """
 
     trained_rules: Rules | None = None
-    draws_by_observation = True
 
     def __new__(cls, network: Any = None, *arguments: Any, **keywords: Any) -> Self:
         kind: Any = Recurrent if cls is Learned and _is_recurrent(network) else cls
@@ -102,11 +101,18 @@ class Learned(Batched):
         compiled = None if self._has_module else self._stored.compiled
         return compiled or InTorch(self.network)
 
+    def _acts_as(self, *kinds: type["Learned"]) -> bool:
+        return getattr(self.act_batch, "__func__", None) in [kind.act_batch for kind in kinds]
+
     @property
     def thread_safe(self) -> bool:
         """Whether several threads may call `act_batch` at once, each on a part of a batch, for the same moves."""
-        own = getattr(self.act_batch, "__func__", None) is Learned.act_batch
-        return own and isinstance(self._runner(), CompiledCards)
+        return self._acts_as(Learned) and isinstance(self._runner(), CompiledCards)
+
+    @property
+    def draws_by_observation(self) -> bool:
+        """Whether its moves are draws from its probabilities, which the seed and the observation fix."""
+        return self.sample is True and self._acts_as(Learned, Remembering)
 
     def act_batch(self, observations: Array, masks: Array) -> Array:
         """An action for each row of `observations` (n, size) and `masks` (n, 108)."""

@@ -18,6 +18,7 @@ from gin_env.players.program import PROTOCOL
 from gin_env.rules import Rules
 from gin_env.seats import MatchPlayer, take_seat
 from gin_env.seats.pools import rules_for
+from gin_env.seats.sampling import Sampling, draws_recur
 
 MAX_MESSAGE = 65_536
 """The most characters in a line from the referee."""
@@ -39,6 +40,8 @@ class Bot:
         """The player, and whether it has to be kept for a whole match."""
         player = self._make_player(rules, seed)
         rules_for([player], rules)
+        if draws_recur(player, rules):
+            player = Sampling(player, seed)
         seat = take_seat(player)
         seat.start(rules)
         return player, seat.remembers

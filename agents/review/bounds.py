@@ -26,7 +26,10 @@ class Bounds(NamedTuple):
     ensures_gin: Array
     """Whether it is either of those, or takes an upcard that makes gin."""
     opens_way_out: Array
-    """Whether it takes an upcard that makes gin, or that allows a knock where the hand alone did not."""
+    """Whether it takes an upcard that makes gin, or that allows a knock where the hand alone did not.
+
+    A hand that can knock already can do so after either draw, so a bound on the upcard alone would favour it.
+    """
 
 
 def bounds_of(rules: Rules, tables: Array, places: Array, actions: Array) -> Bounds:
@@ -79,14 +82,16 @@ def _most_deadwood(board: Struct, me: Struct) -> int:
 @inlined
 def _going_out(board: Struct, me: Struct, action: int) -> tuple[int, int, bool]:
     """The least and the most that a knock, gin or big gin can pay, and whether it is one of the last two."""
-    rules, theirs = board.rules, _most_deadwood(board, me)
+    rules, their_most = board.rules, _most_deadwood(board, me)
     if action == BIG_GIN:
-        return rules.big_gin_bonus, rules.big_gin_bonus + theirs, True
+        return rules.big_gin_bonus, rules.big_gin_bonus + their_most, True
     own = least_deadwood(me.hand ^ bit(action - KNOCK))
     if own == 0:
-        return rules.gin_bonus, rules.gin_bonus + theirs, True
-    surely_undercut = theirs <= own
-    return -own - rules.undercut_bonus, theirs - own - surely_undercut * rules.undercut_bonus, False
+        return rules.gin_bonus, rules.gin_bonus + their_most, True
+    most = their_most - own
+    if most <= 0:  # An undercut is certain.
+        most -= rules.undercut_bonus
+    return -own - rules.undercut_bonus, most, False
 
 
 @inlined

@@ -7,10 +7,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from agents.review.costs import MoveCosts, costs_in_match
-from agents.review.values import WAYS_OUT
 from gin_env.checks import brief, whole_number
 from gin_env.game.view import View
-from gin_env.moves import KNOCK, MOVE_TEXTS, parse_move
+from gin_env.moves import KNOCK, MOVE_TEXTS, WAYS_OUT, parse_move
 from gin_env.records import Record
 from gin_env.rules import Rules
 

@@ -9,11 +9,11 @@ from agents import upgrade
 from agents.evaluation.intervals import student_t
 from agents.review.costs import LEAST_CHANCE
 from agents.review.matches import KINDS, STAGES, MatchReview, ReviewedMove, mistake_thresholds
-from agents.review.values import WAYS_OUT, can_review
+from agents.review.values import can_review
 from gin_env.checks import whole_number
 from gin_env.game.results import DealResult
 from gin_env.game.view import View
-from gin_env.moves import KNOCK, parse_move
+from gin_env.moves import KNOCK, WAYS_OUT, parse_move
 from gin_env.rules import Rules
 
 FORMAT = 1

@@ -17,13 +17,11 @@ from gin_env.checks import one_of
 from gin_env.compiled.jit import Array
 from gin_env.engine.state import join_tables, take_tables
 from gin_env.game.view import View, kernel_input, require_turn
-from gin_env.moves import ACTIONS, BIG_GIN, KNOCK, STOCK, UPCARD
+from gin_env.moves import ACTIONS, UPCARD, WAYS_OUT
 from gin_env.rules import Rules, RulesLike, as_rules
 from gin_env.tables.episodes import move_tables
 
 GOALS = ("deal", "match")
-WAYS_OUT = np.isin(np.arange(ACTIONS), [*range(KNOCK, STOCK), BIG_GIN])
-"""By action, whether it is a knock, gin or big gin."""
 _VIEWS_AT_ONCE = 1024
 _ROUNDING = 1e-6
 
@@ -84,8 +82,8 @@ def _undoubled_values(network: Network, rules: Rules, tables: Array, standings: 
     positions = Positions(tables, np.arange(len(tables)))
     places, actions = np.nonzero(positions.masks)
     bounds = bounds_of(rules, tables, places, actions)
-    openings = bounds.opens_way_out
-    floors, ceilings = _after_upcard(network, rules, tables, standings, places[openings])
+    upcards = bounds.opens_way_out
+    point_limits, chance_limits = _after_upcard(network, rules, tables, standings, places[upcards])
     values = np.full((2, len(tables), ACTIONS), np.nan)
 
     # A position's gins differ only by their bonuses, so all are valued as the one that the agent would make.
@@ -95,7 +93,7 @@ def _undoubled_values(network: Network, rules: Rules, tables: Array, standings: 
     points = network(inputs)[:, 0].astype(np.float64)
     points[gins] += bounds.least[gins] - bounds_of(rules, tables, places[gins], valued_as[gins]).least
     points = points.clip(bounds.least, bounds.most)
-    points[openings] = points[openings].clip(floors[0], ceilings[0])
+    points[upcards] = points[upcards].clip(*point_limits)
     slack = bonus_to_wait_for(rules, bounds, places, len(tables))
     points = below_gin(points, bounds, places, slack).clip(min=bounds.least)
     values[0, places, actions] = points
@@ -106,7 +104,7 @@ def _undoubled_values(network: Network, rules: Rules, tables: Array, standings: 
     by_points = np.array([_chances_by_points(rules, standing, multiplier) for standing, multiplier in stakes])
     chances = results_of(inputs, points, bounds.least, bounds.most).expected(by_points, places)
     chances = chances.round(12)  # So that certain results are exactly 0 or 1.
-    chances[openings] = chances[openings].clip(floors[1], ceilings[1])
+    chances[upcards] = chances[upcards].clip(*chance_limits)
     gin_is_best = (slack == 0) & _more_points_never_hurt(by_points)
     values[1, places, actions] = below_gin(chances, bounds, places, np.where(gin_is_best, 0, np.nan)).clip(min=0)
     return values
@@ -114,17 +112,19 @@ def _undoubled_values(network: Network, rules: Rules, tables: Array, standings: 
 
 def _after_upcard(
     network: Network, rules: Rules, tables: Array, standings: Sequence[Standing] | None, rows: Array
-) -> tuple[Array, Array]:
-    """For both goals, the values of the best way out and of the best move, once the upcard is taken at these tables.
+) -> Array:
+    """For each goal, the values of the best way out and of the best move, once the upcard is taken at these tables.
 
     Taking it shows the mover nothing new, so it is worth no less than the first and no more than the second.
     """
-    if not len(rows):
-        return np.empty((2, 0)), np.empty((2, 0))
+    if not len(rows):  # No draw follows a draw, so this ends the recursion.
+        return np.empty((2, 2, 0))
     later = take_tables(tables, rows)
     move_tables(later, np.arange(len(rows)), np.full(len(rows), UPCARD))
-    values = _undoubled_values(network, rules, later, standings and [standings[row] for row in rows])
-    return np.fmax.reduce(values[:, :, WAYS_OUT], 2), np.fmax.reduce(values, 2)
+    later_standings = None if standings is None else [standings[row] for row in rows]
+    values = _undoubled_values(network, rules, later, later_standings)
+    best_way_out, best_move = np.fmax.reduce(values[:, :, WAYS_OUT], axis=2), np.fmax.reduce(values, axis=2)
+    return np.stack([best_way_out, best_move], axis=1)
 
 
 def _more_points_never_hurt(by_points: Array) -> Array:

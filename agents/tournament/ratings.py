@@ -63,7 +63,8 @@ def intervals(win_rates: Array, rated: Array, margins: Array) -> list[list[float
     A rating has a lower bound only if a chain of wins or draws leads from that player to the one that is rated 0, and
     an upper bound only if one leads back.
     """
-    leads_to = np.linalg.matrix_power(win_rates > 0, len(win_rates))
+    one_step = (win_rates > 0) | np.eye(len(rated), dtype=np.bool_)
+    leads_to = np.linalg.matrix_power(one_step, len(rated))
     middle = np.abs(rated).argmin()
     ends = np.column_stack([rated - margins, rated + margins]).round(2)
     return np.where(np.column_stack([leads_to[:, middle], leads_to[middle]]), ends, np.array(None)).tolist()

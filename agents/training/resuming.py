@@ -63,7 +63,8 @@ def _difference(config: Config, stored: Config, moved: dict[str, str]) -> str | 
         value, began = getattr(config, key), getattr(stored, key)
         if key not in MAY_CHANGE and value not in (began, renamed.get(key, began)):
             return f"{key} = {began}, so it cannot resume with {value}"
-    if list(config.opponent) not in (list(stored.opponent), list(renamed["opponent"])):  # The first may be the judge.
+    # The order decides which opponent each table draws, and by default the final judge.
+    if list(config.opponent) not in (list(stored.opponent), list(renamed["opponent"])):
         return f"its opponents in the order {list(stored.opponent)}, so it cannot resume with {list(config.opponent)}"
     return None
 

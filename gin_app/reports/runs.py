@@ -83,8 +83,9 @@ def _read_run(path: Path) -> Run:
             config = Config.from_dict(config).to_dict()  # So that runs of different releases compare.
         settings = {key: value for key, value in config.items() if key not in _NOT_SETTINGS}
         met = [name for name, share in config["opponent"].items() if share and name != "self"]
-        judges = config["judges"] or met or ["heuristic"]
-        figures, against, weights = _final_figures(path, judges[0])
+        final_judge, *others = config["judges"] or met or ["heuristic"]
+        judges = [final_judge, *sorted(others)]
+        figures, against, weights = _final_figures(path, final_judge)
         return Run(
             path=path.resolve(),
             seed=config["seed"],

@@ -88,7 +88,7 @@ class Program:
         name: Its name in results; by default `run:COMMAND`.
     """
 
-    _number = 0
+    _copy_number = 0
 
     def __init__(
         self, command: str | Sequence[str], seed: int = 0, move_seconds: float = MOVE_SECONDS, name: str | None = None
@@ -120,7 +120,7 @@ class Program:
     def numbered(self, number: int) -> Self:
         """A copy that is greeted with a seed for this number, so that several do not all toss the same coins."""
         copy = self.for_tables()
-        copy._number = number
+        copy._copy_number = number
         return copy
 
     def for_match(self) -> "_Table":
@@ -147,7 +147,7 @@ class Program:
     def talk(self) -> "_Talk":
         """The conversation with the process, which is started if need be."""
         if self._talk is None or not self._talk.goes_on:
-            own_seed = (self.seed + 2 * self._number) & MAX_SEED  # The two seats have the seeds 0 and 1.
+            own_seed = (self.seed + 2 * self._copy_number) & MAX_SEED  # Opponents' seeds differ by 1.
             self._talk = _Talk(self.command, {"seed": own_seed, "common_seed": self.seed}, self.move_seconds)
         return self._talk
 

@@ -27,13 +27,17 @@ def sampling(player: Any, seed: int) -> Player:
     return Sampling(player, seed)
 
 
+def draws_recur(player: Any, rules: Rules) -> bool:
+    """Whether this is a sampling network whose observations may come again, and its draws with them."""
+    if not getattr(player, "draws_by_observation", False):
+        return False
+    return views_recur(rules) or visible_encoding(player.observation) in own_encodings()
+
+
 def seat_under(rules: Rules, player: Any, size: int) -> Seat:
-    """`take_seat`, but the seat draws for a sampling network whose observations may recur, and its draws with them."""
+    """`take_seat`, but the seat draws for a player whose own draws would recur."""
     seat = take_seat(player, size)
-    if not (seat.sample and getattr(player, "draws_by_observation", False)):
-        return seat
-    may_recur = views_recur(rules) or visible_encoding(player.observation) in own_encodings()
-    return _SamplingSeat(player, seat) if may_recur else seat
+    return _SamplingSeat(player, seat) if draws_recur(player, rules) else seat
 
 
 class Sampling:
@@ -110,7 +114,7 @@ class _SamplingSeat(Seat):
         return np.array([self._roll(view) for view in positions.views()])  # Released results rest on these draws.
 
     def _roll(self, view: View) -> float:
-        seen = json.dumps([self.player.seed, view.hand, view.turned, view.moves, view.scores, view.deal_index])
+        seen = json.dumps([int(self.player.seed), view.hand, view.turned, view.moves, view.scores, view.deal_index])
         return int.from_bytes(hashlib.blake2b(seen.encode(), digest_size=6).digest()) / 2**48
 
     def showdown(self, positions: Positions) -> None:

@@ -17,11 +17,11 @@ from agents.review.inputs import legal_moves
 from agents.review.matches import KINDS
 from agents.review.network import read_network
 from agents.review.standing import Standing, chances_after
-from agents.review.values import WAYS_OUT, table_values
+from agents.review.values import table_values
 from gin_env import DealResult, Rules, as_rules, score_match
 from gin_env.compiled.jit import Array
 from gin_env.engine.state import TABLE, join_tables, take_tables
-from gin_env.moves import ACTIONS, KNOCK
+from gin_env.moves import ACTIONS, KNOCK, WAYS_OUT
 from recipes.move_values.playouts import AGENT, STYLES, choice_kinds, faces, play_out, sample_positions
 
 CHECKING = 2

@@ -7,11 +7,10 @@ from collections.abc import Callable
 import numpy as np
 
 from agents.review.inputs import Positions, legal_moves, shipped_actor
-from agents.review.values import WAYS_OUT
 from gin_env.compiled.jit import Array
 from gin_env.encodings.features_v5 import FEATURES_V5
 from gin_env.engine.state import OVER, TO_MOVE, join_tables, new_tables, take_tables
-from gin_env.moves import KNOCK, UPCARD
+from gin_env.moves import KNOCK, UPCARD, WAYS_OUT
 from gin_env.players import Scripted
 from gin_env.players.choose import choose_one
 from gin_env.rules import Rules

@@ -1,5 +1,7 @@
 """Players that draw their moves, in games small enough for a view to come again."""
 
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -9,6 +11,7 @@ import gin_env
 from agents.models.card_net import CardNet
 from agents.models.networks import as_network
 from agents.players.learned import Learned
+from agents.players.serving import Bot
 from gin_env.cards import parse_deck
 from gin_env.seats.registry import Loading, as_player
 from gin_env.tables import Tables
@@ -95,11 +98,33 @@ def test_in_a_large_game_the_view_fixes_the_draw(make, rules):
     assert set(moves.tolist()) == {make(0).act(view)}
 
 
-def test_a_coarse_encoding_does_not_fix_a_networks_draws():
-    blank = gin_env.register_encoding("blank-v1", 1, lambda view: [0])
+@pytest.fixture(scope="module")
+def blind():
+    """A network that is shown nothing, and finds all moves equally likely."""
     even = torch.nn.Linear(1, 108).requires_grad_(False)
     even.bias.zero_()
-    player = Learned(as_network(even, blank, {}), "network", sample=True)
+    return as_network(even, gin_env.register_encoding("blank-v1", 1, lambda view: [0]), {})
+
+
+def test_a_coarse_encoding_does_not_fix_a_served_networks_draws(blind):
+    bot = Bot(lambda rules, seed: Learned(blind, "network", seed, sample=True))
+    views = [gin_env.Deal(seed=seed).view(0).to_dict() for seed in range(300)]
+    answers = [bot.answer(json.dumps({"type": "move", "table": 1, "view": view})) for view in views]
+    assert np.mean(["upcard" in answer for answer in answers]) == pytest.approx(0.5, abs=0.1)
+
+
+def test_a_sampling_subclass_that_chooses_for_itself_is_obeyed(blind):
+    class Greedy(Learned):
+        def act_batch(self, observations, masks):
+            return 107 - masks[:, ::-1].argmax(1)
+
+    for rules in ("five_deals", "tiny"):
+        view, moves = first_moves(Greedy(blind, "network", sample=True), rules)
+        assert set(moves.tolist()) == {np.flatnonzero(view.action_mask())[-1]}
+
+
+def test_a_coarse_encoding_does_not_fix_a_networks_draws(blind):
+    player = Learned(blind, "network", np.int64(3), sample=True)
     tables = Tables(gin_env.as_rules("five_deals"), TABLES, None, [(player, 1.0)], whole_match=False)
     tables.seed(tables.rows)
     tables.start(tables.rows, first=1)

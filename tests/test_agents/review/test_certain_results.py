@@ -6,10 +6,9 @@ from table_support import played_record
 
 from agents.review import move_costs, move_values
 from agents.review.bounds import bounds_of
-from agents.review.values import WAYS_OUT
 from gin_env import Deal, Match, Scripted, View, deadwood, parse_move
 from gin_env.game.view import kernel_input
-from gin_env.moves import BIG_GIN, KNOCK, STOCK, UPCARD
+from gin_env.moves import BIG_GIN, KNOCK, STOCK, UPCARD, WAYS_OUT
 
 ONE_FROM_GIN = "5d 6d 7d 8d Ah 2h 3h 4h 5h As"
 MELDED = "As 2s 3s 4s 5s 6s Kc Kd Kh Ks"

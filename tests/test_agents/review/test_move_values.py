@@ -14,10 +14,11 @@ from agents.review import MISTAKE, can_review, move_values, move_values_batch
 from agents.review.inputs import Positions, legal_moves
 from agents.review.network import RESULTS, VALUES, read_network
 from agents.review.pickups import PICKUPS, pickups_of
-from agents.review.values import WAYS_OUT, table_values
+from agents.review.values import table_values
 from gin_env import Deal, View, as_rules, parse_move
 from gin_env.engine.state import take_tables
 from gin_env.game.view import kernel_input
+from gin_env.moves import WAYS_OUT
 from recipes.move_values.calibrate import Cases
 from recipes.move_values.playouts import AGENT, faces, play_out, sample_positions
 

@@ -214,3 +214,12 @@ def test_runs_with_different_final_judges_are_not_averaged(version, monkeypatch)
     groups = read_groups(folders)
     assert [[run.against for run in group.runs] for group in groups] == [["random"], ["expert"]]
     assert (groups[0].runs[0].experiment is not None) == bool(version)
+
+
+def test_the_order_of_the_other_judges_does_not_split_a_group():
+    pools = (["simple", "random", "expert"], ["simple", "expert", "random"])
+    folders = [
+        run_folder(f"runs/{seed}", seed, 0.5, opponent=dict.fromkeys(pool, 1), judges=[])
+        for seed, pool in enumerate(pools)
+    ]
+    assert len(read_groups(folders)) == 1

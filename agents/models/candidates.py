@@ -20,7 +20,10 @@ class Scored(NamedTuple):
 
 
 class CandidateNet(Network):
-    """One small network scores each candidate, with shared weights. A subclass makes `head`, and writes `score`."""
+    """One small network scores each candidate, with shared weights.
+
+    A subclass makes `head`, and writes `score` and `table_weights`.
+    """
 
     head: CardHead
 
@@ -28,10 +31,15 @@ class CandidateNet(Network):
         super().__setstate__(upgrade.cards_network(state))
 
     @torch.no_grad()
-    def ignore_match(self, weights: Tensor, first_input: int) -> None:
-        """Lone deals never move the weights on the score. At zero, training on matches can start from them."""
+    def ignore_match(self) -> None:
+        """Clear the weights on the score, of which lone deals teach nothing. Training on matches starts from there."""
+        weights, first_input = self.table_weights()
         match = self.encoding.slices["match"]
         weights[:, match.start - first_input : match.stop - first_input] = 0
+
+    def table_weights(self) -> tuple[Tensor, int]:
+        """The weights of the layer that reads the score, and the place in an observation of its first input."""
+        raise NotImplementedError
 
     def score(self, observations: Tensor, for_critic: bool) -> Scored:
         raise NotImplementedError

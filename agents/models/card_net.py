@@ -50,7 +50,10 @@ class CardNet(CandidateNet):
         self.attention = _Attention(widths[0]) if attention else nn.Identity()
         self.hidden = nn.ModuleList(nn.Linear(*pair) for pair in itertools.pairwise(widths))
         self.head = CardHead(layout, widths[-1])
-        self.ignore_match(self.get_parameter("table.0.weight"), self.shared.start)
+        self.ignore_match()
+
+    def table_weights(self) -> tuple[Tensor, int]:
+        return self.get_parameter("table.0.weight"), self.shared.start
 
     def cards(self, observations: Tensor) -> Tensor:
         """Each candidate's row of features."""

@@ -35,7 +35,10 @@ class _GridNet(CandidateNet):
         self.hidden = nn.ModuleList(nn.Linear(*pair, bias=False) for pair in itertools.pairwise(widths))
         self.pooled = nn.ModuleList(nn.Linear(*pair) for pair in itertools.pairwise(widths))
         self.head = CardHead(self.encoding, widths[-1])
-        self.ignore_match(self.table.weight, self.encoding.slices["deal"].start)
+        self.ignore_match()
+
+    def table_weights(self) -> tuple[Tensor, int]:
+        return self.table.weight, self.encoding.slices["deal"].start
 
     def score_tokens(self, tokens: TokenParts) -> Scored:
         hidden = self.card(tokens.rows).add_(self.table(tokens.shared)[:, None]).relu_()

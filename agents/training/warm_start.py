@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from agents.models.candidates import CandidateNet
 from agents.models.checkpoints import Checkpoint, checkpoint_file, read_checkpoint
 from agents.models.habit_net import HabitNet
 from agents.models.interface import Network
@@ -81,6 +82,9 @@ def take_weights(checkpoint: Checkpoint, config: Config, actor: Network, critic:
     settings = theirs.settings | (_critic_settings(checkpoint, config) if critic else {})
     _require_fit(checkpoint.path, settings, actor.settings | {"critic_widths": config.critic_widths})
     copy_into(theirs.state_dict(), actor.state_dict())
+    from_deals_to_matches = (_goal_of(checkpoint).get("episode"), config.episode) == ("deal", "match")
+    if from_deals_to_matches and isinstance(actor, CandidateNet):
+        actor.ignore_match()  # SOAP moves even the weights whose inputs are always zero.
     if critic and _same_privileged(checkpoint, config):
         stored = checkpoint.under("critic.")  # A user's algorithm may have kept weights of its own among them.
         copy_into({name: weights for name, weights in stored.items() if name in critic}, critic)

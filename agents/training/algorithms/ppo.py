@@ -25,6 +25,8 @@ from gin_env.two_seat import TwoSeatEnv
 if TYPE_CHECKING:
     from agents.training.config import Config
 
+_STEPS_IN_A_TURN = 2
+
 
 class Minibatch(NamedTuple):
     """Some steps of a rollout, and what the policy makes of them now.
@@ -139,6 +141,11 @@ class PPO(SB3Algorithm):
         overlap: bool = False,
     ) -> None:
         both_seats = isinstance(envs, TwoSeatEnv)
+        if both_seats and rollout <= _STEPS_IN_A_TURN:
+            raise ValueError(
+                f'opponent = "self" needs a rollout of at least {_STEPS_IN_A_TURN + 1}, since nothing is learned '
+                "from a discard until the rollout holds the reply to it"
+            )
         env = (BothSeats if both_seats else OneSeat)(envs, self.shape_rewards)
         require_memory(envs.num_envs * rollout * (1 + overlap), env.observation_space)
         stock = isinstance(network, MlpNet) and network.settings["policy"] == "mlp"

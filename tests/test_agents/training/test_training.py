@@ -15,7 +15,7 @@ import agents
 from agents.models.checkpoints import BEST, LAST, read_checkpoint
 from agents.training import Config, folder, train
 from gin_app.cli import main
-from gin_env import Deal
+from gin_env import Deal, View
 
 
 @pytest.fixture(scope="module")
@@ -164,6 +164,25 @@ def test_a_warm_start_begins_with_the_same_policy(finished, tmp_path, growth):
     deal.play("stock")
     before, after = (agents.load(run).probabilities(deal.view(0)) for run in (finished[0], tmp_path))
     assert after == pytest.approx(before, abs=1e-6)
+
+
+@pytest.mark.parametrize("observation", ["features-v4", "planes"])
+def test_matches_start_from_the_play_that_lone_deals_taught_whatever_the_score(tmp_path, observation):
+    train(tiny(observation=observation, steps=8192), tmp_path / "deals", quiet=True)
+    config = tiny(
+        observation=observation, warm_start=str(tmp_path / "deals"), episode="match", learning_rate=0, steps=1
+    )
+    train(config, tmp_path / "matches", quiet=True)
+    view = View.from_moves("five_deals", "As 3s 5s 7s 9s Js Ad 3d 5d Kd", "2h", True, scores=(5, 140), deal_index=4)
+    before, after = (agents.load(tmp_path / run).probabilities(view) for run in ("deals", "matches"))
+    assert after == pytest.approx(before, abs=1e-7)
+
+
+@pytest.mark.parametrize("rollout", [1, 2])
+def test_self_play_refuses_a_rollout_that_holds_no_reply(tmp_path, rollout):
+    with pytest.raises(ValueError, match="needs a rollout of at least 3"):
+        train(tiny(opponent="self", rollout=rollout, batch=16), tmp_path / "run", quiet=True)
+    assert not list(tmp_path.glob("run/*"))
 
 
 SHORT = {"steps": 1, "tables": 8, "rollout": 2, "selection_matches": 2, "final_matches": 2, "learning_rate": 0}

@@ -185,7 +185,7 @@ def test_self_play_refuses_a_rollout_that_holds_no_reply(tmp_path, rollout):
     assert not list(tmp_path.glob("run/*"))
 
 
-SHORT = {"steps": 1, "tables": 8, "rollout": 2, "selection_matches": 2, "final_matches": 2, "learning_rate": 0}
+SHORT = {"steps": 1, "tables": 8, "rollout": 3, "selection_matches": 2, "final_matches": 2, "learning_rate": 0}
 
 
 @pytest.mark.parametrize(

@@ -82,12 +82,17 @@ def take_weights(checkpoint: Checkpoint, config: Config, actor: Network, critic:
     settings = theirs.settings | (_critic_settings(checkpoint, config) if critic else {})
     _require_fit(checkpoint.path, settings, actor.settings | {"critic_widths": config.critic_widths})
     copy_into(theirs.state_dict(), actor.state_dict())
-    from_deals_to_matches = (_goal_of(checkpoint).get("episode"), config.episode) == ("deal", "match")
-    if from_deals_to_matches and isinstance(actor, CandidateNet):
+    if config.episode == "match" and isinstance(actor, CandidateNet) and _never_saw_a_score(checkpoint):
         actor.ignore_match()  # SOAP moves even the weights whose inputs are always zero.
     if critic and _same_privileged(checkpoint, config):
         stored = checkpoint.under("critic.")  # A user's algorithm may have kept weights of its own among them.
         copy_into({name: weights for name, weights in stored.items() if name in critic}, critic)
+
+
+def _never_saw_a_score(checkpoint: Checkpoint) -> bool:
+    """Whether it is of a run on lone deals that began from random weights."""
+    trained = checkpoint.about.get("config")
+    return isinstance(trained, dict) and trained.get("episode") == "deal" and not trained.get("warm_start")
 
 
 def _same_privileged(checkpoint: Checkpoint, config: Config) -> bool:

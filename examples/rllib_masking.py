@@ -35,7 +35,7 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
 
 
 class OwnCards(gym.Wrapper):
-    """RLlib adds a runner's number to its seed, and then an environment's, so runners would share most decks."""
+    """Keeps the runners' seeds far apart. RLlib gives them consecutive ones, so they would share most decks."""
 
     def __init__(self, options: EnvContext) -> None:
         super().__init__(gym.make("gin_env:GinRummy-v0", **options))

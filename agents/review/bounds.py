@@ -11,7 +11,7 @@ from gin_env.engine.legality import allows_knock, unseen
 from gin_env.engine.melds import best_discards, least_deadwood
 from gin_env.engine.play import runs_out
 from gin_env.engine.scoring import largest_bonus
-from gin_env.moves import BIG_GIN, KNOCK, PASS, STOCK, UPCARD
+from gin_env.moves import BIG_GIN, KNOCK, PASS, STOCK, UPCARD, WAYS_OUT
 from gin_env.rules import Rules
 
 
@@ -70,7 +70,7 @@ def _of_best_gin(figures: Array, bounds: Bounds, places: Array, tables: int) -> 
 
 @inlined
 def _most_deadwood(board: Struct, me: Struct) -> int:
-    """No less than the opponent's: that of its known cards, and the dearest unseen cards for the rest of its hand."""
+    """An upper bound on the opponent's deadwood: that of its known cards, plus the highest unseen cards."""
     cards, most = unseen(board, me), least_deadwood(board.known[1 - me.index])
     for _ in range(hidden_in_hand(board, me)):
         value = top_value(cards)
@@ -107,7 +107,7 @@ def _narrow(tables: Array, places: Array, actions: Array, bounds: Bounds) -> Non
         table, action = tables[places[i]], actions[i]
         board = table.board
         me = table.seats[board.to_move]
-        if action == BIG_GIN or KNOCK <= action < STOCK:
+        if WAYS_OUT[action]:
             bounds.least[i], bounds.most[i], bounds.is_gin[i] = _going_out(board, me, action)
             bounds.ensures_gin[i] = bounds.is_gin[i]
         elif _is_last_turn(board, action):

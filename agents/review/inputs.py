@@ -32,12 +32,12 @@ _STAKES, _OPINIONS = 2 * len(BONUSES), 2
 _FARTHEST = 100.0
 """In logits. A move that the agent rules out, such as any but gin, counts as this far behind."""
 
-INPUTS = sum(map(len, (FEATURES_V5.fields["cards"].columns, _SHARED, PICKUPS, _KIND_STARTS))) + _STAKES + _OPINIONS
+_CARD_COLUMNS = FEATURES_V5.fields["cards"].columns
+INPUTS = len(_CARD_COLUMNS) + len(_SHARED) + len(PICKUPS) + len(_KIND_STARTS) + _STAKES + _OPINIONS
 
 
 @functools.cache
-def shipped_actor() -> CompiledHabits:
-    """The network of `pretrained-v3`."""
+def _actor() -> CompiledHabits:
     compiled = read_actor(PretrainedV3.weights)[0].compiled
     assert isinstance(compiled, CompiledHabits)
     return compiled
@@ -70,7 +70,7 @@ class Positions:
         self.masks = legal_moves(tables, rows)
         asked = self.masks.copy()
         asked[tables["board"]["phase"][rows] != THROW, :KNOCK] = True  # Before a draw: what would it throw after?
-        self._actions, logits = shipped_actor().choices(self._observations, asked, sees_score=False)
+        self._actions, logits = _actor().choices(self._observations, asked, sees_score=False)
         self._throws = logits[:, :CANDIDATES]
         self._logits = np.where(np.take_along_axis(self.masks, self._actions, 1), logits, -np.inf)
         self.preferred = self._actions[np.arange(len(rows)), self._logits.argmax(1)]

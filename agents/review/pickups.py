@@ -13,9 +13,15 @@ from gin_env.engine.melds import in_runs, in_sets, loose_cards, paired_ranks
 from gin_env.engine.state import ACTION, MOVER, SHOWN
 from gin_env.moves import KNOCK, UPCARD
 
-PICKUPS = ("melded", "loose", "loose_points", "lone_points", "dead_points", "taken", "given_back")
-"""Of the known cards: those in melds of their own, the rest, those with no partner among them, and those that can be in
-no meld. Then how often the opponent took the upcard, and how many such cards it threw again."""
+PICKUPS = (
+    "melded",  # how many of its known cards make melds by themselves
+    "loose",  # how many do not
+    "loose_points",  # the deadwood of those
+    "lone_points",  # the part of that in cards that are not even two of a meld with another known card
+    "dead_points",  # the points in known cards that can be in no meld, whatever else it holds
+    "taken",  # how often it took the upcard
+    "given_back",  # how many of those cards it has discarded since
+)
 _pickup_slots = slots(PICKUPS)
 _MOST_GIVEN_BACK = 6
 

@@ -32,9 +32,10 @@ class Results(NamedTuple):
 
         The results within one range count as equally likely.
         """
-        sums_below, rows = np.pad(by_points.cumsum(1), ((0, 0), (1, 0))), rows[:, None]
-        sums = sums_below[rows, MOST + self.highest + 1] - sums_below[rows, MOST + self.lowest]
-        return np.vecdot(self.probabilities, sums / (self.highest - self.lowest + 1))
+        starts, stops = MOST + self.lowest, MOST + self.highest + 1  # Places in `POINTS`.
+        sums_before = np.pad(by_points.cumsum(1), ((0, 0), (1, 0)))
+        sums = sums_before[rows[:, None], stops] - sums_before[rows[:, None], starts]
+        return np.vecdot(self.probabilities, sums / (stops - starts))
 
 
 def results_of(inputs: Array, values: Array, least: Array, most: Array) -> Results:

@@ -79,6 +79,7 @@ def table_values(network: Network, rules: Rules, tables: Array, standings: Seque
 
 
 def _undoubled_values(network: Network, rules: Rules, tables: Array, standings: Sequence[Standing] | None) -> Array:
+    """As `table_values`, but with the points before any doubling. The networks' estimates are kept within bounds."""
     positions = Positions(tables, np.arange(len(tables)))
     places, actions = np.nonzero(positions.masks)
     bounds = bounds_of(rules, tables, places, actions)
@@ -106,7 +107,8 @@ def _undoubled_values(network: Network, rules: Rules, tables: Array, standings: 
     chances = chances.round(12)  # So that certain results are exactly 0 or 1.
     chances[upcards] = chances[upcards].clip(*chance_limits)
     gin_is_best = (slack == 0) & _more_points_never_hurt(by_points)
-    values[1, places, actions] = below_gin(chances, bounds, places, np.where(gin_is_best, 0, np.nan)).clip(min=0)
+    chance_slack = np.where(gin_is_best, 0, np.nan)
+    values[1, places, actions] = below_gin(chances, bounds, places, chance_slack).clip(min=0)
     return values
 
 

@@ -57,7 +57,7 @@ def ratings(
     return ELO * rated, ELO * reach
 
 
-def intervals(win_rates: Array, rated: Array, margins: Array) -> list[list[float | None]]:
+def rating_intervals(win_rates: Array, rated: Array, margins: Array) -> list[list[float | None]]:
     """Each player's [low, high], from the results of `ratings`. An end is None if the matches set no such bound.
 
     A rating has a lower bound only if a chain of wins or draws leads from that player to the one that is rated 0, and
@@ -66,8 +66,11 @@ def intervals(win_rates: Array, rated: Array, margins: Array) -> list[list[float
     one_step = (win_rates > 0) | np.eye(len(rated), dtype=np.bool_)
     leads_to = np.linalg.matrix_power(one_step, len(rated))
     middle = np.abs(rated).argmin()
-    ends = np.column_stack([rated - margins, rated + margins]).round(2)
-    return np.where(np.column_stack([leads_to[:, middle], leads_to[middle]]), ends, np.array(None)).tolist()
+    lows, highs = (rated - margins).round(2).tolist(), (rated + margins).round(2).tolist()
+    return [
+        [low if leads_to[player, middle] else None, high if leads_to[middle, player] else None]
+        for player, (low, high) in enumerate(zip(lows, highs, strict=True))
+    ]
 
 
 def _covariance_of_wins(variances: Array, luck: Mapping[tuple[int, int], Array]) -> Array:

@@ -16,7 +16,7 @@ from agents.evaluation.running import OnProgress, keeping_figures
 from agents.models.own_classes import NetworkClasses
 from agents.players.loading import load_all
 from agents.tournament.pairing import PairingTally
-from agents.tournament.ratings import intervals, ratings, win_matrices
+from agents.tournament.ratings import rating_intervals, ratings, win_matrices
 from gin_env import stopping
 from gin_env.checks import brief, whole_number
 from gin_env.players import Player
@@ -171,7 +171,7 @@ class Tournament:
         luck = {pairing: tally.luck() for pairing, tally in tallies.items()}
         # Rounding hides the last digits, in which linear algebra differs between machines.
         rated, spread = (np.round(values, 2) + 0.0 for values in ratings(win_rates, margins, self.matches, luck))
-        rating_intervals = intervals(win_rates, rated, spread)
+        intervals = rating_intervals(win_rates, rated, spread)
         illegal_moves = np.zeros(size, np.int64)
         for pairing, each in tallies.items():
             illegal_moves[list(pairing)] += each.tally.illegal_moves
@@ -179,7 +179,7 @@ class Tournament:
             {
                 "player": self.names[place],
                 "rating": float(rated[place]),
-                "rating_ci": rating_intervals[place],
+                "rating_ci": intervals[place],
                 "win_rate": float(np.delete(win_rates[place], place).mean()),
                 "illegal_moves": int(illegal_moves[place]),
             }

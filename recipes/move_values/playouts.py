@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from agents.review.inputs import Positions, legal_moves, shipped_actor
+from agents.players.pretrained import PretrainedV3
+from agents.review.inputs import Positions, legal_moves
 from gin_env.compiled.jit import Array
 from gin_env.encodings.features_v5 import FEATURES_V5
 from gin_env.engine.state import OVER, TO_MOVE, join_tables, new_tables, take_tables
@@ -58,25 +59,26 @@ def new_deals(rules: Rules, deals: int, rng: np.random.Generator) -> Array:
     tables = new_tables(rules, deals)
     tables["seed"], tables["episode"]["whole_match"] = rng.integers(1 << 62, size=deals), False
     start_tables(tables, np.arange(deals), np.zeros((1, 2), ENTRY), 0, True)
-    board = tables["board"]
-    board["deal_index"] = rng.integers(rules.deals or math.ceil(2 * (rules.target or 0) / _USUAL_WIN), size=deals)
-    board["deals_won"][:, 0] = rng.binomial(board["deal_index"], 0.5)
-    board["deals_won"][:, 1] = board["deal_index"] - board["deals_won"][:, 0]
-    scores = rng.gamma(2 * board["deals_won"].astype(np.int64), _USUAL_WIN / 2).astype(np.int64)
-    board["scores"] = scores % rules.target if rules.target else scores
+    _give_random_scores(tables["board"], rules, rng)
     return tables
 
 
-def moves_at_score(tables: Array, rows: Array) -> Array:
-    """The agent's moves, given the score. With a lead in the last deal, for example, it collects low cards."""
-    observations, masks = FEATURES_V5.batch(tables, rows, TO_MOVE), legal_moves(tables, rows)
-    actions, logits = shipped_actor().choices(observations, masks, sees_score=True)
-    return actions[np.arange(len(rows)), logits.argmax(1)]
+def _give_random_scores(board: Array, rules: Rules, rng: np.random.Generator) -> None:
+    """The agent plays to the score. With a lead in the last deal, for example, it collects low cards."""
+    deals_in_a_close_match = rules.deals or math.ceil(2 * (rules.target or 0) / _USUAL_WIN)
+    played = rng.integers(deals_in_a_close_match, size=len(board))
+    won_by_first = rng.binomial(played, 0.5)
+    won = np.column_stack([won_by_first, played - won_by_first])
+    scores = rng.gamma(shape=2 * won, scale=_USUAL_WIN / 2).astype(np.int64)  # Their mean is `won * _USUAL_WIN`.
+    if rules.target:
+        scores %= rules.target  # The match is not over yet.
+    board["deal_index"], board["deals_won"], board["scores"] = played, won, scores
 
 
 def sample_positions(rules: Rules, deals: int, shares: tuple[float, float, float], rng: np.random.Generator) -> Array:
     """Play lone deals between `STYLES`, and copy these shares of the tables at each kind of choice in `KINDS`."""
     tables, rows = new_deals(rules, deals, rng), np.arange(deals)
+    agent = PretrainedV3()
     scripted = [Scripted.parse(name, int(rng.integers(1 << 31))).style(rules) for name in list(STYLES)[1:]]
     styles = tables["episode"]["players"] = rng.choice(len(STYLES), (deals, 2), p=list(STYLES.values()))
     slips = SLIPS * (rng.random((deals, 2)) < SLIPPING)
@@ -91,7 +93,7 @@ def sample_positions(rules: Rules, deals: int, shares: tuple[float, float, float
         actions = (legal * (1 + rng.random(legal.shape, np.float32))).argmax(1)
         meant = rng.random(len(rows)) >= slips[rows, seats]
         if (learned := meant & (style == 0)).any():
-            actions[learned] = moves_at_score(tables, rows[learned])
+            actions[learned] = agent.act_batch(FEATURES_V5.batch(tables, rows[learned], TO_MOVE), legal[learned])
         for place in np.flatnonzero(meant & (style > 0)).tolist():
             actions[place] = choose_one(tables[rows[place] :], int(seats[place]), scripted[style[place] - 1])
         move_tables(tables, rows, actions)

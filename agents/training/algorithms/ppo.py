@@ -141,6 +141,7 @@ class PPO(SB3Algorithm):
         overlap: bool = False,
     ) -> None:
         both_seats = isinstance(envs, TwoSeatEnv)
+        # Not in `check`, which would also refuse the stored config of such a run.
         if both_seats and rollout <= _STEPS_IN_A_TURN:
             raise ValueError(
                 f'opponent = "self" needs a rollout of at least {_STEPS_IN_A_TURN + 1}, since nothing is learned '

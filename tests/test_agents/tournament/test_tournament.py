@@ -16,7 +16,7 @@ from PIL import Image
 import agents
 from agents import cluster
 from agents.tournament import pairing
-from agents.tournament.ratings import intervals, ratings
+from agents.tournament.ratings import rating_intervals, ratings
 from agents.tournament.round_robin import Tournament, cross_table
 from gin_app.cli import main
 from gin_app.commands.tournament import FILES
@@ -79,7 +79,7 @@ def test_a_rating_has_no_bound_on_the_side_of_a_clean_sweep():
     rates = np.array(
         [[0.5, 0.6, 1, 1, 1], [0.4, 0.5, 1, 1, 1], [0, 0, 0.5, 0.7, 1], [0, 0, 0.3, 0.5, 1], [0, 0, 0, 0, 0.5]]
     )
-    found = intervals(rates, *ratings(rates, np.full((5, 5), 0.05), 200, {}))
+    found = rating_intervals(rates, *ratings(rates, np.full((5, 5), 0.05), 200, {}))
     open_ends = [[end is None for end in interval] for interval in found]
     assert open_ends == [[False, True], [False, True], [False, False], [False, False], [True, False]]
 

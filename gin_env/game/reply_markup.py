@@ -42,7 +42,7 @@ _MARKUP = [
         (r"```(?:\w*\n)?([^`\n]+)\n?```", r"\nmove: \1\n"),
         (r"```\w*|</?\w+>|<\|\w+\|>|[{}]", "\n"),
         (r"[*`\"\u201c\u201d\u2018#$\\\[\]<>]|(?<!\w)'|'(?!\w)", ""),
-        (r"[&+] ?knock|\((?:and )?knock\)", " and knock"),
+        (r"[&+] ?knock|\((?:and )?(?:knock|gin)!?\)", " and knock"),
         (r"[^\S\n]+", " "),
         (_KNOCK_FIELD.format("yes|true"), "\nI knock\n"),
         (_KNOCK_FIELD.format("no|false"), "\n"),

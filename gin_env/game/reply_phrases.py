@@ -47,7 +47,8 @@ LIST_ITEM = re.compile(r"(?:[-+•]|\(?\w[.)]|option \w[:.)]) ")
 RETRACTION = re.compile(
     r"(?:(?:but|oh|hmm+),? )?"
     r"(?:wait(?! for| until| to)|actually|no(?=[,.!]| wait| -|$)|on second thoughts?|on reflection"
-    r"|scratch that|never mind|correction|oops|sorry|i(?:'ve| have)? changed my mind)\b"
+    r"|scratch that|never mind|correction|oops|sorry(?! for| about| if)|i(?:'ve| have)? changed my mind|i meant"
+    r"|that(?:'s| is| was) (?:wrong|a mistake))\b"
     r"[,:.! -]*(?:(?:no|wait)\b[,:.! -]*)?"
 )
 LABEL = re.compile(
@@ -56,7 +57,7 @@ LABEL = re.compile(
     r"(?:answer|move|action|choice|decision|play|response|reply|conclusion)"
     r"(?: ?[:=\u2192]| -| (?:is|will be)\b:?|$) ?(?:to )?"
 )
-CONTRAST = re.compile(r"(?:(?:oh|hmm+),? )?(?:but|however|instead(?! of)|although|though)\b")
+CONTRAST = re.compile(r"(?:oh,? )?(?:hmm+|but|however|instead(?! of)|although|though)\b")
 AFTERTHOUGHT = re.compile(r"or\b")
 CONCLUSION = re.compile(r"(?:so|therefore|thus|hence|overall|finally|in the end|in conclusion|ultimately)\b")
 
@@ -84,7 +85,8 @@ CLAUSE_START = re.compile(
 )
 OPINION = re.compile(r"\bi (?:think|believe) (?:that )?$")
 CONTINUATION = re.compile(r"\b(?:i|we|let's|^keep)\b[^,:]*,? (?:and|and then) $")
-JOINER = re.compile(r"\)?(?:,|,? (?:and|then|and then|to|by)) ")
+_RESULT = r"(?:,? (?:leaving|which leaves) [^,]{1,40}| \([^()]{1,40}\))"
+JOINER = re.compile(rf"\)?(?:,|,? (?:then|to|by)|{_RESULT}?,? and(?: then)?) ")
 HEADING = re.compile(r"\b(?:opponent|legal|illegal|options|moves|example|last|previous|could|might)\b[^,]*: [^:]*$")
 LISTING = re.compile(r"@\w\w, $|\b(?:hand|cards|pile|from): $")
 DENIAL = re.compile(r"\b(?:not|never|doubt|why|thought|said|thinks|hopes|expects|wants)\b|n't\b")
@@ -96,9 +98,16 @@ CONDITION = re.compile(
     r"(?<!even )\b(?:if|unless|whether|suppose|when|until|otherwise|as soon as|once (?:i|my))\b"
     r"|^(?:next turn|later)\b"
 )
+REMARK = re.compile(r" \([^()]*\)")
 
 # What stands just after one.
 
+_VERB = r"(?!(?:as|this|thus|its|perhaps)\b)\w+s|\w+n't|would|could|should|might|may|will|can|cannot|did"
+ASIDE = re.compile(
+    r"\)?(?:, (?!because|since|as )[^,]*,| - [^-]* -| \([^()]*\))"
+    rf"(?= (?:\w+ly |also |just |still )?(?:{_VERB})\b)"
+)
+"""What parts a subject from its verb, as in "The upcard, Jh, is useless"."""
 POSTPONED = re.compile(
     r"\)? (?:(?!and |then |to |so )\w+ ){0,2}?(?:later|soon|eventually|next (?:turn|time|round)|in the future)\b"
 )
@@ -112,5 +121,6 @@ ONLY_A_REASON = re.compile(r"[.!;]*$|,? (?:because|since)\b| \(@\w\w\)[.!]?$")
 COMMENT = re.compile(r"\)? (?:is|isn't|was|would|wouldn't|could|might|may|seems|looks|means|leaves|gives|breaks)\b")
 REJECTION = re.compile(
     r"\)?(?::|,| -| \() ?(?:(?:a|too|very|this is|that is|that's) )*"
-    r"(?:no(?! \w)|false|bad|worse|risky|illegal|mistake|wrong|not (?:legal|allowed|good|possible))\b"
+    r"(?:no(?! \w)|no (?:use|help|good)|useless|false|bad|worse|risky"
+    r"|illegal|mistake|wrong|not (?:legal|allowed|good|possible))\b"
 )

@@ -13,6 +13,7 @@ OFFER = View.from_moves("eaai", HAND, "8c", True)
 DISCARD = DRAW.after("stock Ah")
 KNOCK = View.from_moves("five_deals", "As 2s 3s 7c 7d 7h 9c Tc Jc Kd", "8c", True, ["stock 2h"])
 ONE_KNOCK = View.from_moves("five_deals(knock_limit=5)", "As 2s 3s 7c 7d 7h 9c Tc Jc Kd", "8c", True, ["stock 2h"])
+GIN = View.from_moves("five_deals", "As 2s 3s 7c 7d 7h 9c Tc Jc Kd", "8c", True, ["stock 4s"])
 BIG_GIN = View.from_moves("standard", "As 2s 3s 7c 7d 7h 9c Tc Jc Qc", "8c", True, ["upcard"])
 
 CASES = {
@@ -63,6 +64,15 @@ CASES = {
         "Move: stock. Wait for a better card.",
         "Legal moves:\n- stock\n- upcard\n\nstock",
         "Move: stock\nBut the upcard was tempting.",
+        "Move: stock\nSorry for the long answer.",
+        "The choice is clear.\nMove: stock",
+        "The choice is clear.\nMove: stock\nThe upcard does not help.",
+        "Decision: Don't take the upcard.\nMove: stock",
+        "The best move is to take the upcard.\nYet it fits nothing.\n**Move:**\nstock",
+        "The upcard, 8c, is useless. I should draw from the stock.",
+        "Taking the upcard, 8c, doesn't help. I should draw from the stock.",
+        "The stock, on the other hand, is the best choice.",
+        "Stock, keeps my hand hidden.",
     ],
     (DRAW, "upcard"): [
         "upcard",
@@ -115,6 +125,9 @@ CASES = {
         "Move: stock\nHowever, I'll take the upcard instead.",
         "Legal moves:\n- stock",
         "Legal moves:\nstock",
+        "The upcard - 8c - is useless.",
+        "The upcard (a club) really doesn't help.",
+        "The upcard - no use.",
     ],
     (OFFER, "pass"): ["pass", "I pass.", "I'll pass on the upcard.", "I decline the 8c", "No thanks, pass"],
     (OFFER, None): ["stock", "I draw from the stock.", "I can't pass this up"],
@@ -161,6 +174,11 @@ CASES = {
         "I discard the King of Diamonds (Kd).",
         "Move: discard Kd\n\nNext turn I'll discard Qs.",
         "I'll discard Kd. Next turn I'll discard Qs.",
+        "### Conclusion\nKd is useless.\n\nMove: discard Kd",
+        "The choice is between Kd and Qs.\nMove: discard Kd",
+        "Move: discard Qs\nLet me reconsider.\nMove: discard Kd",
+        "Final answer: discard Qs\nHmm, that is wrong.\nMove: discard Kd",
+        "Move: discard Kd (if the opponent takes it, fine)",
     ],
     (DISCARD, "discard Th"): ["discard 10h", "discard 10♥", "Discard the ten of hearts", "discard th"],
     (DISCARD, "discard As"): ["discard as", "Discard As because it is low", "As"],
@@ -189,6 +207,9 @@ CASES = {
         "I could discard Kd.\nMove: discard Ks",
         "Legal moves:\n- discard As",
         "Discard the Qs... or maybe the Kd.",
+        "I'll discard Qs. Hmm, Kd is better.",
+        "I'll discard Qs. That's a mistake, I meant Kd.",
+        "Move: discard Kd\nMove: discard Qs",
     ],
     (KNOCK, "knock Kd"): [
         "Move: discard Kd. Knock.",
@@ -204,6 +225,8 @@ CASES = {
         "Discard Kd and knock.",
         "I'll discard Kd to knock.",
         "I knock. Discard Kd.",
+        "Discard Kd, leaving 2 deadwood, and knock.",
+        "The best play is to discard Kd.\nThat leaves 2 points so I can knock.\nMove: knock Kd",
         "Move: discard Kd (knock)",
         "Move: discard Kd & knock",
         "Move: discard Kd\nI knock.",
@@ -222,7 +245,12 @@ CASES = {
         "I'll discard Kd without knocking.",
         "Discard Kd, don't knock.",
         "Move: discard Kd\nI'll knock once I have gin.",
+        "Move: discard Kd\nKnocking, in my view, is too risky.",
+        "Move: discard Kd\nGin, at 25 points, is worth waiting for.",
+        "Knocking (2 deadwood) risks an undercut. Discard Kd.",
+        "I won't knock. I discard Kd for gin chances.",
     ],
+    (GIN, "knock Kd"): ["Gin!", "Move: gin", "I knock.", "Move: discard Kd (gin)", "I discard Kd for gin."],
     (KNOCK, None): ["Kd", "knock", "discard Kd\nknock Kd", "knock Kd or discard Kd", "I could discard Kd and knock"],
     (ONE_KNOCK, "knock Kd"): ["knock", "I knock!"],
     (ONE_KNOCK, None): ["gin rummy is fun", "Knock limit: 5", "I can knock"],

@@ -40,10 +40,10 @@ class MoveCosts(NamedTuple):
         return int(np.nanargmin(self.chances))
 
     def is_harmful(self, action: int) -> bool:
-        """Whether the move with the most points has more than this one, and also wins the match more often."""
-        if self.points[action] == 0:
-            return False
-        return self.chances is None or bool(self.chances[action] - self.chances[self.most_points] >= LEAST_CHANCE)
+        """Whether the advised move wins the match more often than this one. Without chances, the points decide."""
+        if self.chances is None:
+            return bool(self.points[action] > 0)
+        return bool(self.chances[action] - self.chances[self.advised] >= LEAST_CHANCE)
 
 
 def move_costs(view: View) -> MoveCosts:

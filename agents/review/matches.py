@@ -15,6 +15,8 @@ from gin_env.rules import Rules
 
 MISTAKE = 5.0
 """The cost, in points, from which a draw or a discard is a mistake, unless a bonus is large or the deal is doubled."""
+GRAVE_CHANCE = 0.1
+"""A move that loses this much winning chance is a mistake, whatever it costs in points."""
 _USUAL_BONUS = 25
 """A bonus for gin or an undercut is large if it is above this."""
 _THRESHOLDS = {"draw": MISTAKE, "discard": MISTAKE, "knock": 2 * MISTAKE}
@@ -37,12 +39,14 @@ class ReviewedMove(NamedTuple):
         played: The move, as text.
         best: The move with the most expected points.
         cost: The best move's expected points less this one's.
-        mistake: Whether the move is harmful and its cost reaches the threshold for its kind in `mistake_thresholds`.
+        mistake: Whether the move is harmful, and either its cost reaches the threshold for its kind in
+            `mistake_thresholds` or its `match_cost` reaches 0.1.
         value: The mover's expected net points in this deal, after the move played.
         match_cost: The highest chance of winning the match after any move, less that after this one. It is None
             under house rules for which there are no such chances.
-        harmful: Whether the best move has more points, and would also have won the match more often. In a review that
-            version 0.1.0 pickled, this and `match_cost` are None.
+        harmful: Whether the advised move would have won the match more often.
+        advised: The move that a hint gives: `best`, unless another wins the match more often. In a review that
+            version 0.1.0 pickled, these last three fields are None.
     """
 
     deal: int
@@ -57,6 +61,7 @@ class ReviewedMove(NamedTuple):
     value: float
     match_cost: float | None = None
     harmful: bool | None = None
+    advised: str | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,8 +81,8 @@ class MatchReview:
     def costliest(self, seat: int, count: int = 3) -> list[ReviewedMove]:
         """At most `count` of a seat's harmful moves, the one that cost the most points first."""
         seat = whole_number("seat", seat, 0, 1)
-        costly = (move for move in self.moves if move.seat == seat and move.cost)
-        harmful = (move for move in costly if move.harmful is not False)  # An earlier release's reviews have None.
+        own = (move for move in self.moves if move.seat == seat)
+        harmful = (move for move in own if move.harmful or (move.harmful is None and move.cost))
         return heapq.nlargest(count, harmful, key=lambda move: move.cost)
 
     def view(self, move: ReviewedMove) -> View:
@@ -145,15 +150,18 @@ def _verdict(action: int, costs: MoveCosts, view: View) -> dict[str, Any]:
     cost = float(costs.points[action])
     best = costs.most_points if cost else action
     kind = "knock" if WAYS_OUT[action] or WAYS_OUT[best] else "discard" if action < KNOCK else "draw"
+    match_cost = None if costs.chances is None else float(costs.chances[action])
     harmful = costs.is_harmful(action)
+    is_large = cost >= mistake_thresholds(view.rules)[kind] * view.multiplier or (match_cost or 0) >= GRAVE_CHANCE
     return {
         "kind": kind,
         "best": MOVE_TEXTS[best],
         "cost": cost,
-        "mistake": harmful and cost >= mistake_thresholds(view.rules)[kind] * view.multiplier,
+        "mistake": harmful and is_large,
         "value": float(costs.values[action]),
-        "match_cost": None if costs.chances is None else float(costs.chances[action]),
+        "match_cost": match_cost,
         "harmful": harmful,
+        "advised": MOVE_TEXTS[costs.advised],
     }
 
 

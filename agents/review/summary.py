@@ -8,7 +8,7 @@ from typing import Any
 from agents import upgrade
 from agents.evaluation.intervals import student_t
 from agents.review.costs import LEAST_CHANCE
-from agents.review.matches import KINDS, STAGES, MatchReview, ReviewedMove, mistake_thresholds
+from agents.review.matches import GRAVE_CHANCE, KINDS, STAGES, MatchReview, ReviewedMove, mistake_thresholds
 from agents.review.values import can_review
 from gin_env.checks import whole_number
 from gin_env.game.results import DealResult
@@ -102,14 +102,15 @@ def _events(view: View, move: ReviewedMove, deal: DealResult) -> list[str]:
     discards, could_knock = action < KNOCK, bool(mask[WAYS_OUT].any())
     knocks = WAYS_OUT[action] and deal.outcome in ("knock", "undercut")
     taken = discards and deal.moves[move.move : move.move + 1] == ("upcard",)
+    should_go_out = WAYS_OUT[parse_move(move.advised or move.best)]
     happened = {
         "mistakes": move.mistake,
         "knocks": knocks,
         "undercuts_suffered": knocks and deal.outcome == "undercut",
-        "knocks_too_soon": knocks and move.mistake and move.best.startswith("discard"),
+        "knocks_too_soon": knocks and move.mistake and not should_go_out,
         "chances_to_knock": could_knock,
         "knocks_declined": could_knock and discards,
-        "knocks_wrongly_declined": discards and move.mistake and move.kind == "knock",
+        "knocks_wrongly_declined": discards and move.mistake and should_go_out,
         "discards": discards,
         "discards_taken": taken,
         "discards_that_gave_gin": taken and len(deal.moves) == move.move + 2 and deal.outcome in ("gin", "big gin"),
@@ -178,5 +179,6 @@ class Summary:
             "deals": self._deals,
             "mistake_thresholds": dict(self._thresholds or mistake_thresholds(Rules())),
             "least_match_cost": LEAST_CHANCE if self._with_chances else None,
+            "grave_match_cost": GRAVE_CHANCE if self._with_chances else None,
             "players": dict(sorted(players, key=lambda player: _rank(player[1]))),
         }

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from agents.pictures import picture_bytes, shortened
-from gin_app.reports.review_text import caption, habit_rows, place, points_lost, table_facts, verdict
+from gin_app.reports.review_text import better_move, caption, habit_rows, place, points_lost, table_facts, verdict
 from gin_env import View
 from gin_env.checks import printable
 from gin_env.render.table import arrange
@@ -86,7 +86,7 @@ def _draw_mistakes(axes: Axes, mistakes: list[dict[str, Any]]) -> None:
             axes.text(x, -0.12, word, fontsize=9, bbox=_box(colour))
     for line, mistake in enumerate(mistakes):
         view = View.from_dict(mistake["position"])
-        marks = {mistake["best"].split()[-1]: _BETTER, mistake["played"].split()[-1]: _PLAYED}
+        marks = {better_move(mistake).split()[-1]: _BETTER, mistake["played"].split()[-1]: _PLAYED}
         axes.text(0, line + 0.18, verdict(mistake))
         melds, loose = arrange(view.hand)
         x = 0.45

@@ -41,9 +41,14 @@ def habit_rows(player: dict[str, Any]) -> list[tuple[str, str, str]]:
     ]
 
 
+def better_move(mistake: dict[str, Any]) -> str:
+    """The advised move. A review of version 0.1.0 has only the one with the most points."""
+    return str(mistake.get("advised") or mistake["best"])
+
+
 def verdict(mistake: dict[str, Any]) -> str:
     chance = "" if mistake.get("match_cost") is None else f" and {mistake['match_cost']:.1%} winning chance"
-    return f"{mistake['played']} cost {mistake['cost']:.1f} points{chance}; better was {mistake['best']}"
+    return f"{mistake['played']} cost {mistake['cost']:.1f} points{chance}; better was {better_move(mistake)}"
 
 
 def place(mistake: dict[str, Any]) -> str:
@@ -52,8 +57,9 @@ def place(mistake: dict[str, Any]) -> str:
 
 def review_text(figures: dict[str, Any]) -> str:
     least = ", ".join(f"{cost:g} points for a {kind}" for kind, cost in figures["mistake_thresholds"].items())
-    also = " It also lowers the chance of winning the match." if figures.get("least_match_cost") else ""
-    threshold = f"A mistake costs at least {least} (twice that in a doubled deal).{also}"
+    threshold = f"A mistake costs at least {least} (twice that in a doubled deal)."
+    if grave := figures.get("grave_match_cost"):
+        threshold += f"\nIt also loses winning chance. A move that loses {grave:.0%} is a mistake at any cost."
     players = (line for name, player in figures["players"].items() for line in _player_lines(name, player))
     return "\n".join([caption(figures), *cautions(figures), threshold, *players])
 

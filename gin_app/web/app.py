@@ -176,15 +176,13 @@ class _Api:
     # A review runs once the table is free again, so that play goes on while it loads or compiles.
 
     def costs(self, call: Call) -> dict[str, Any]:
-        played = None
         with self._lobby.use(call.table) as table:
             if isinstance(table, Game):
                 position = table.position(call.number("step"))
             else:
                 record = table.record(call.number("match"), call.number("deal"))
                 position = recorded_position(record, call.number("deal"), call.number("move"))
-                played = record.deals[position.view.deal_index].moves[len(position.moves)]
-        return reviews.costs(position.view, played)
+        return reviews.costs(position.view)
 
     def review(self, call: Call) -> dict[str, Any]:
         return reviews.moves_from(self._record(call), call.number("deal"))

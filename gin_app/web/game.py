@@ -45,6 +45,10 @@ class Game:
     def finished(self) -> bool:
         return self._match.result is not None
 
+    @property
+    def finished_deals(self) -> int:
+        return len(self._match.deals)
+
     def state(self) -> dict[str, Any]:
         """What the page may know. During a deal it is made from the person's view alone."""
         view = self._match.view(PERSON)
@@ -63,7 +67,7 @@ class Game:
             "legal": legal,
             "gin": _best_gin(view.rules, legal, left),
             "after_discard": min(left.values(), default=None),
-            "finished_deals": len(self._match.deals),
+            "finished_deals": self.finished_deals,
             "finished": self.finished,
             "best": self._best.get(str(view.rules)),
             "new_best": self._new_best,
@@ -170,17 +174,17 @@ class Game:
             self._keep_score(self._match.result)
 
     def _show(self, move: str) -> None:
-        finished_deals = len(self._match.deals)
+        finished_deals = self.finished_deals
         event = play_event(self._match, move)
         if (event.seat, event.kind) == (COMPUTER, "stock"):
             event = event._replace(card=None)
         self._turn = frames.latest_turn(self._turn, event)
-        if len(self._match.deals) > finished_deals:
+        if self.finished_deals > finished_deals:
             self._showing, self._turn = "result", []
 
     def _keep_score(self, result: MatchResult) -> None:
         preset, score = str(self._match.rules), result.totals[PERSON]
-        self._new_best = score > (self._best.get(preset) or 0)
+        earlier_best = self._best.get(preset) or 0
         try:
             self._best.submit(preset, score)
             if self._results:
@@ -188,6 +192,7 @@ class Game:
                 self._results.add(self._roster.identity(self._opponent), outcome)
         except (OSError, ValueError) as error:
             self._result_warning = f"Your result could not be saved: {error}"
+        self._new_best = earlier_best < score == self._best.get(preset)  # Another server may have saved a higher one.
 
 
 def _best_gin(rules: Rules, legal: list[str], deadwood_left: dict[str, int]) -> str | None:

@@ -142,10 +142,15 @@ class Lobby:
         """A table, for one request at a time. A person's match comes from its file if need be, and goes back to it."""
         self._reopen(key)
         with self.tables.use(key) as table:
-            step = table.step if isinstance(table, Game) else None
+            if not isinstance(table, Game):
+                yield table
+                return
+            step, finished_deals = table.step, table.finished_deals
             yield table
-            if isinstance(table, Game) and table.step != step:
+            if table.step != step:
                 self._save(key, table)
+            if table.finished_deals != finished_deals:
+                self.tables.close(_OWN + key)  # Its replay is made again when it is next asked for.
 
     def leave(self, key: str) -> None:
         """Close a table. A match that is under way stays in the list of saved matches."""

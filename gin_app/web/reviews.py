@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from agents import review
-from agents.review.matches import mistake_thresholds
+from agents.review.matches import GRAVE_CHANCE, mistake_thresholds
 from gin_env import View, move_text, parse_move
 from gin_env.checks import whole_number
 from gin_env.records import Record
@@ -15,15 +15,11 @@ _DEALS_AT_ONCE = 20
 _one_at_a_time = threading.Lock()
 
 
-def costs(view: View, played: str | None = None) -> dict[str, Any]:
-    """The `best` move, the points that each legal move loses, and any winning chance that `best` gains for its cost.
-
-    If the move that was `played` is one that a review faults, the best move is the one that the review names.
-    """
+def costs(view: View) -> dict[str, Any]:
+    """The `best` move, the points that each legal move loses, and any winning chance that `best` gains for its cost."""
     with _one_at_a_time:
         found = review.move_costs(view)
-    faulted = played is not None and found.is_harmful(parse_move(played))
-    best = found.most_points if faulted else found.advised
+    best = found.advised
     gained = 0.0 if found.chances is None else found.chances[found.most_points] - found.chances[best]
     return {
         "costs": {move: float(found.points[parse_move(move)]) for move in view.legal_moves()},
@@ -39,6 +35,7 @@ def moves_from(record: Record, deal: int) -> dict[str, Any]:
         "moves": [move._asdict() for move in _review_part(record, deal - 1).moves],
         "through": min(deal - 1 + _DEALS_AT_ONCE, len(record.deals)),
         "mistake": mistake_thresholds(record.rules)["discard"],
+        "grave": GRAVE_CHANCE if review.can_review(record.rules, "match") else None,
     }
 
 

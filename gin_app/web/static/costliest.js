@@ -5,7 +5,7 @@ import { ReviewedMatch } from "./reviewed.js";
 import { betterMove, moveLabel, name, winningChance } from "./words.js";
 
 const aside = (text) => html("p", { class: "aside" }, text);
-const scale = () => aside("The figures are what each move was expected to lose against the review’s best move.");
+const scale = () => aside("The figures are what each move was expected to lose against the best move by that measure.");
 
 /** `open(deal, move)` goes to one of them. */
 function list(moves, open) {

@@ -181,6 +181,9 @@ export class Game {
     put($("throw-question"), "Throwing ", chip(card), ` is a plain discard, and the deal goes on. ${this.goingOut()} ${gin ? "wins" : "ends"} it now.`);
     put($("throw-not"), gin ? `Go ${this.goingOut().toLowerCase()}` : "Knock");
     $("throw-anyway").onclick = () => this.play(move);
+    // With gin, the Knock button plays that, so any other knock is offered here.
+    $("throw-knock").hidden = knock === instead || !legal.includes(knock);
+    $("throw-knock").onclick = () => this.play(knock);
     $("throw-not").onclick = () => this.play(instead);
     $("throw-dialog").showModal();
   }
@@ -275,7 +278,7 @@ export class Game {
     put($("best"), best ?? "–");
 
     const canKnock = Boolean(gin) || legal.some((move) => move.startsWith("knock"));
-    put($("knock"), this.goingOut(), badge(advice, "big gin"));
+    put($("knock"), this.goingOut(), gin === "big gin" && badge(advice, gin));
     $("knock").disabled = !canKnock;
     $("knock").classList.toggle("lit", canKnock);
     $("knock").setAttribute("aria-pressed", knocking);

@@ -5,7 +5,7 @@ import { drawCurve } from "./curve.js";
 import { $, offer, put } from "./dom.js";
 import { drawMoves } from "./move-list.js";
 import { ReviewedMatch } from "./reviewed.js";
-import { plural } from "./words.js";
+import { plural, winningChance } from "./words.js";
 
 /** While the end of a deal is to stay unknown, the curve grows by this many moves at a time. */
 const CURVE_STEP = 20;
@@ -101,7 +101,9 @@ export class Review {
 
   scale() {
     const least = this.leastMistake;
-    const marks = ` A mistake loses ${plural(least, "point")} or more (${2 * least} at a knock), and some chance of winning the match.`;
+    const { grave } = this.reviewed;
+    const chance = grave ? ` and some winning chance, or else ${winningChance(grave)}` : "";
+    const marks = ` A mistake loses ${plural(least, "point")} or more (${2 * least} at a knock)${chance}.`;
     return `Figures are expected points lost.${least ? marks : ""}`;
   }
 }

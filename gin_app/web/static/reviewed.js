@@ -10,6 +10,8 @@ export class ReviewedMatch {
   through = 0;
   /** The cost from which a move is a mistake, in a deal that is not doubled. */
   mistake = 0;
+  /** The loss of winning chance that is a mistake at any cost, if the match has such chances. */
+  grave = null;
   fetching = null;
 
   constructor(table, match = 1) {
@@ -24,14 +26,15 @@ export class ReviewedMatch {
   }
 
   async fetch() {
-    const { moves, through, mistake } = await api.fromTable(this.table, "review", { match: this.match, deal: this.through + 1 });
+    const { moves, through, mistake, grave } = await api.fromTable(this.table, "review", { match: this.match, deal: this.through + 1 });
     this.moves.push(...moves);
-    Object.assign(this, { through, mistake });
+    Object.assign(this, { through, mistake, grave });
   }
 
-  /** Of a seat's moves that lost winning chance, those that lost the most points, the worst first. */
+  /** A seat's moves that lost the most winning chance, or the most points in a match that has no such chances. */
   costliest(seat) {
     const own = this.moves.filter((move) => move.seat === seat && move.harmful);
-    return own.sort((one, other) => other.cost - one.cost).slice(0, COSTLIEST);
+    const loss = (move) => move.match_cost ?? move.cost;
+    return own.sort((one, other) => loss(other) - loss(one)).slice(0, COSTLIEST);
   }
 }

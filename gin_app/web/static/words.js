@@ -52,12 +52,12 @@ export function moveLabel(move) {
 }
 
 /** What the review would have done in place of a move. */
-export function betterMove({ played, best }) {
+export function betterMove({ played, advised }) {
   const [kind, card] = played.split(" ");
-  if (kind === "knock" && best === `discard ${card}`) return "better not to knock";
-  if (kind === "knock" && best.startsWith("discard")) return ["better not to knock, and to ", moveLabel(best)];
-  if (kind === "discard" && best === `knock ${card}`) return "better to knock with it";
-  return ["better to ", moveLabel(best)];
+  if (kind === "knock" && advised === `discard ${card}`) return "better not to knock";
+  if (kind === "knock" && advised.startsWith("discard")) return ["better not to knock, and to ", moveLabel(advised)];
+  if (kind === "discard" && advised === `knock ${card}`) return "better to knock with it";
+  return ["better to ", moveLabel(advised)];
 }
 
 function deed({ kind, card }) {

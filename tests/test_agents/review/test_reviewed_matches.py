@@ -56,9 +56,9 @@ def test_every_move_costs_the_best_value_less_its_own():
         assert move.value + move.cost == pytest.approx(np.nanmax(values), abs=1e-3)
         assert values[parse_move(move.best)] == pytest.approx(np.nanmax(values), abs=1e-3)
         assert move.match_cost == pytest.approx(np.nanmax(chances) - chances[parse_move(text)], abs=1e-4)
-        assert move.harmful == (chances[parse_move(move.best)] - chances[parse_move(text)] >= 0.005)
+        assert move.harmful == (chances[parse_move(move.advised)] - chances[parse_move(text)] >= 0.005)
         large = move.cost >= MISTAKE * view.multiplier * (2 if move.kind == "knock" else 1)
-        assert move.mistake == (large and move.harmful)
+        assert move.mistake == ((large and move.harmful) or move.match_cost >= 0.1)
         turn = sum(
             each.seat == seat and each.played.startswith("discard")
             for each in review.moves
@@ -92,6 +92,16 @@ def test_a_knock_that_wins_the_match_is_no_mistake_though_it_costs_points():
     assert knock not in review.costliest(0)
 
 
+def test_a_knock_that_loses_the_match_is_a_mistake_though_it_has_the_most_points():
+    review = review_match(played_record("five_deals(deals=2)", seed=95))
+    knock = review.moves[-1]
+    assert review.record.result.winner != knock.seat
+    assert (knock.played, knock.best, knock.cost) == ("knock 4c", "knock 4c", 0)
+    assert knock.mistake and knock.advised.startswith("discard")
+    assert knock in review.costliest(knock.seat, len(review.moves))
+    assert habits(review, review.record.players[knock.seat])["knocks_too_soon"][0] == 1
+
+
 def test_the_advised_move_is_never_harmful_and_follows_the_match_where_the_points_mislead():
     costs = [each for seed in range(20) for each in costs_in_match(views_of("eaai(target=20)", seed))]
     assert not any(each.is_harmful(each.advised) for each in costs)
@@ -115,7 +125,8 @@ def test_a_cost_within_the_error_of_a_large_bonus_is_no_mistake():
         match.play(rng.choice(match.view(match.to_move).legal_moves()))
     review = review_match(Record.of(rules, ("north", "south"), match.deals))
     costly = [move for move in review.moves if move.harmful and move.kind == "discard" and move.cost >= MISTAKE]
-    assert {(move.cost >= 20, move.mistake) for move in costly} == {(False, False), (True, True)}
+    not_grave = [move for move in costly if move.match_cost < 0.1]
+    assert {(move.cost >= 20, move.mistake) for move in not_grave} == {(False, False), (True, True)}
 
 
 def test_matches_under_mixed_rules_state_the_lowest_thresholds():

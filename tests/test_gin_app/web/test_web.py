@@ -109,6 +109,17 @@ def test_the_page_is_sent_exactly_the_cards_that_the_person_can_see(client, rule
     assert state["best"] == match.result.totals[0]
 
 
+def test_the_replay_of_a_persons_match_gains_each_deal_that_they_finish(client):
+    state, replay = sit(client, "five_deals(deals=2)"), None
+    while not state["finished"]:
+        state = send(client, state, state["legal"][0] if state["legal"] else None).json()
+        if state["finished_deals"]:
+            replay = replay or client.post(f"/tables/{state['table']}/replay").json()["table"]
+            record = read_record(client.get(f"/tables/{replay}/record", params={"match": 1}).content, 1)
+            assert len(record.deals) == state["finished_deals"]
+    assert record.result.finished
+
+
 def test_a_match_in_play_cannot_be_opened_as_a_replay(client):
     answer = client.get(f"/tables/{sit(client)['table']}/deal", params={"match": 1, "deal": 1})
     assert (answer.status_code, cards_in(answer)) == (400, set())
@@ -344,6 +355,17 @@ def test_a_best_score_that_cannot_be_saved_does_not_stop_the_match(lobby, tmp_pa
     (tmp_path / "folder").write_text("a file in the way")
     state = finish(Game(match, "simple", lobby.roster, best), match)
     assert state["best"] == match.result.totals[0] and "could not be saved" in state["warning"]
+
+
+def test_a_score_below_the_best_of_another_server_is_no_new_best(lobby, tmp_path):
+    def is_new_best(best):
+        match = Match(seed=1)
+        return finish(Game(match, "simple", lobby.roster, best), match)["new_best"]
+
+    assert is_new_best(BestScores(tmp_path / "alone.json"))
+    best = BestScores(tmp_path / "shared.json")
+    BestScores(tmp_path / "shared.json").submit("five_deals", 500)
+    assert not is_new_best(best)
 
 
 def test_how_to_play_follows_the_rules_in_force(client):

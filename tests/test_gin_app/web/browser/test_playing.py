@@ -219,6 +219,18 @@ def test_throwing_the_spare_card_of_a_gin_hand_asks_first(visit):
     expect(page.locator("#result h2")).to_have_text("You went gin")
 
 
+def test_a_plain_knock_can_be_played_beside_gin(visit):
+    page = visit(decks=[GIN], **PHONE)
+    click_move(page, "stock")
+    card(page, "Qs").click()
+    expect(page.locator("#throw-knock")).to_be_hidden()
+    page.locator("#throw-dialog").get_by_text("Cancel").click()
+    card(page, "As").click()
+    assert fits(page)
+    page.click("#throw-knock")
+    expect(page.locator("#result h2")).to_have_text("You knocked")
+
+
 def test_a_hint_player_from_the_command_line_beats_an_earlier_choice(visit):
     def chosen(page, choose=None):
         page.reload()

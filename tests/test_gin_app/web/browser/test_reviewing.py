@@ -89,6 +89,10 @@ def test_the_list_of_matches_sorts_and_opens_one_and_its_sheet_opens_a_deal(repl
     at(page, 2, 4, 1)
 
 
+def most_chance_lost(review, seat):
+    return sorted(review.costliest(seat, len(review.moves)), key=lambda move: -move.match_cost)[:3]
+
+
 def test_mistakes_are_marked_found_and_filtered_and_the_curve_follows_the_values(replay, records):
     page, review = replay.browse(), review_match(records[0])
     first = [move for move in review.moves if move.deal == 1]
@@ -115,12 +119,12 @@ def test_mistakes_are_marked_found_and_filtered_and_the_curve_follows_the_values
     review = review_match(records[1])
     page.click("#open-costliest")
     for seat in (0, 1):
-        costs = [f"{move.cost:.1f} points" for move in review.costliest(seat)]
+        costs = [f"{move.cost:.1f} points" for move in most_chance_lost(review, seat)]
         expect(page.locator(f'#costliest-body [data-seat="{seat}"] b')).to_have_text(costs)
     page.click('#costliest-body [data-seat="1"] button >> nth=0')
-    worst = review.costliest(1)[0]
+    worst = most_chance_lost(review, 1)[0]
     at(page, 2, worst.deal, worst.move)
-    expect(page.locator(".badge.preferred")).to_have_attribute("data-move", worst.best)
+    expect(page.locator(".badge.preferred")).to_have_attribute("data-move", worst.advised)
 
 
 def test_each_figure_names_its_owner_and_stands_beside_the_moves_cost(replay, records):
@@ -308,27 +312,27 @@ def test_a_person_sees_costs_in_hints_and_can_open_their_three_costliest_moves(v
         play_computer(match)
     page.click("#continue")
     review = review_match(Record.of(rules, ("a", "b"), match.deals))
-    worst = review.costliest(0)
+    worst = most_chance_lost(review, 0)
     assert len(worst) == 3
     expect(page.locator("#costliest b")).to_have_text([f"{move.cost:.1f} points" for move in worst])
     expect(page.locator("#costliest small")).to_have_text([f"{move.match_cost:.0%} winning chance" for move in worst])
     page.locator("#costliest button").nth(1).click()
     at(page, 1, 1, worst[1].move)
     assert sorted(cards_of(page, "#hand")) == sorted(review.view(worst[1]).hand)
-    expect(page.locator(".badge.preferred")).to_have_attribute("data-move", worst[1].best)
+    expect(page.locator(".badge.preferred")).to_have_attribute("data-move", worst[1].advised)
     expect(page.locator("#score-label")).to_have_text("You")
     visit.serve()
     page.click("#step")
     expect(page.locator("#legend")).to_contain_text("expected points lost")
     page.go_back()
     expect(settled(page).locator("#costliest button:visible")).to_have_count(3)
-    expect(page.locator("#costliest")).to_contain_text("expected to lose against the review")
+    expect(page.locator("#costliest")).to_contain_text("expected to lose against the best move")
     expect(page.locator("#costliest")).not_to_contain_text("close call")
 
     better = """async (moves) => {
       const { betterMove } = await import("./words.js");
       const { html } = await import("./dom.js");
-      return moves.map(([played, best]) => html("p", {}, betterMove({ played, best })).textContent);
+      return moves.map(([played, advised]) => html("p", {}, betterMove({ played, advised })).textContent);
     }"""
     pairs = [["knock 7c", "discard 7c"], ["knock 7c", "discard 9c"], ["discard 7c", "knock 7c"]]
     said = ["better not to knock", "better not to knock, and to throw 9", "better to knock with it"]

@@ -161,6 +161,7 @@ class Summary:
             self._thresholds[kind] = min(cost, self._thresholds.get(kind, cost))
         self._deals += len(record.deals)
         self._with_chances &= can_review(record.rules, "match")
+        self._with_chances &= all(move.match_cost is not None for move in review.moves)  # Version 0.1.0's have none.
         for name in dict.fromkeys(record.players):
             seats = [seat for seat in (0, 1) if record.players[seat] == name]
             self._accounts.setdefault(name, _Account(self._worst)).add(number or self.matches, review, seats)

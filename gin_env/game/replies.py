@@ -4,6 +4,8 @@ A reply may name many moves. Each one that it proposes gets a `Weight` from the 
 only discusses or rejects get none. The weightiest proposals are the answer, provided that they agree.
 """
 
+import re
+
 from gin_env.checks import brief
 from gin_env.game import reply_phrases as phrases
 from gin_env.game.reply_markup import plain_sentences
@@ -18,6 +20,8 @@ _SHORT_ANSWER = 4
 """After a label such as "Move:", this many words or fewer are the answer, even if they name no move."""
 _RECENT = 20
 """How many earlier proposals a later doubt bears on. This limit, too, keeps the time linear."""
+_KNOCK_JOINS = {Weight.CONCLUDED: Weight.STATED, Weight.LABELLED: Weight.ANNOUNCED}
+"""By the weight of a discard, the lesser weight at which a knock without a card still goes with it."""
 _VERBS = {"offer": ("upcard", "pass"), "draw": ("upcard", "stock"), "discard": ("discard", "knock", "big gin")}
 
 
@@ -40,17 +44,29 @@ def read_move(reply: str, view: View) -> int:
     if len(reply) > MAX_REPLY:
         raise IllegalMove(f"the reply has more than {MAX_REPLY:,} characters")
     position = Position.of(view)
-    proposals = _proposals(_without_options(plain_sentences(reply)), position)
+    sentences = plain_sentences(reply)
+    deciding = sentences[-1:] if _ends_as_asked(reply, sentences, position) else _without_options(sentences)
+    proposals = _proposals(deciding, position)
     if not proposals:
         raise IllegalMove("the reply does not choose a move")
     firmest = max(weight for weight, _ in proposals)
     moves = {move for weight, move in proposals if weight == firmest}
-    if firmest == Weight.CONCLUDED and (Weight.STATED, Move("knock")) in proposals:
+    if (_KNOCK_JOINS.get(firmest), Move("knock")) in proposals:
         moves.add(Move("knock"))  # "I knock. Discard Kd."
     move = _agreed(moves, position)
     if str(move) not in position.legal:
         raise IllegalMove(f'"{move}" is not a legal move now')
     return parse_move(str(move))
+
+
+def _ends_as_asked(reply: str, sentences: list[str], position: Position) -> bool:
+    """Whether the last paragraph is just "Move:" and a legal move, and is no example or alternative."""
+    lines = reply.strip().lower().splitlines()
+    if len(lines) < 3 or len(sentences) < 2 or lines[-2].strip() or phrases.LEADS_ON.search(sentences[-2]):
+        return False
+    closing = phrases.CLOSING_LINE.fullmatch(lines[-1])
+    is_shown = sentences[-1].startswith("move")  # Otherwise it is in a reasoning block that was cut off.
+    return closing is not None and is_shown and closing["move"] in map(str.lower, position.legal)
 
 
 def _agreed(moves: set[Move], position: Position) -> Move:
@@ -60,8 +76,7 @@ def _agreed(moves: set[Move], position: Position) -> Move:
     moves = timely or moves
     if Move("knock") in moves:
         knocks = {Move("knock", move.card) if move.verb == "discard" else move for move in moves - {Move("knock")}}
-        cards = position.gins[:1] or position.knocks  # Every gin scores the same.
-        moves = knocks or {Move("knock", card) for card in cards} or moves
+        moves = knocks or {Move("knock", card) for card in position.knocks} or moves
     if len(moves) > 1 or Move(UNCLEAR) in moves:
         raise IllegalMove("the reply does not settle on one move")
     return moves.pop()
@@ -86,7 +101,6 @@ def _proposals(sentences: list[str], position: Position) -> list[tuple[Weight, M
     """The moves proposed since the reply last changed its mind."""
     proposals: list[tuple[Weight, Move]] = []
     labelled = Weight.NONE
-    follows_answer = False
     for number, sentence in enumerate(sentences):
         if item := phrases.LIST_ITEM.match(sentence):
             sentence = sentence[item.end() :]
@@ -95,21 +109,18 @@ def _proposals(sentences: list[str], position: Position) -> list[tuple[Weight, M
             sentence = sentence[retraction.end() :]
         start = 0
         while start < NEARBY and (label := phrases.LABEL.match(sentence, start)):
-            labelled = max(labelled, Weight.FINAL if label["final"] else Weight.LABELLED)
+            labelled = max(labelled, _weight_of_label(label))
             start = label.end()
         sentence = sentence[start:]
         if not sentence:
             continue  # The answer is on the next line.
 
-        has_label = bool(start or (labelled and not item))
-        is_answer = has_label and _is_only_a_move(sentence)
         found = list(proposals_in(sentence, position))
-        if has_label:
-            if is_answer:
-                _settle(proposals)
-            if is_answer and number == len(sentences) - 1 and not follows_answer:
-                labelled = Weight.AS_ASKED
-            found = [(labelled, move) for move in _labelled_moves(sentence, position)]
+        if start or (labelled and not item):
+            found = [(labelled, move) for _, move in found]
+            if not found and len(sentence.split()) <= _SHORT_ANSWER and not sentence.endswith(":"):
+                # "Decision: Keep the sevens" gives way to a "Move:" that does name one.
+                found = [(Weight.ANNOUNCED if labelled == Weight.LABELLED else labelled, Move(UNCLEAR))]
         elif item:
             found = [(Weight.LISTED if phrases.MOVE.match(sentence) else weight, move) for weight, move in found]
         else:
@@ -120,26 +131,14 @@ def _proposals(sentences: list[str], position: Position) -> list[tuple[Weight, M
                 firmest = max(weight for weight, _ in proposals[-_RECENT:])
                 found = [(max(weight, firmest), move) for weight, move in found] or [(firmest, Move(UNCLEAR))]
         proposals += found
-        labelled, follows_answer = Weight.NONE, is_answer
+        labelled = Weight.NONE
     return proposals
 
 
-def _is_only_a_move(sentence: str) -> bool:
-    return bool(phrases.MOVE.fullmatch(sentence.rstrip(".!")))
-
-
-def _settle(proposals: list[tuple[Weight, Move]]) -> None:
-    """A plain answer settles what was unclear just before it, as in "The choice is clear. Move: stock"."""
-    proposals[-_RECENT:] = [(weight, move) for weight, move in proposals[-_RECENT:] if move.verb != UNCLEAR]
-
-
-def _labelled_moves(answer: str, position: Position) -> list[Move]:
-    """The moves that follow a label. A condition in brackets is only a remark on them."""
-    answer = phrases.REMARK.sub(lambda remark: "" if phrases.CONDITION.search(remark[0]) else remark[0], answer)
-    moves = [move for _, move in proposals_in(answer, position)]
-    if not moves and len(answer.split()) <= _SHORT_ANSWER and not answer.endswith(":"):
-        return [Move(UNCLEAR)]
-    return moves
+def _weight_of_label(label: re.Match[str]) -> Weight:
+    if label["final"]:
+        return Weight.FINAL
+    return Weight.ANNOUNCED if label["in_prose"] else Weight.LABELLED
 
 
 def _casts_doubt(sentence: str, found: list[tuple[Weight, Move]], position: Position) -> bool:
@@ -153,6 +152,6 @@ def _casts_doubt(sentence: str, found: list[tuple[Weight, Move]], position: Posi
 
 def _is_closing_answer(sentences: list[str], number: int) -> bool:
     """Whether the reply ends here with a move and nothing else, which is not the last of a list of moves."""
-    if number != len(sentences) - 1 or not _is_only_a_move(sentences[number]):
+    if number != len(sentences) - 1 or not phrases.MOVE.fullmatch(sentences[number].rstrip(".!")):
         return False
     return number > 0 and not phrases.MOVE.match(sentences[number - 1])

@@ -29,7 +29,8 @@ _NAMES_A_MOVE = re.compile("discard|knock|gin|draw|take|stock|upcard|pass", re.I
 _DETAIL_KEYS = ("from", "source", "card")
 
 _PLAIN_CHARACTERS = str.maketrans(
-    {"\u2019": "'", "\u2013": " - ", "\u2014": " - ", "_": " ", "@": " "} | dict.fromkeys("\ufe0e\ufe0f\ufeff\u200b")
+    {"\u2019": "'", "\u2013": " - ", "\u2014": " - ", "_": " ", "@": " "}
+    | dict.fromkeys("\ufe0e\ufe0f\ufeff\u200b✅✓✔")
 )
 _KNOCK_FIELD = r"(?m)(?:^ ?|[,.;] ?)knock ?[:?=] ?(?:{})(?:[,.;]? ?$|, ?(?=\w+:))"
 """An answer that stands alone, such as "Knock: yes". It does not match "Can I knock? Yes"."""
@@ -42,7 +43,7 @@ _MARKUP = [
         (r"```(?:\w*\n)?([^`\n]+)\n?```", r"\nmove: \1\n"),
         (r"```\w*|</?\w+>|<\|\w+\|>|[{}]", "\n"),
         (r"[*`\"\u201c\u201d\u2018#$\\\[\]<>]|(?<!\w)'|'(?!\w)", ""),
-        (r"[&+] ?knock|\((?:and )?(?:knock|gin)!?\)", " and knock"),
+        (r"[&+] ?knock|\((?:and )?knock\)", " and knock"),
         (r"[^\S\n]+", " "),
         (_KNOCK_FIELD.format("yes|true"), "\nI knock\n"),
         (_KNOCK_FIELD.format("no|false"), "\n"),

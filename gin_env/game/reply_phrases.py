@@ -17,19 +17,20 @@ _STOCK = r"(?:the )?(?:stock ?pile|stock|deck|draw pile)\b"
 _UPCARD = r"(?:the |that )?(?:up[ -]?card|(?:face[ -]up|turned|offered) card|top discard)\b"
 _PILE = r"(?:the )?(?:discard pile|discards|discard|pile)\b"
 _GIN = r"(?:go|going|declare|declaring|call|calling) gin"
+_FOR_GIN = r"(?P<for_gin> for gin| \(gin!?\)|(?:,| -) gin(?=[.!]*$))"
 
 MOVE = re.compile(
     "|".join(
         rf"(?<![\w@-])(?P<{kind}>{pattern})"
         for kind, pattern in {
             "big_gin": r"(?:(?:go|declare|declaring|call|calling) (?:a )?)?big[ -]?gin\b",
-            "knock": rf"(?:(?:(?:declare|call|announce) (?:a )?)?knock|knocking|{_GIN}|gin(?= with| by| @))\b(?! limit)"
-            rf"(?:[:,]? ?\(?(?:(?:with|by|on|using|and) )?(?:{_THROW} (?:away )?)?(?:{_A_CARD}))?",
+            "knock": rf"(?:(?:(?:declare|call|announce) (?:a )?)?knock|knocking|{_GIN}|gin(?= with\b| by| @))"
+            rf"\b(?! limit)(?:[:,]? ?\(?(?:(?:with|by|on|using|and) )?(?:{_THROW} (?:away )?)?(?:{_A_CARD}))?",
             "decline": rf"(?:pass|passing)\b(?: (?:on|up))?(?: {_UPCARD}| {_A_CARD})?|decline (?:{_UPCARD}|{_A_CARD})",
             "stock": rf"{_TAKE}:? {_ONE_FROM}{_STOCK}",
             "upcard": rf"{_TAKE}:? {_ONE_FROM}(?:{_UPCARD}|{_PILE})(?:[:,]? \(?(?:the )?@\w\w)?",
             "take": rf"{_TAKE} (?:{_A_CARD})(?: from (?:{_PILE}|{_STOCK}))?",
-            "discard": rf"{_THROW}(?: away| out| is| would be| will be)?[ :(-]{{1,3}}(?:{_A_CARD})(?: for gin)?",
+            "discard": rf"{_THROW}(?: away| out| is| would be| will be)?[ :(-]{{1,3}}(?:{_A_CARD}){_FOR_GIN}?",
             # These name a move only where nothing else could be meant.
             "bare_stock": rf"(?:from )?{_STOCK}",
             "bare_upcard": rf"{_UPCARD}(?: \(?@\w\w)?",
@@ -40,25 +41,29 @@ MOVE = re.compile(
 )
 FROM_STOCK = re.compile(f"from {_STOCK}")
 RANK_ALONE = re.compile(rf"\b(?:the|my) ({'|'.join(RANK_WORDS)}|10|[2-9])$")
+CLOSING_LINE = re.compile(r"[*_`# ]*move[*_` ]*:[*_` ]*(?P<move>[a-z]+(?: [a-z\d]+)?)[*_`. ]*")
+"""The line that a prompt asks for. Unlike the others, this pattern matches a line with its markup."""
 
 # How a sentence starts.
 
 LIST_ITEM = re.compile(r"(?:[-+•]|\(?\w[.)]|option \w[:.)]) ")
+_WRONG = r"that(?:'s| is| was) (?:wrong|a mistake)"
 RETRACTION = re.compile(
     r"(?:(?:but|oh|hmm+),? )?"
     r"(?:wait(?! for| until| to)|actually|no(?=[,.!]| wait| -|$)|on second thoughts?|on reflection"
-    r"|scratch that|never mind|correction|oops|sorry(?! for| about| if)|i(?:'ve| have)? changed my mind|i meant"
-    r"|that(?:'s| is| was) (?:wrong|a mistake))\b"
+    r"|scratch that|never mind|correction|oops|sorry|i(?:'ve| have)? changed my mind"
+    rf"|let me (?:reconsider|rethink)|(?:{_WRONG}, )?i meant(?= @| discard)|(?<=, ){_WRONG})\b"
     r"[,:.! -]*(?:(?:no|wait)\b[,:.! -]*)?"
 )
 LABEL = re.compile(
     r"(?:(?:so|therefore|thus|ok|okay),? )?(?:here(?:'s| is) )?(?:(?:my|the|your|our) )?"
     r"(?:(?P<final>final )|best |chosen |selected |recommended |next (?!\w+ will)|correct )?"
     r"(?:answer|move|action|choice|decision|play|response|reply|conclusion)"
-    r"(?: ?[:=\u2192]| -| (?:is|will be)\b:?|$) ?(?:to )?"
+    r"(?: ?[:=\u2192]| -| (?:is|will be):|(?P<in_prose> (?:is|will be)\b)|$) ?(?:to )?"
 )
 CONTRAST = re.compile(r"(?:oh,? )?(?:hmm+|but|however|instead(?! of)|although|though)\b")
 AFTERTHOUGHT = re.compile(r"or\b")
+LEADS_ON = re.compile(r":$|^or$")
 CONCLUSION = re.compile(r"(?:so|therefore|thus|hence|overall|finally|in the end|in conclusion|ultimately)\b")
 
 # What stands just before a move.
@@ -85,8 +90,7 @@ CLAUSE_START = re.compile(
 )
 OPINION = re.compile(r"\bi (?:think|believe) (?:that )?$")
 CONTINUATION = re.compile(r"\b(?:i|we|let's|^keep)\b[^,:]*,? (?:and|and then) $")
-_RESULT = r"(?:,? (?:leaving|which leaves) [^,]{1,40}| \([^()]{1,40}\))"
-JOINER = re.compile(rf"\)?(?:,|,? (?:then|to|by)|{_RESULT}?,? and(?: then)?) ")
+JOINER = re.compile(r"\)?(?:,|,? (?:and|then|and then|to|by)|,? leaving \d+ (?:deadwood|points),? (?:and|then)) ")
 HEADING = re.compile(r"\b(?:opponent|legal|illegal|options|moves|example|last|previous|could|might)\b[^,]*: [^:]*$")
 LISTING = re.compile(r"@\w\w, $|\b(?:hand|cards|pile|from): $")
 DENIAL = re.compile(r"\b(?:not|never|doubt|why|thought|said|thinks|hopes|expects|wants)\b|n't\b")
@@ -98,14 +102,13 @@ CONDITION = re.compile(
     r"(?<!even )\b(?:if|unless|whether|suppose|when|until|otherwise|as soon as|once (?:i|my))\b"
     r"|^(?:next turn|later)\b"
 )
-REMARK = re.compile(r" \([^()]*\)")
 
 # What stands just after one.
 
 _VERB = r"(?!(?:as|this|thus|its|perhaps)\b)\w+s|\w+n't|would|could|should|might|may|will|can|cannot|did"
 ASIDE = re.compile(
-    r"\)?(?:, (?!because|since|as )[^,]*,| - [^-]* -| \([^()]*\))"
-    rf"(?= (?:\w+ly |also |just |still )?(?:{_VERB})\b)"
+    r"\)?(?:(?:, (?!because|since|as )[^,]*)+,| - [^-]* -| \([^()]*\))"
+    rf"(?= (?:\w+ly |also |just |still |never |neither )?(?:{_VERB})\b)"
 )
 """What parts a subject from its verb, as in "The upcard, Jh, is useless"."""
 POSTPONED = re.compile(
@@ -114,13 +117,13 @@ POSTPONED = re.compile(
 ALTERNATIVE = re.compile(r"\)?(?:,? or\b| ?[/|])")
 ANOTHER_CARD = re.compile(r"(?:,|,? and)? \(?(?:the )?@(\w\w)(?! (?:is|and|can|will|stays)\b)")
 PRAISE = re.compile(
-    rf"\)? (?:it is\b|(?:is|seems|looks|would be) (?:clearly )?(?:the |my )?(?:{_GOOD}|move|choice|play)\b(?! to keep))"
+    rf"\)? (?:it is\b|(?:is|seems|looks|would be) (?:clearly )?(?:the |my )?"
+    rf"(?:{_GOOD}|move|choice|pick|play)\b(?! to keep))"
 )
 NOTHING_MORE = re.compile(r"\)?(?:[.!;,]*$|,? (?:because|since|as|please|to|for now|instead|this turn)\b| -| \(|, )")
 ONLY_A_REASON = re.compile(r"[.!;]*$|,? (?:because|since)\b| \(@\w\w\)[.!]?$")
 COMMENT = re.compile(r"\)? (?:is|isn't|was|would|wouldn't|could|might|may|seems|looks|means|leaves|gives|breaks)\b")
 REJECTION = re.compile(
     r"\)?(?::|,| -| \() ?(?:(?:a|too|very|this is|that is|that's) )*"
-    r"(?:no(?! \w)|no (?:use|help|good)|useless|false|bad|worse|risky"
-    r"|illegal|mistake|wrong|not (?:legal|allowed|good|possible))\b"
+    r"(?:no(?! \w)|false|bad|worse|risky|illegal|mistake|wrong|not (?:legal|allowed|good|useful|possible))\b"
 )

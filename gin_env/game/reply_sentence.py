@@ -23,9 +23,9 @@ class Weight(enum.IntEnum):
     PREFERRED = 2  # I should discard Kd.
     STATED = 3  # I'll discard Kd.
     CONCLUDED = 4  # So I'll discard Kd.
-    LABELLED = 5  # Move: discard Kd
-    FINAL = 6  # Final answer: discard Kd
-    AS_ASKED = 7  # Either of those two, as the reply's last words.
+    ANNOUNCED = 5  # The best move is to discard Kd.
+    LABELLED = 6  # Move: discard Kd
+    FINAL = 7  # Final answer: discard Kd
 
 
 class Move(NamedTuple):
@@ -111,8 +111,8 @@ def _weight(named: re.Match[str], before: str, after: str) -> Weight:
     if not phrases.CLAUSE_START.search(before) and not phrases.OPINION.search(before):
         continues = phrases.CONTINUATION.search(before) and not phrases.HEDGE.search(before)
         return Weight.STATED if continues and not _is_bare(named) else Weight.NONE
-    if predicate := _past_aside(named, after):
-        return Weight.PREFERRED if phrases.PRAISE.match(predicate) else Weight.NONE
+    if (predicate := _past_aside(named, after)) and not phrases.PRAISE.match(predicate):
+        return Weight.NONE
     if phrases.PRAISE.match(after):
         return Weight.PREFERRED
     if phrases.COMMENT.match(after) or phrases.REJECTION.match(after) or phrases.HEADING.search(before):
@@ -160,7 +160,7 @@ def _meaning(named: re.Match[str], only_card: str | None, position: Position) ->
     if kind in ("upcard", "take"):
         is_upcard = card in (None, position.upcard) and not phrases.FROM_STOCK.search(words)
         return Move("upcard") if is_upcard or position.phase == "discard" else Move(UNCLEAR)
-    if kind in ("knock", "gin") or (words.endswith("for gin") and card in position.gins):
+    if kind in ("knock", "gin") or (named["for_gin"] and card in position.gins):
         return Move("knock", card)
     if kind == "card" and (position.phase != "discard" or card in position.knocks):
         return Move(UNCLEAR)

@@ -9,6 +9,7 @@ import pytest
 import released_behaviour as now
 
 import agents
+from agents.review import Summary
 
 FOLDERS = {name: now.ROOT / "tests/fixtures" / name for name in ("release_1", "release_2", "release_3")}
 ANSWERS = {name: json.loads((folder / "answers.json").read_text()) for name, folder in FOLDERS.items()}
@@ -96,6 +97,9 @@ def test_a_step_and_a_review_that_were_pickled_with_fewer_fields_open():
     assert (step.observation.shape, step.deal_ended) == ((2, 539), None)
     assert len(review.moves) == sum(len(deal.moves) for deal in review.record.deals)
     assert review.costliest(0)[0].cost == max(move.cost for move in review.moves if move.seat == 0)
+    summary = Summary()
+    summary.add(review)
+    assert [player["chance_lost_per_match"] for player in summary.figures()["players"].values()] == [None, None]
 
 
 def test_a_pickled_summary_keeps_its_figures_and_takes_more_matches():

@@ -9,13 +9,13 @@ import importlib.util
 import json
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
+from agents.players.eaai_classes import JavaBot, another_loader, find_classes, start_java
 from agents.players.eaai_name import JavaClass, read_name
 from agents.players.serving import serve
 from gin_env.game.deadwood import best_layoffs
-from gin_env.game.how_to_play import counted
 from gin_env.game.showdown import Showdown
 from gin_env.game.view import View
 from gin_env.moves import PASS, STOCK, UPCARD, IllegalMove, parse_move
@@ -30,7 +30,7 @@ KNOCK_LIMIT = 10
 
 
 class EaaiProgram(Program):
-    tables_at_once = 1  # As under the competition's referee, so that a bot may keep its game in static fields.
+    tables_at_once = 1  # As under the competition's referee, so that a bot that learns meets one match after another.
 
     def check_rules(self, rules: Rules) -> None:
         rules.require_full_size(f"the EAAI bot {self.name}")
@@ -58,65 +58,20 @@ def _try_loading(command: tuple[str, ...]) -> None:
         raise BotError(lines[-1] if lines else f"Java ended with status {trial.returncode} as it started")
 
 
-def _find_class(wanted: JavaClass) -> tuple[Any, Any]:
-    """Start Java, and find the bot's class and its framework's class of cards. None of their code runs yet."""
-    import jpype
-
-    try:
-        jpype.startJVM(classpath=wanted.classpath, interrupt=False)
-    except (jpype.JVMNotFoundException, OSError) as error:
-        raise ValueError(f"cannot start Java; install it, or set JAVA_HOME: {error}") from None
-    try:
-        loader = jpype.JClass("java.lang.ClassLoader").getSystemClassLoader()
-        found = jpype.JClass("java.lang.Class").forName(wanted.name, False, loader)
-        methods, constructors = found.getMethods(), found.getConstructors()
-    except jpype.JException as error:
-        raise ValueError(
-            f"cannot load the class {wanted.name} ({error}); check its package's name and the class path"
-        ) from None
-    # Entries keep the framework in the package `ginrummy` or in none, so the bot itself is asked what a card is.
-    draws = [each for each in methods if each.getName() == "willDrawFaceUpCard"]
-    if not draws:
-        raise ValueError(f"{wanted.name} is not a GinRummyPlayer")
-    if not any(each.isVarArgs() or each.getParameterCount() == len(wanted.arguments) for each in constructors):
-        forms = [", ".join(str(kind.getSimpleName()) for kind in each.getParameterTypes()) for each in constructors]
-        raise ValueError(
-            f"{wanted.name} has no public constructor of {counted(len(wanted.arguments), 'argument')}, only: "
-            + (" or ".join(f"({form})" for form in forms) or "none")
-        )
-    return found, draws[0].getParameterTypes()[0]
-
-
-class JavaBot:
-    """A bot's class in this process's Java machine, and its framework's cards."""
+class JavaBots:
+    """A bot may keep its game in static fields, so each match under way has its own copy of the classes."""
 
     def __init__(self, wanted: JavaClass) -> None:
-        import jpype
-
-        self._class, card_class = map(jpype.JClass, _find_class(wanted))
-        self._wanted = wanted
-        self._idle: list[Any] = []
-        self._list = jpype.JClass("java.util.ArrayList")
         self.name = wanted.name
-        self.card_array = jpype.JArray(card_class)
-        self.int_array = jpype.JArray(jpype.JInt)
-        # Bots compare cards by identity, so only the framework's own objects will do.
-        self.cards = {str(card).capitalize(): card for card in card_class.allCards}
-
-    def list_of(self, items: Iterable[Any]) -> Any:
-        """A Java list of cards, or of such lists."""
-        made = self._list()
-        for item in items:
-            made.add(self.cards[item] if isinstance(item, str) else self.list_of(item))
-        return made
+        self._wanted = wanted
+        self._first_loader = start_java(wanted)
+        self._idle = [JavaBot(wanted, self._first_loader)]
 
     def for_match(self) -> "JavaMatch":
-        return JavaMatch(self, self._idle.pop() if self._idle else self._class(*self._wanted.arguments))
-
-    def release(self, instance: Any) -> None:
-        """Take back an instance whose match is over."""
-        if self._wanted.keep_instance:
-            self._idle.append(instance)
+        if not self._idle:
+            loader = self._first_loader if self._wanted.share_statics else another_loader(self._wanted)
+            self._idle.append(JavaBot(self._wanted, loader))
+        return JavaMatch(self._idle.pop(), self._idle.append)
 
 
 class _Event(NamedTuple):
@@ -152,10 +107,11 @@ def _dealt(view: View, events: list[_Event]) -> list[str]:
 class JavaMatch:
     """One instance of a bot in one match. Before each question it is told all that it has not yet heard."""
 
-    def __init__(self, java: JavaBot, bot: Any) -> None:
+    def __init__(self, java: JavaBot, release: Callable[[JavaBot], None]) -> None:
         self.name = java.name
         self._java = java
-        self._bot = bot
+        self._release = release
+        self._bot = java.instance()
         self._deal: int | None = None
         self._heard = 0
 
@@ -182,15 +138,15 @@ class JavaMatch:
         cards, events = self._java.cards, list(_events(view))
         if view.deal_index != self._deal:
             self._deal, self._heard = view.deal_index, 0
-            hand = self._java.card_array([cards[card] for card in _dealt(view, events)])
+            hand = self._java.array_of(_dealt(view, events))
             self._bot.startGame(BOT, BOT if view.first else OPPONENT, hand)
         for mover, draws, card in events[self._heard :]:
             report = self._bot.reportDraw if draws else self._bot.reportDiscard
-            report(mover, None if card is None else cards[card])
+            report(mover, self._java.no_card if card is None else cards[card])
         self._heard = len(events)
 
     def end_match(self) -> None:
-        self._java.release(self._bot)
+        self._release(self._java)
 
     def on_showdown(self, showdown: Showdown) -> None:
         self._catch_up(showdown.view)
@@ -212,10 +168,10 @@ class JavaMatch:
 def main(wanted_as_json: str, check: str = "") -> None:
     """Serve the bot, or only look for its class. The referee quotes standard error, so a fault is put in few words."""
     wanted = JavaClass(*json.loads(wanted_as_json))
-    java = functools.cache(lambda: JavaBot(wanted))
+    java = functools.cache(lambda: JavaBots(wanted))
     try:
         if check:
-            _find_class(wanted)
+            find_classes(wanted, start_java(wanted))
         else:
             serve(lambda rules, seed: java())  # type: ignore[arg-type, return-value]
     except Exception as error:

@@ -12,6 +12,7 @@ Argument: TypeAlias = bool | int | float | str | None
 
 _NAME = re.compile(r"eaai:\s*([\w.$]+)\s*(\(.*?\))?\s*@\s*(.+)", re.IGNORECASE | re.DOTALL)
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
+_OPTIONS = ("keep_instance", "share_statics")
 _MAX_ARGUMENTS = 1000
 """Characters between the parentheses."""
 
@@ -22,31 +23,32 @@ class JavaClass(NamedTuple):
     name: str
     classpath: list[str]
     arguments: list[Argument]
-    keep_instance: bool
+    keep_instance: bool = False
+    share_statics: bool = False
 
 
 def read_name(text: str) -> JavaClass:
     """The parts of a name such as `eaai:Bot(0.5, "fast", keep_instance=true)@classes:lib/*`."""
     if (parts := _NAME.fullmatch(text.strip())) is None:
         raise ValueError(f"cannot read {brief(text)}; write it like eaai:ginrummy.SimpleGinRummyPlayer@classes")
-    arguments, keep_instance = _read_arguments(parts[2] or "()")
+    arguments, options = _read_arguments(parts[2] or "()")
     classpath = [file for place in parts[3].split(os.pathsep) if place for file in _files_at(place)]
-    return JavaClass(parts[1], classpath, arguments, keep_instance)
+    return JavaClass(parts[1], classpath, arguments, **options)
 
 
-def _read_arguments(text: str) -> tuple[list[Argument], bool]:
+def _read_arguments(text: str) -> tuple[list[Argument], dict[str, bool]]:
     try:
         call = ast.parse(f"Bot{text}", mode="eval").body if len(text) <= _MAX_ARGUMENTS else None
         if isinstance(call, ast.Call) and isinstance(call.func, ast.Name):
             options = {keyword.arg: _value(keyword.value) for keyword in call.keywords}
-            keep_instance = options.pop("keep_instance", False)
-            if not options and isinstance(keep_instance, bool):
-                return [_value(each) for each in call.args], keep_instance
+            flags = {name: flag for name in _OPTIONS if isinstance(flag := options.get(name), bool)}
+            if flags == options:
+                return [_value(each) for each in call.args], flags
     except (SyntaxError, ValueError, TypeError):
         pass
     raise ValueError(
         f"cannot read the arguments {brief(text)}; give numbers, true, false, null or quoted texts, "
-        'and then keep_instance if you want it, as in (0.5, "fast", keep_instance=true)'
+        'and then keep_instance or share_statics, as in (0.5, "fast", keep_instance=true)'
     )
 
 

@@ -66,7 +66,8 @@ def read_answer(line: bytes, table: int, legal: Sequence[str]) -> int:
     except (ValueError, TypeError):
         action = None
     if action is None or MOVE_TEXTS[action] not in legal:
-        raise IllegalMove(f"chose the illegal move {brief(move)}; legal moves: {', '.join(legal)}")
+        fault = "gave no legal move" if move is None else f"chose the illegal move {brief(move)}"
+        raise IllegalMove(f"{fault}; legal moves: {', '.join(legal)}")
     return action
 
 

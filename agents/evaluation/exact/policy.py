@@ -55,7 +55,7 @@ class Policy:
         self._seat = seat = take_seat(player, _AT_ONCE)
         if seat.remembers:
             seat.close()
-            raise ValueError(f"an exact best response needs a player without memory, and {seat.name} has memory")
+            raise ValueError(f"an exact best response needs a player without memory, and {seat.name} may keep one")
         if self._samples and not (seat.compiled or seat.has_probabilities):
             raise ValueError(f"{seat.name} samples its moves, so an exact best response needs its probabilities")
         seat.start(rules)

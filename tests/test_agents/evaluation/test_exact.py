@@ -165,7 +165,7 @@ class Unsure(Whimsical):
     ("player", "error", "cause"),
     [
         (Dithers(), ValueError, "Dithers makes different moves in the same position"),
-        (Remembers(), ValueError, "Remembers has memory"),
+        (Remembers(), ValueError, "Remembers may keep one"),
         (Stubborn(), IllegalMove, "Stubborn made no legal move: cannot play 'stock' in the discard phase"),
         (Unsure(), ValueError, "the probabilities of Unsure must be 108 numbers"),
         (Linear("features-v2", False), ValueError, "features-v2 only knows the full-size game"),

@@ -14,6 +14,7 @@ from gin_env import IllegalMove, Match, MatchPlayer, Scripted
 from gin_env.cards import parse_card
 from gin_env.game.deadwood import best_layoffs
 from gin_env.players.faults import BotError
+from gin_env.vector import GinRummyVectorEnv
 
 pytest.importorskip("jpype", reason="the adapter needs JPype")
 pytestmark = [
@@ -63,6 +64,23 @@ def test_a_bot_hears_every_call_of_its_own_referee_in_order(classes):
     deals = [deal for deals in played for deal in deals]
     assert {deal.knocker for deal in deals} >= {0, 1} and any(deal.layoffs for deal in deals)
     assert figures["player"] == "Witness"
+
+
+def test_matches_that_are_played_at_once_share_no_static_field(classes, tmp_path):
+    def play(bot):
+        with contextlib.closing(GinRummyVectorEnv(3, rules="eaai", opponent=f"eaai:{bot}@{tmp_path}")) as envs:
+            _, info = envs.reset(seed=0)
+            ended = 0
+            while ended < 9:
+                _, _, terminated, _, info = envs.step(info["action_mask"].argmax(1))
+                ended += terminated.sum()
+
+    for file in classes.glob("*.class"):
+        shutil.copy(file, tmp_path)
+    play("Witness")
+    assert len(list(tmp_path.glob("*.log"))) == 3  # One for each copy of the class, which later matches use again.
+    with pytest.raises(BotError):
+        play("Witness(share_statics=true)")
 
 
 def test_a_java_exception_is_reported_with_its_line_and_the_position(classes, monkeypatch):

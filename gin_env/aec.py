@@ -46,6 +46,7 @@ class GinRummyAECEnv(Environment, AECEnv[str, Any, Any]):
         self.observation_spaces = {agent: chosen.observation_space() for agent in AGENTS}
         self.action_spaces: dict[str, spaces.Space[Any]] = {agent: chosen.action_space() for agent in AGENTS}
         self.agents: list[str] = []
+        self.infos: dict[str, dict[str, Any]] = {}
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         """The same for both agents."""
@@ -97,16 +98,18 @@ class GinRummyAECEnv(Environment, AECEnv[str, Any, Any]):
         else:
             self.agent_selection = AGENTS[tables.array["board"]["to_move"][0]]
         showdowns = tables.take_showdowns()[0] if tables.options.showdowns else ((), ())
-        self.infos = {
-            agent: tables.options.info(
+        infos = {}
+        for seat, agent in enumerate(AGENTS):
+            # An agent reads its info only on its own turn, so its news adds up until then, as its reward does.
+            unread = {} if mover in (None, agent) else self.infos[agent]
+            infos[agent] = tables.options.info(
                 mask=None if tables.options.mask_in_observation else self._mask(seat),
                 illegal_action=bool(status & FORFEITED) and agent == mover,
-                deal_ended=bool(status & DEAL_ENDED),
+                deal_ended=bool(status & DEAL_ENDED) or unread.get("deal_ended", False),
                 points=points[::-1].copy() if seat else points,
-                showdowns=showdowns[seat],
+                showdowns=unread.get("showdowns", ()) + showdowns[seat],
             )
-            for seat, agent in enumerate(AGENTS)
-        }
+        self.infos = infos
         if self.render_mode == "human":
             self.render()
 

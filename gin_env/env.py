@@ -96,7 +96,8 @@ class GinRummyEnv(Environment, gym.Env[Any, Any]):
         tables.playing = not ended
         if forfeited:
             tables.warn_of_forfeit()
-        points = self._totals.astype(np.int64) if ended else _NO_POINTS.copy()
+        has_points = ended and not (forfeited and tables.options.episode == "deal")
+        points = self._totals.astype(np.int64) if has_points else _NO_POINTS.copy()
         showdowns = tables.take_showdowns()[0, 0] if tables.options.showdowns else ()
         info = tables.options.info(self._mask.copy(), forfeited, bool(status & DEAL_ENDED), points, showdowns)
         return self._observe(), reward, ended, False, info

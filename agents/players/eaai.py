@@ -68,10 +68,19 @@ class JavaBots:
         self._idle = [JavaBot(wanted, self._first_loader)]
 
     def for_match(self) -> "JavaMatch":
-        if not self._idle:
-            loader = self._first_loader if self._wanted.share_statics else another_loader(self._wanted)
-            self._idle.append(JavaBot(self._wanted, loader))
-        return JavaMatch(self._idle.pop(), self._idle.append)
+        return JavaMatch(self._idle.pop() if self._idle else self._another(), self._idle.append)
+
+    def _another(self) -> JavaBot:
+        import jpype
+
+        if self._wanted.share_statics:
+            return JavaBot(self._wanted, self._first_loader)
+        try:
+            return JavaBot(self._wanted, another_loader(self._wanted))
+        except jpype.JException as error:
+            raise ValueError(
+                f"cannot load one more copy of the classes ({error}); use fewer tables, or share_statics=true"
+            ) from None
 
 
 class _Event(NamedTuple):
@@ -135,6 +144,7 @@ class JavaMatch:
         return parse_move(move)
 
     def _catch_up(self, view: View) -> None:
+        self._java.take_over()
         cards, events = self._java.cards, list(_events(view))
         if view.deal_index != self._deal:
             self._deal, self._heard = view.deal_index, 0

@@ -62,6 +62,8 @@ class JavaBot:
     def __init__(self, wanted: JavaClass, loader: Any) -> None:
         import jpype
 
+        self._thread, self._loader = jpype.JClass("java.lang.Thread").currentThread(), loader
+        self.take_over()
         self._class, card_class = map(jpype.JClass, find_classes(wanted, loader))
         self._wanted = wanted
         self._instance: Any = None
@@ -72,6 +74,10 @@ class JavaBot:
         # Bots compare cards by identity, so only the framework's own objects will do.
         self.cards = {str(card).capitalize(): card for card in card_class.allCards}
         self.no_card = jpype.JObject(None, card_class)  # A null with no type would be ambiguous among overloads.
+
+    def take_over(self) -> None:
+        """Let code that looks classes up by its thread, as `ServiceLoader` does, find this copy's."""
+        self._thread.setContextClassLoader(self._loader)
 
     def list_of(self, items: Iterable[Any]) -> Any:
         """A Java list of cards, or of such lists."""
@@ -87,5 +93,6 @@ class JavaBot:
     def instance(self) -> Any:
         """The bot for the next match."""
         if self._instance is None or not self._wanted.keep_instance:
+            self.take_over()
             self._instance = self._class(*self._wanted.arguments)
         return self._instance

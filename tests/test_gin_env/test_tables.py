@@ -102,6 +102,27 @@ def test_both_seats_are_told_of_a_deal_from_their_own_side():
     assert first.hands == second.hands[::-1] == env.deals[0].hands and env.infos["player_1"]["deal_ended"]
 
 
+def test_an_agent_that_reads_its_info_on_its_own_turns_hears_of_each_deal_once():
+    env, player = aec.env("five_deals", episode="match", showdowns=True), Scripted("simple")
+    env.reset(seed=0)
+    heard = {agent: [] for agent in aec.AGENTS}
+    for agent in env.agent_iter():
+        _, reward, terminated, _, info = env.last()
+        assert info["deal_ended"] == bool(info["showdowns"]) >= bool(reward)
+        heard[agent] += [showdown.hands for showdown in info["showdowns"]]
+        env.step(None if terminated else player.act(env.view()))
+    assert heard["player_0"] == [hands[::-1] for hands in heard["player_1"]] == [deal.hands for deal in env.deals]
+
+
+def test_a_forfeited_lone_deal_has_no_points_even_if_the_opponent_had_ended_it():
+    env, envs = gym.make(ID, opponent="simple"), gym.make_vec(ID, 1, opponent="simple")
+    assert np.flatnonzero(env.reset(seed=555)[1]["action_mask"]).tolist() == [106]
+    envs.reset(seed=555)
+    with pytest.warns(UserWarning, match="forfeit"):
+        alone, together = env.step(104)[-1], envs.step([104])[-1]
+    assert alone["points"].tolist() == together["points"][0].tolist() == [0, 0]
+
+
 def is_plain(value):
     if isinstance(value, dict | list):
         return all(map(is_plain, value.values() if isinstance(value, dict) else value))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from agents.benchmark.entries import run_behind
+from agents.benchmark.entries import code_breach, run_behind
 from agents.benchmark.scoring import FORMAT, OnScore, measure, result_of
 from agents.benchmark.terms import budget_breach, configs_for
 from agents.benchmark.tracks import SEEDS, track_named
@@ -77,8 +77,8 @@ class Benchmark(Trials):
                 raise ValueError(f"{len(failures)} of {len(SEEDS)} seeds failed; {name}: {failure}")
             result = result_of(self.track, [(name, each["measured"]) for name, each in scored.items()])
             result |= {"seeds": list(SEEDS), "steps": max(each["steps"] for each in scored.values())}
-            if edited := ", ".join(self.edited_modules):
-                result["breaches"] = [f"the track trains every seed with the same code, but {edited} was edited"]
+            if breach := code_breach(self._folders(out)):
+                result["breaches"] = [f"the track {breach}"]
             folder.write_json(out / RESULT, result)
         return result
 

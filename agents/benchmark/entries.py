@@ -1,12 +1,14 @@
 """Players that are given for scoring: what their files say of their training, and which terms they break."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from agents.benchmark.terms import budget_breach, observation_breach, rules_breach, training_breach
 from agents.benchmark.tracks import OBSERVATIONS, SEEDS, Track
 from agents.models.checkpoints import is_zip, read_checkpoint
+from agents.training.code_versions import edited_modules
 from agents.training.config import Config
 from agents.training.kept_weights import fingerprint, weights_file
 from agents.training.resuming import MAY_CHANGE
@@ -25,6 +27,7 @@ class Run(NamedTuple):
     steps: int
     selected: bool
     """Whether these weights were chosen against its judges."""
+    folder: Path
 
 
 class Entry(NamedTuple):
@@ -46,10 +49,18 @@ def entry_of(given: PlayerLike, player: Player) -> Entry:
 def run_behind(name: str) -> Run | None:
     """The run whose checkpoint this is, if our trainer wrote it."""
     file = weights_file(name)
-    about = {} if file is None or is_zip(file) else read_checkpoint(file).about
+    if file is None or is_zip(file):
+        return None
+    about = read_checkpoint(file).about
     if not about.keys() >= {"config", "steps"}:
         return None
-    return Run(Config.from_dict(about["config"]), about["steps"], "selection_win_rate" in about)
+    return Run(Config.from_dict(about["config"]), about["steps"], "selection_win_rate" in about, file.parent)
+
+
+def code_breach(runs: Iterable[Path]) -> str | None:
+    """How these run folders break the term that all seeds share their code, if they do."""
+    edited = ", ".join(edited_modules(runs))
+    return f"trains every seed with the same code, but {edited} was edited" if edited else None
 
 
 def _differences(one: Config, other: Config) -> list[str]:
@@ -76,6 +87,7 @@ def _breaches(track: Track, entries: Sequence[Entry]) -> Iterator[str | None]:
     yield from found
     if not found:  # Otherwise a setting that breaks a term would be named twice.
         yield _mixed_configs(entries)
+    yield code_breach(entry.run.folder for entry in entries if entry.run)
 
 
 def _mixed_configs(entries: Sequence[Entry]) -> str | None:

@@ -4,16 +4,15 @@ import contextlib
 import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from agents.models.checkpoints import read_checkpoint
 from agents.models.own_classes import network_class
-from agents.sweep.own_code import OwnCode
 from agents.training import Config, folder, train
 from agents.training.kept_weights import KeptWeights, names_in
+from agents.training.own_code import OwnCode
 from agents.training.warm_start import start_file
 from gin_env.encodings import own_encodings
-from gin_env.seats.registry import Loading, as_player, names_program
+from gin_env.seats.registry import Loading, as_player
 
 
 class Inputs:
@@ -36,12 +35,8 @@ class Inputs:
                 if not file.is_file():
                     raise FileNotFoundError(f"no run folder or checkpoint at {config.warm_start[:200]}")
                 read_checkpoint(file).network(config.network)
-        encodings: list[Any] = own_encodings()
-        self._encodings = pickle.dumps(encodings)
-        modules = [
-            name.partition(":")[0] for config in configs for name in sorted(config.imports) if not names_program(name)
-        ]
-        self.code = OwnCode([*modules, *(each.function.__module__ for each in encodings)])
+        self._encodings = pickle.dumps(own_encodings())
+        self.code = OwnCode.of(configs)
 
     @contextlib.contextmanager
     def installed(self) -> Iterator[None]:
@@ -57,5 +52,5 @@ class Inputs:
         with folder.claimed(run):
             folder.write_config(run, config, fingerprints)
             self.weights.write(run, names)
-        train(config, run, resume=True, quiet=True, on_checkpoint=on_checkpoint)
+        train(config, run, resume=True, quiet=True, on_checkpoint=on_checkpoint, code=self.code)
         on_checkpoint(run)

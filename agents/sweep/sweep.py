@@ -7,7 +7,7 @@ from agents.sweep.file import read_trials
 from agents.sweep.seeds import Mean, across_seeds
 from agents.sweep.trials import Trials
 from agents.sweep.workers import OnCheckpoint, Trial
-from agents.training import folder
+from agents.training import code_versions, folder
 from agents.training.config import KEYS
 from agents.training.layers import Merged, rule_changes
 from gin_env import stopping
@@ -80,7 +80,8 @@ class Sweep(Trials):
             for figure in ("win_rate", "points_per_deal"):
                 mean: Mean | None = across_seeds([each[figure] for each in done], figure) if done else None
                 entry[f"mean_{figure}"], entry[f"mean_{figure}_ci"] = mean or (None, None)
-        return {"format": FORMAT, "settings": list(settings.values())}
+        edited = code_versions.edited_modules(self._folders(out))
+        return {"format": FORMAT, "settings": list(settings.values()), "edited_modules": edited}
 
 
 def _labels_hide_rules(trials: list[Trial]) -> bool:

@@ -1,7 +1,6 @@
 """Many training runs in one folder, which can be resumed together. Sweeps and the benchmark are built on this."""
 
 import contextlib
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from agents.storage import require_format
 from agents.sweep.inputs import Inputs
 from agents.sweep.local import Processes, ThisProcess
 from agents.sweep.workers import OnCheckpoint, Trial, Workers, run_trials
-from agents.training import Config, folder, resuming
+from agents.training import Config, code_versions, folder, resuming
 from agents.training.run import with_players_settings
 from gin_env import stopping
 from gin_env.checks import brief, whole_number
@@ -29,19 +28,12 @@ class Trials:
         self._plan = plan
         self._early = False
         """Whether it goes on with a sweep of the first release, which stored no fingerprints of weights."""
-        self._code: dict[str, list[str]] = {}
-        """By module of the user's, the fingerprint of each version that has trained."""
         self._resumes = None if resumes is None else Path(resumes)
         if self._resumes is not None and (self._resumes / plan).is_file():
             self._take_up(self._resumes)
         else:
             self.trials = [trial._replace(config=with_players_settings(trial.config)) for trial in trials]
             self.inputs = Inputs([trial.config for trial in self.trials])
-
-    @property
-    def edited_modules(self) -> list[str]:
-        """The user's modules that were edited between two starts, so that the runs do not share their code."""
-        return sorted(module for module, versions in self._code.items() if len(versions) > 1)
 
     @contextlib.contextmanager
     def claiming(self, out: Path, resume: bool) -> Iterator[None]:
@@ -67,8 +59,12 @@ class Trials:
         with cluster.connected(address) if ray else contextlib.nullcontext(), stopping.stoppable():
             kind, jobs = _on_ray(waiting, jobs) if ray else _on_this_machine(waiting, jobs)
             self._write_plan(out)
-            workers = kind(self.inputs, out, self._noting_code(out, on_checkpoint))
+            code_versions.warn_of_edits(self._folders(out), self.inputs.code.fingerprints, out)
+            workers = kind(self.inputs, out, on_checkpoint or (lambda _: None))
             return failures | run_trials(waiting, workers, jobs)
+
+    def _folders(self, out: Path) -> list[Path]:
+        return [out / trial.name for trial in self.trials]
 
     def _uses_ray(self, ray: bool | None, address: str | None) -> bool:
         if ray is False and address is not None:
@@ -84,32 +80,10 @@ class Trials:
         if not (resume and (out / self._plan).is_file()):
             folder.require_unused(out, self._plan)
 
-    def _noting_code(self, out: Path, on_checkpoint: OnCheckpoint | None) -> OnCheckpoint:
-        """Wraps `on_checkpoint`, so that the first checkpoint adds this version of the user's code to the plan.
-
-        A version that fails before any checkpoint has changed no run, and so leaves no trace.
-        """
-        code = dict(self._code)
-        for module, fingerprint in sorted(self.inputs.code.fingerprints.items()):
-            earlier = code.get(module, [])
-            if fingerprint not in earlier:
-                code[module] = [*earlier, fingerprint]
-                if earlier:
-                    warnings.warn(f"the module {module} was edited after the runs in {out} began", stacklevel=3)
-
-        def noting(run: Path) -> None:
-            if self._code != code:
-                self._code = code
-                self._write_plan(out)
-            if on_checkpoint is not None:
-                on_checkpoint(run)
-
-        return noting
-
     def _write_plan(self, out: Path) -> None:
         trials, weights = {trial.name: trial.config.to_dict() for trial in self.trials}, self.inputs.weights
         fingerprints = None if self._early else weights.fingerprints
-        plan = {"format": FORMAT, "trials": trials, "weights": fingerprints, "code": self._code}
+        plan = {"format": FORMAT, "trials": trials, "weights": fingerprints}
         folder.write_json(out / self._plan, plan)
         weights.write(out, fingerprints or ())
 
@@ -121,7 +95,6 @@ class Trials:
                 raise ValueError("it is damaged")
             require_format("sweep", stored["format"], FORMAT)
             weights = folder.read_fingerprints(stored)
-            self._code = {module: list(versions) for module, versions in stored.get("code", {}).items()}
             earlier = {name: Config.from_dict(config) for name, config in stored["trials"].items()}
         except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
             raise ValueError(f"cannot read {out / self._plan}: {error}") from None

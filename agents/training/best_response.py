@@ -18,7 +18,7 @@ from agents.storage import require_format
 from agents.training import folder
 from agents.training.attacker import settings_for, start_for
 from agents.training.config import KEYS, SEEDS, Config
-from agents.training.kept_weights import INPUTS, KeptWeights
+from agents.training.kept_weights import INPUTS, KeptWeights, fingerprint
 from agents.training.layers import Merged, Settings, split_keys
 from agents.training.run import train
 from gin_env import stopping
@@ -86,6 +86,8 @@ def exploit(
     matches = check_matches(plan.get("matches", MATCHES) if matches is None else matches)
 
     name = os.fspath(player) if isinstance(player, str | os.PathLike) else ""
+    if name and fingerprint(name) in plan.get("weights", {}).values():  # The same weights, by another path.
+        name = plan["player"]
     heading: dict[str, Any] = {
         "player": name or player_name(as_player(player)),
         "sample": sample or plan.get("sample", False),

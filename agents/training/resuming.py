@@ -15,7 +15,7 @@ from agents.training.metrics import write_csv
 from agents.training.warm_start import with_settings_from
 
 MAY_CHANGE = ("threads", "device", "checkpoint_every")
-"""The settings that a resumed run may change, as they do not decide what it learns."""
+"""The settings that a resumed run may change, as they change at most the rounding of what it learns."""
 
 
 def same_run(config: Config, stored: StoredRun, out: Path) -> StoredRun:

@@ -19,7 +19,7 @@ from agents.models.checkpoints import BEST, LAST, read_checkpoint, save_checkpoi
 from agents.models.own_classes import NetworkClasses
 from agents.models.running import torch_threads
 from agents.players.loading import Contestant, load
-from agents.training import folder, resuming
+from agents.training import code_versions, folder, resuming
 from agents.training.allocator import keep_freed_memory, release_freed_memory
 from agents.training.config import SEEDS, Config
 from agents.training.config_file import config_of
@@ -27,6 +27,7 @@ from agents.training.devices import is_out_of_memory
 from agents.training.kept_weights import KeptWeights, names_in
 from agents.training.learner import Learner, Snapshot
 from agents.training.metrics import MetricFiles, Row
+from agents.training.own_code import OwnCode
 from agents.training.state import generators_kept
 from agents.training.warm_start import with_starts_settings
 from gin_env import stopping
@@ -46,10 +47,11 @@ class _Run:
         weights: KeptWeights,
         players: Mapping[str, Player],
         networks: list[type | str],
+        code: Mapping[str, str],
     ) -> None:
         config = began.config
         self.config, self.fingerprints, self.out = config, began.weights, out
-        self._weights, self._networks = weights, networks
+        self._weights, self._networks, self._code = weights, networks, code
         self.judges = [players.get(name) or self._load(name, seed=1) for name in config.judged_against]
         opponents = {name: self._load(name).player for name in config.opponent if name in weights.sources}
         start = {"warm_start": weights.sources.get(config.warm_start, config.warm_start)}
@@ -190,6 +192,8 @@ class _Run:
         snapshot, seconds = self._whole
         about = self._about(snapshot.steps) | snapshot.about
         about |= {"seconds": seconds, "weights": self.fingerprints, "metrics": self.rows}
+        if snapshot.steps > self.saved_steps:  # Code that has trained nothing leaves no trace.
+            code_versions.note(self.out, self._code)
         save_checkpoint(self.out / LAST, self.learner.network, about, snapshot.tensors)
         self.saved_steps = snapshot.steps
 
@@ -217,6 +221,7 @@ def train(
     on_metrics: Callable[[Row], object] | None = None,
     players: Mapping[str, Player] | None = None,
     network: NetworkClasses = None,
+    code: OwnCode | None = None,
 ) -> dict[str, Any]:
     """Train an agent into a run folder, and evaluate its best checkpoint.
 
@@ -229,6 +234,7 @@ def train(
         on_metrics: Called with each new row of `metrics.csv`, as a dict of numbers, once the row is saved.
         players: Player objects, by the names that the config's `opponent` and `judges` give them.
         network: The classes of opponents' or judges' own networks, other than the config's `policy`.
+        code: Your modules as a sweep read them when it began. By default they are read now.
 
     Returns:
         The final evaluation, as `agents.evaluate` gives it.
@@ -258,11 +264,14 @@ def train(
     weights = KeptWeights((name for name in needed if name not in players), out, began.weights)
     if not goes_on:
         began = began._replace(weights=weights.fingerprints)
+    if code is None:
+        code = OwnCode.of([config])
+        code_versions.warn_of_edits([out], code.fingerprints, out)
     keep_freed_memory()
     with torch_threads(config.threads), _explaining_memory(), contextlib.ExitStack() as stack:
         if goes_on:  # Before its state is read. A new run leaves no folder until its settings have proved good.
             stack.enter_context(folder.claimed(out))
-        run = _Run(began, out, weights, players, _networks(config, network))
+        run = _Run(began, out, weights, players, _networks(config, network), code.fingerprints)
         stack.callback(run.close)
         if not goes_on:
             stack.enter_context(folder.claimed(out))

@@ -34,7 +34,8 @@ def run(args: argparse.Namespace) -> None:
     from gin_app.config_flags import assignments
 
     out = folder.latest_unfinished() if args.resume and args.out is None else args.out
-    if out is not None and args.resume and not args.config and not (out.is_dir() and folder.is_unused(out)):
+    may_start = out is not None and out.is_dir() and folder.is_unused(out) and assignments(args)
+    if out is not None and args.resume and not args.config and not may_start:
         config = _stored_config(out, args)
     else:
         config = _given_config(args)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from agents.storage import RUNS
 from agents.training import Config
+from agents.training.code_versions import edited_modules
 from gin_app.path_titles import path_titles
 from gin_app.reports.runs import Run, has_plan
 
@@ -39,6 +40,8 @@ def group_names(groups: Sequence[Runs]) -> list[str]:
             name += ": " + ", ".join(f"{key} = {_setting_text(group[0], key)}" for key in settings)
         if any(run.breaks_terms for run in group):
             name += " (not comparable)"
+        elif edited_modules(run.path for run in group):
+            name += " (edited code)"
         uses[name] += 1
         names.append(name if uses[name] == 1 else f"{name} ({uses[name]})")
     return names

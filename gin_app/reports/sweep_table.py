@@ -34,6 +34,8 @@ def sweep_text(summary: dict[str, Any]) -> str:
         if (done := sum(bool(run["evaluation"]) for run in setting["runs"])) > 1:
             rows.append([f"mean of {done} seeds", "", *_cells(setting, "mean_")])
     lines = aligned(rows, left=2)
+    if edited := ", ".join(summary.get("edited_modules", ())):
+        lines.append(f"\nThese runs do not share their code, since {printable(edited)} was edited.")
     return "\n".join(f"\n{headings[row]}\n{line}" if headings.get(row) else line for row, line in enumerate(lines))
 
 

@@ -155,8 +155,8 @@ MINE = "from agents.training.algorithms.ppo import PPO\n\nclass Mine(PPO):\n    
 )
 @pytest.mark.filterwarnings("ignore:the module mine was edited")
 def test_seeds_that_ran_different_code_are_not_comparable(edit, breaches, monkeypatch, request):
-    def kill_the_last(run):
-        if run.name == "seed1005":
+    def kill_before_the_last(run):
+        if run.name == "seed1004" and (run / "evaluation.json").exists():
             raise Killed
 
     monkeypatch.syspath_prepend(Path.cwd())
@@ -164,7 +164,7 @@ def test_seeds_that_ran_different_code_are_not_comparable(edit, breaches, monkey
     Path("mine.py").write_text(MINE)
     config = written(f'{SMALL}algorithm = "mine:Mine"')
     with pytest.raises(Killed):
-        Benchmark("seven", config).run("out", on_checkpoint=kill_the_last, jobs=1)
+        Benchmark("seven", config).run("out", on_checkpoint=kill_before_the_last, jobs=1)
     Path("mine.py").write_text(MINE + "Mine.rate = 4")  # It fails before it has saved anything, so it does not count.
     with monkeypatch.context() as patch, pytest.raises(ValueError, match="1 of 5 seeds failed"):
         patch.setattr(sys.modules["mine"].Mine, "__init__", lambda self, *arguments, **options: 1 / 0)
@@ -172,6 +172,8 @@ def test_seeds_that_ran_different_code_are_not_comparable(edit, breaches, monkey
     Path("mine.py").write_text(MINE + edit)
     assert Benchmark("seven", config).run("out", resume=True, jobs=1)["breaches"] == breaches
     assert [group.name for group in read_groups([Path("out")])] == ["out (not comparable)" if breaches else "out"]
+    scored_again = score_players("seven", sorted(Path("out").glob("seed*")))["breaches"]
+    assert [breach for breach in scored_again if "code" in breach] == breaches
 
     Path("mine.py").write_text(MINE + "Mine.rate = 3")  # Nothing is left to train, so this changes nothing.
     assert Benchmark("seven", config).run("out", resume=True, jobs=1)["breaches"] == breaches

@@ -122,6 +122,11 @@ def test_a_full_disk_is_named_and_leaves_the_earlier_checkpoint_good(unbroken, t
     assert_same_run(tmp_path, unbroken)
 
 
+def test_a_folder_in_which_no_run_began_does_not_resume_as_the_default_run(tmp_path, capsys):
+    assert main(["train", "--resume", "--out", str(tmp_path)]) == 2
+    assert "there is no run to resume" in capsys.readouterr().err
+
+
 def test_a_folder_that_cannot_be_made_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(OSError, match="cannot write to the folder"):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agents.sweep.own_code import OwnCode
+from agents.training.own_code import OwnCode
 
 ALGORITHM = """
 import json

@@ -14,6 +14,9 @@ from typing import Any, NamedTuple
 from unittest import mock
 
 from agents.cluster import is_users_own
+from agents.training.config import Config
+from gin_env.encodings import own_encodings
+from gin_env.seats.registry import names_program
 
 _NEVER_TRUE = ("__name__ == '__main__'", "TYPE_CHECKING", "typing.TYPE_CHECKING")
 
@@ -37,6 +40,14 @@ class OwnCode:
                 self._sources[name] = _Source(file, file.read_bytes())
                 waiting.append(name.rpartition(".")[0])
                 waiting += _imports(self._sources[name], spec.parent or "")
+
+    @staticmethod
+    def of(configs: Iterable[Config]) -> "OwnCode":
+        """The modules that these configs name, and those of the encodings that the user has registered."""
+        names = (name for config in configs for name in sorted(config.imports) if not names_program(name))
+        encodings: list[Any] = own_encodings()
+        modules = [name.partition(":")[0] for name in names]
+        return OwnCode(modules + [each.function.__module__ for each in encodings])
 
     @property
     def fingerprints(self) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -25,6 +25,9 @@ from gin_env.tables.stepping import DEAL_ENDED, ENDED, FORFEITED, NEEDS_PYTHON, 
 
 AGENTS = ("player_0", "player_1")
 """By seat."""
+_News = tuple[bool, tuple[Any, ...]]
+"""Whether a deal has ended, and the showdowns."""
+_NO_NEWS: _News = False, ()
 
 
 class GinRummyAECEnv(Environment, AECEnv[str, Any, Any]):
@@ -38,6 +41,7 @@ class GinRummyAECEnv(Environment, AECEnv[str, Any, Any]):
     """
 
     metadata = METADATA | {"name": "gin_rummy_aec_v0", "is_parallelizable": False}
+    _waiting: Sequence[_News] = _NO_NEWS, _NO_NEWS
 
     def __init__(self, rules: RulesOrPool | None = None, **options: Unpack[EnvOptions]) -> None:
         self._attach(for_both_seats(rules, 1, {"mask_in_observation": True, **options}, alone=True))
@@ -46,7 +50,6 @@ class GinRummyAECEnv(Environment, AECEnv[str, Any, Any]):
         self.observation_spaces = {agent: chosen.observation_space() for agent in AGENTS}
         self.action_spaces: dict[str, spaces.Space[Any]] = {agent: chosen.action_space() for agent in AGENTS}
         self.agents: list[str] = []
-        self.infos: dict[str, dict[str, Any]] = {}
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         """The same for both agents."""
@@ -65,6 +68,7 @@ class GinRummyAECEnv(Environment, AECEnv[str, Any, Any]):
         self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
         self.terminations = dict.fromkeys(AGENTS, False)
         self.truncations = dict.fromkeys(AGENTS, False)
+        self._waiting = _NO_NEWS, _NO_NEWS
         self._pass_turn(PLAYING, mover=None)
 
     def step(self, action: Any) -> None:
@@ -97,21 +101,31 @@ class GinRummyAECEnv(Environment, AECEnv[str, Any, Any]):
             self.terminations = dict.fromkeys(AGENTS, True)
         else:
             self.agent_selection = AGENTS[tables.array["board"]["to_move"][0]]
-        showdowns = tables.take_showdowns()[0] if tables.options.showdowns else ((), ())
-        infos = {}
-        for seat, agent in enumerate(AGENTS):
-            # An agent reads its info only on its own turn, so its news adds up until then, as its reward does.
-            unread = {} if mover in (None, agent) else self.infos[agent]
-            infos[agent] = tables.options.info(
+        news = self._news(status)
+        self.infos = {
+            agent: tables.options.info(
                 mask=None if tables.options.mask_in_observation else self._mask(seat),
                 illegal_action=bool(status & FORFEITED) and agent == mover,
-                deal_ended=bool(status & DEAL_ENDED) or unread.get("deal_ended", False),
+                deal_ended=news[seat][0],
                 points=points[::-1].copy() if seat else points,
-                showdowns=unread.get("showdowns", ()) + showdowns[seat],
+                showdowns=news[seat][1],
             )
-        self.infos = infos
+            for seat, agent in enumerate(AGENTS)
+        }
         if self.render_mode == "human":
             self.render()
+
+    def _news(self, status: int) -> list[_News]:
+        """What each seat is told now. `last()` reads only the selected agent's info, so the other's news waits."""
+        showdowns = self._tables.take_showdowns()[0] if self._tables.options.showdowns else ((), ())
+        told, waiting = [], []
+        for agent, (ended, earlier), latest in zip(AGENTS, self._waiting, showdowns, strict=True):
+            news = ended or bool(status & DEAL_ENDED), earlier + latest
+            listens = agent == self.agent_selection or status & ENDED
+            told.append(news if listens else _NO_NEWS)
+            waiting.append(_NO_NEWS if listens else news)
+        self._waiting = waiting
+        return told
 
     def _require_start(self) -> None:
         if not self._tables.started:

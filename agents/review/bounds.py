@@ -53,12 +53,17 @@ def below_gin(figures: Array, bounds: Bounds, places: Array, slack: Array) -> Ar
     return np.where(bounds.ensures_gin, figures, np.fmin(figures, caps[places]))
 
 
-def bonus_to_wait_for(rules: Rules, bounds: Bounds, places: Array, tables: int) -> Array:
-    """For each table, by how much the largest bonus exceeds that of its gin, or NaN if it has none.
+def gin_bonuses(bounds: Bounds, places: Array, tables: int) -> Array:
+    """For each table, the bonus of its best gin, or NaN if it has none."""
+    return _of_best_gin(bounds.least, bounds, places, tables)
 
-    Passing up the gin gains no more than that, since a strong opponent's deadwood tends to fall.
+
+def gain_by_waiting(rules: Rules, gin_bonuses: Array) -> Array:
+    """The most that passing up each of these gins gains on average, which is what big gin would add.
+
+    A strong opponent's deadwood tends to fall. In playouts, waiting a turn for an undercut loses at any bonus.
     """
-    return largest_bonus(rules) - _of_best_gin(bounds.least, bounds, places, tables)
+    return max(rules.gin_bonus, rules.big_gin_bonus or 0) - gin_bonuses
 
 
 def _of_best_gin(figures: Array, bounds: Bounds, places: Array, tables: int) -> Array:

@@ -8,13 +8,14 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from agents.players.pretrained import PretrainedV3
-from agents.review.bounds import below_gin, bonus_to_wait_for, bounds_of
+from agents.review.bounds import below_gin, bounds_of, gain_by_waiting, gin_bonuses
 from agents.review.inputs import BONUSES, Positions
 from agents.review.network import Network, read_network
 from agents.review.results import MOST_BONUS, POINTS, results_of
 from agents.review.standing import Standing, chances_after, why_not_covered
 from gin_env.checks import one_of
 from gin_env.compiled.jit import Array
+from gin_env.engine.scoring import largest_bonus
 from gin_env.engine.state import join_tables, take_tables
 from gin_env.game.view import View, kernel_input, require_turn
 from gin_env.moves import ACTIONS, UPCARD, WAYS_OUT
@@ -95,8 +96,8 @@ def _undoubled_values(network: Network, rules: Rules, tables: Array, standings: 
     points[gins] += bounds.least[gins] - bounds_of(rules, tables, places[gins], valued_as[gins]).least
     points = points.clip(bounds.least, bounds.most)
     points[upcards] = points[upcards].clip(*point_limits)
-    slack = bonus_to_wait_for(rules, bounds, places, len(tables))
-    points = below_gin(points, bounds, places, slack).clip(min=bounds.least)
+    bonuses = gin_bonuses(bounds, places, len(tables))
+    points = below_gin(points, bounds, places, gain_by_waiting(rules, bonuses)).clip(min=bounds.least)
     values[0, places, actions] = points
     if standings is None:
         return values
@@ -106,7 +107,7 @@ def _undoubled_values(network: Network, rules: Rules, tables: Array, standings: 
     chances = results_of(inputs, points, bounds.least, bounds.most).expected(by_points, places)
     chances = chances.round(12)  # So that certain results are exactly 0 or 1.
     chances[upcards] = chances[upcards].clip(*chance_limits)
-    gin_is_best = (slack == 0) & _more_points_never_hurt(by_points)
+    gin_is_best = (bonuses == largest_bonus(rules)) & _more_points_never_hurt(by_points)
     chance_slack = np.where(gin_is_best, 0, np.nan)
     values[1, places, actions] = below_gin(chances, bounds, places, chance_slack).clip(min=0)
     return values

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import functools
 import hashlib
 import importlib.util
 import sys
@@ -15,7 +16,7 @@ from unittest import mock
 
 from agents.cluster import is_users_own
 from agents.training.config import Config
-from gin_env.encodings import own_encodings
+from gin_env.encodings import own_encodings, visible_encoding
 from gin_env.seats.registry import names_program
 
 _NEVER_TRUE = ("__name__ == '__main__'", "TYPE_CHECKING", "typing.TYPE_CHECKING")
@@ -32,27 +33,37 @@ class OwnCode:
     def __init__(self, modules: Iterable[str]) -> None:
         self._named = list(dict.fromkeys(modules))
         self._sources: dict[str, _Source] = {}
+        self._imports: dict[str, list[str]] = {}
         waiting = list(self._named)
         while waiting:
             name = waiting.pop()
             if name not in self._sources and (spec := _own_spec(name)):
                 file = Path(str(spec.origin))
                 self._sources[name] = _Source(file, file.read_bytes())
-                waiting.append(name.rpartition(".")[0])
-                waiting += _imports(self._sources[name], spec.parent or "")
+                self._imports[name] = [name.rpartition(".")[0], *_imports(self._sources[name], spec.parent or "")]
+                waiting += self._imports[name]
 
     @staticmethod
     def of(configs: Iterable[Config]) -> "OwnCode":
         """The modules that these configs name, and those of the encodings that the user has registered."""
-        names = (name for config in configs for name in sorted(config.imports) if not names_program(name))
-        encodings: list[Any] = own_encodings()
-        modules = [name.partition(":")[0] for name in names]
-        return OwnCode(modules + [each.function.__module__ for each in encodings])
+        names = (name for config in configs for name in sorted(config.imports))
+        return OwnCode(_modules_of(names, own_encodings()))
 
-    @property
+    @functools.cached_property
     def fingerprints(self) -> dict[str, str]:
         """By module, a hash of the code that a trial can run. Comments, docstrings and layout do not change it."""
         return {name: hashlib.sha256(_plain_code(source)).hexdigest() for name, source in self._sources.items()}
+
+    def training(self, config: Config) -> dict[str, str]:
+        """The `fingerprints` of the modules that decide what this config learns. Its judges' do not."""
+        names = config.imports & {*config.opponent, config.policy, config.algorithm}
+        waiting, reached = _modules_of(names, [visible_encoding(config.observation)]), set()
+        while waiting:
+            name = waiting.pop()
+            if name in self._sources and name not in reached:
+                reached.add(name)
+                waiting += self._imports[name]
+        return {name: fingerprint for name, fingerprint in self.fingerprints.items() if name in reached}
 
     @contextlib.contextmanager
     def installed(self) -> Iterator[None]:
@@ -118,6 +129,12 @@ class _WhatRuns(ast.NodeTransformer):
         return self.generic_visit(node)
 
 
+def _modules_of(names: Iterable[str], encodings: Iterable[Any]) -> list[str]:
+    """Those of names such as `module:Class`, and of the functions of any encodings that are the user's."""
+    named = [name.partition(":")[0] for name in names if not names_program(name)]
+    return named + [each.function.__module__ for each in encodings if each in own_encodings()]
+
+
 def _own_spec(name: str) -> ModuleSpec | None:
     """Where the user's module of this name is, if there is one. A worker never imports the script that was run."""
     spec = _spec(name) if name and name != "__main__" else None
@@ -154,7 +171,11 @@ def _plain_code(source: _Source) -> bytes:
 
 def _imports(source: _Source, package: str) -> Iterator[str]:
     """The names that a module imports, inside functions too. Some are not modules."""
-    for node in ast.walk(_parsed(source)):
+    try:
+        module = _parsed(source)
+    except RecursionError:  # As for a generated chain of hundreds of branches.
+        return
+    for node in ast.walk(module):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

@@ -47,16 +47,19 @@ class _Run:
         weights: KeptWeights,
         players: Mapping[str, Player],
         networks: list[type | str],
-        code: Mapping[str, str],
+        code: OwnCode | None,
     ) -> None:
         config = began.config
         self.config, self.fingerprints, self.out = config, began.weights, out
-        self._weights, self._networks, self._code = weights, networks, code
+        self._weights, self._networks = weights, networks
         self.judges = [players.get(name) or self._load(name, seed=1) for name in config.judged_against]
         opponents = {name: self._load(name).player for name in config.opponent if name in weights.sources}
         start = {"warm_start": weights.sources.get(config.warm_start, config.warm_start)}
         saved = read_checkpoint(out / LAST) if (out / LAST).exists() else None
         self.learner = Learner(config.changed(start), opponents | dict(players), saved)
+        self._code = (code or OwnCode.of([config])).training(config)  # Loading has put the modules within reach.
+        if code is None:  # Otherwise the sweep has warned.
+            code_versions.warn_of_edits([out], self._code, out)
         self.rows: list[Row] = saved.about["metrics"] if saved else []
         self.seconds: float = saved.about["seconds"] if saved else 0.0
         self.saved_steps = self.learner.steps
@@ -264,14 +267,11 @@ def train(
     weights = KeptWeights((name for name in needed if name not in players), out, began.weights)
     if not goes_on:
         began = began._replace(weights=weights.fingerprints)
-    if code is None:
-        code = OwnCode.of([config])
-        code_versions.warn_of_edits([out], code.fingerprints, out)
     keep_freed_memory()
     with torch_threads(config.threads), _explaining_memory(), contextlib.ExitStack() as stack:
         if goes_on:  # Before its state is read. A new run leaves no folder until its settings have proved good.
             stack.enter_context(folder.claimed(out))
-        run = _Run(began, out, weights, players, _networks(config, network), code.fingerprints)
+        run = _Run(began, out, weights, players, _networks(config, network), code)
         stack.callback(run.close)
         if not goes_on:
             stack.enter_context(folder.claimed(out))

@@ -37,16 +37,18 @@ def in_plain_words(rules: Rules) -> dict[str, str]:
     title, choice = preset.replace("_", " "), _CHOICES[preset]
     if rules != PRESETS[preset]:
         title, choice = "house rules", f"House rules: {rules}"
+    has_layoffs = rules.layoffs and rules.knock_limit != 0
+    big_gin_pays_more = (rules.big_gin_bonus or 0) > rules.gin_bonus
     sentences = [
         "" if rules.full_size else f"Each player holds {rules.hand_size} cards, from a deck of {rules.deck_size}.",
         f"The higher score after {counted(rules.deals, 'deal')} wins."
         if rules.deals
-        else f"The match goes to {rules.target} points.",
+        else f"The match goes to {counted(rules.target or 0, 'point')}.",
         "Each deal's first upcard says how low you must be to knock."
         if rules.knock_limit == "upcard"
         else f"You may knock when your unmatched cards add up to {rules.knock_limit} or less.",
-        "After a knock, the other player may add cards to the knocker's melds." if rules.layoffs else "",
-        "Melding all your cards, the drawn one too, pays extra." if rules.big_gin_bonus is not None else "",
+        "After a knock, the other player may add cards to the knocker's melds." if has_layoffs else "",
+        "Melding all your cards, the drawn one too, pays extra." if big_gin_pays_more else "",
         "A spade turned up doubles the deal." if rules.spades_double else "",
         "Bonuses are added at the end." if rules.game_bonus or rules.box_bonus else "",
     ]

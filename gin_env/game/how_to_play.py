@@ -59,6 +59,8 @@ def _melds(rules: Rules) -> str:
 
 
 def _knocking(rules: Rules) -> str:
+    if rules.knock_limit == 0:
+        return "You may knock only with a discard that leaves no deadwood, which is gin."
     limit = f"{rules.knock_limit} or less"
     if rules.knock_limit == "upcard":
         limit = "no more than the first upcard's value (after an ace, only gin will do)"
@@ -92,12 +94,13 @@ def _match(rules: Rules) -> str:
     if rules.deals:
         sentences = [f"A match is {counted(rules.deals, 'deal')}, washes included."]
     else:
-        sentences = [f"A match ends when a player reaches {rules.target} points, or after {MAX_DEALS_TO_TARGET} deals."]
+        target = counted(rules.target or 0, "point")
+        sentences = [f"A match ends when a player reaches {target}, or after {MAX_DEALS_TO_TARGET} deals."]
     if rules.spades_double:
         sentences.append("A spade as first upcard doubles that deal's points.")
     if rules.game_bonus:
-        shutout = ", doubled if the other won no deal" if rules.shutout_doubles else ""
+        shutout = ", doubled if the other never scored" if rules.shutout_doubles else ""
         sentences.append(f"Reaching {rules.target} earns a bonus of {rules.game_bonus}{shutout}.")
     if rules.box_bonus:
-        sentences.append(f"At the end each deal won adds {rules.box_bonus}.")
+        sentences.append(f"At the end each deal in which a player scored adds {rules.box_bonus}.")
     return " ".join([*sentences, "The higher total wins."])

@@ -93,7 +93,7 @@ def test_every_deal_of_a_match_is_reported_once_with_its_showdown():
 
 
 def test_both_seats_are_told_of_a_deal_from_their_own_side():
-    env, player = aec.env("five_deals", episode="match", showdowns=True), Scripted("simple")
+    env, player = aec.env("five_deals", showdowns=True), Scripted("simple")
     env.reset(seed=0)
     while not env.deals:
         assert not any(info["deal_ended"] for info in env.infos.values())
@@ -112,6 +112,16 @@ def test_an_agent_that_reads_its_info_on_its_own_turns_hears_of_each_deal_once()
         heard[agent] += [showdown.hands for showdown in info["showdowns"]]
         env.step(None if terminated else player.act(env.view()))
     assert heard["player_0"] == [hands[::-1] for hands in heard["player_1"]] == [deal.hands for deal in env.deals]
+
+
+def test_a_reader_of_both_infos_at_every_step_counts_each_deal_once():
+    env, player = aec.env("five_deals", episode="match"), Scripted("simple")
+    env.reset(seed=0)
+    counts = np.zeros(2)
+    while not any(env.terminations.values()):
+        env.step(player.act(env.view()))
+        counts += [info["deal_ended"] for info in env.infos.values()]
+    assert counts.tolist() == [5, 5]
 
 
 def test_a_forfeited_lone_deal_has_no_points_even_if_the_opponent_had_ended_it():

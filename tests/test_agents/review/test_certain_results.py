@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from table_support import played_record
 
+from agents.players.pretrained import PretrainedV3
 from agents.review import move_costs, move_values
 from agents.review.bounds import bounds_of
 from gin_env import Deal, Match, Scripted, View, deadwood, parse_move
@@ -68,9 +69,18 @@ def test_no_move_beats_gin_where_no_bonus_is_larger(rules):
     assert (costs.advised, costs.points[gin], costs.chances[gin]) == (gin, 0, 0)
 
 
-def test_waiting_may_gain_a_larger_bonus_than_gins():
-    costs = move_costs(early_gin("eaai(gin_bonus=0)"))
-    assert 0 < costs.points[parse_move("knock 7c")] < 25
+@pytest.mark.parametrize("rules", ["eaai(gin_bonus=0)", "eaai(gin_bonus=0, knock_limit=0)"])
+def test_gin_is_not_passed_up_for_an_undercut(rules):
+    costs, gin = move_costs(early_gin(rules)), parse_move("knock 7c")
+    assert (costs.advised, costs.points[gin]) == (gin, 0)
+
+
+def test_waiting_may_gain_the_larger_bonus_of_big_gin():
+    deal, agent = Deal("standard(big_gin_bonus=100)", seed=1423), PretrainedV3()
+    while deal.result is None:
+        deal.play(gin := agent.act(view := deal.view(deal.to_move)))
+    assert deal.result.outcome == "gin"
+    assert 0 < move_costs(view).points[gin] < 75
 
 
 def test_a_gin_that_would_lose_the_match_on_box_bonuses_is_passed_up():

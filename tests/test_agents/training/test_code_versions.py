@@ -36,6 +36,17 @@ def test_resuming_with_edited_code_warns_and_marks_the_run(mine):
     assert [group.name for group in read_groups([out])] == ["out (edited code)"]
 
 
+def test_an_opponent_in_the_working_folder_counts_however_deep_its_code_and_a_judge_does_not(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [place for place in sys.path if place not in ("", ".")])
+    branches = "".join(f"    elif n == {number}: pass\n" for number in range(520))
+    bot = "import gin_env\nBOT = gin_env.Scripted('simple')\n"
+    Path("my_rival.py").write_text(f"{bot}def tree(n):\n    if n: pass\n{branches}")
+    Path("my_judge.py").write_text(bot)
+    stopped(tiny(opponent="my_rival:BOT", judges=["my_judge:BOT"]), Path("out"))
+    assert code_versions.versions_in([Path("out")]).keys() == {"my_rival"}
+
+
 @pytest.mark.slow
 def test_a_sweep_whose_later_seed_ran_edited_code_says_so(mine):
     def sweep(seeds):

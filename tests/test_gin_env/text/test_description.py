@@ -67,6 +67,12 @@ def test_the_longest_deal_fits_the_space():
     assert match.view(match.to_move).describe(rules=True) in Prompts()
 
 
+def test_the_rules_name_nothing_that_cannot_happen():
+    only_gin, usual = (dict(how_to_play(as_rules(f"eaai(knock_limit={limit}, target=1)"))) for limit in (0, 10))
+    assert "undercuts" in usual["Knock"] and "undercuts" not in only_gin["Knock"]
+    assert "reaches 1 point," in usual["The match"]
+
+
 def test_the_rules_come_only_when_asked_for_and_follow_the_size():
     view = Deal("tiny(ranks=7, suits=2, wall=1, big_gin_bonus=9)", seed=0).view(0)
     for _, text in how_to_play(view.rules):

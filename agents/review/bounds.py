@@ -61,7 +61,7 @@ def gin_bonuses(bounds: Bounds, places: Array, tables: int) -> Array:
 def gain_by_waiting(rules: Rules, gin_bonuses: Array) -> Array:
     """The most that passing up each of these gins gains on average, which is what big gin would add.
 
-    A strong opponent's deadwood tends to fall. In playouts, waiting a turn for an undercut loses at any bonus.
+    A strong opponent's deadwood tends to fall. Waiting for an undercut loses in playouts, even at a bonus of 100.
     """
     return max(rules.gin_bonus, rules.big_gin_bonus or 0) - gin_bonuses
 

@@ -42,6 +42,7 @@ class GinRummyAECEnv(Environment, AECEnv[str, Any, Any]):
 
     metadata = METADATA | {"name": "gin_rummy_aec_v0", "is_parallelizable": False}
     _waiting: Sequence[_News] = _NO_NEWS, _NO_NEWS
+    """By seat, what its agent has yet to be told."""
 
     def __init__(self, rules: RulesOrPool | None = None, **options: Unpack[EnvOptions]) -> None:
         self._attach(for_both_seats(rules, 1, {"mask_in_observation": True, **options}, alone=True))
@@ -101,14 +102,14 @@ class GinRummyAECEnv(Environment, AECEnv[str, Any, Any]):
             self.terminations = dict.fromkeys(AGENTS, True)
         else:
             self.agent_selection = AGENTS[tables.array["board"]["to_move"][0]]
-        news = self._news(status)
+        deals_ended, showdowns = zip(*self._news(status), strict=True)
         self.infos = {
             agent: tables.options.info(
                 mask=None if tables.options.mask_in_observation else self._mask(seat),
                 illegal_action=bool(status & FORFEITED) and agent == mover,
-                deal_ended=news[seat][0],
+                deal_ended=deals_ended[seat],
                 points=points[::-1].copy() if seat else points,
-                showdowns=news[seat][1],
+                showdowns=showdowns[seat],
             )
             for seat, agent in enumerate(AGENTS)
         }

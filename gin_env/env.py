@@ -96,6 +96,7 @@ class GinRummyEnv(Environment, gym.Env[Any, Any]):
         tables.playing = not ended
         if forfeited:
             tables.warn_of_forfeit()
+        # As in a batch, a forfeited lone deal has no points, even if the opponent had ended it.
         has_points = ended and not (forfeited and tables.options.episode == "deal")
         points = self._totals.astype(np.int64) if has_points else _NO_POINTS.copy()
         showdowns = tables.take_showdowns()[0, 0] if tables.options.showdowns else ()

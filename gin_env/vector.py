@@ -175,7 +175,8 @@ class GinRummyVectorEnv(Environment, VectorEnv[Any, Any, Any]):
         """The games in progress, as arrays and plain values, for `load_state_dict`.
 
         It includes the state of a recurrent opponent. One that keeps its memory in objects of its own, as a program or
-        a player with `for_match` does, is left out and will start afresh. A pickle keeps the latter's objects.
+        a player with `for_match` does, is left out and will start afresh. A pickle of the environment keeps such a
+        player's memory, but not a program's.
         Generators that were assigned to `np_random` are left out too, and loading leaves them as they are.
         """
         return self._tables.state_dict(objects=False)

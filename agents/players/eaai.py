@@ -144,7 +144,7 @@ class JavaMatch:
         return parse_move(move)
 
     def _catch_up(self, view: View) -> None:
-        self._java.take_over()
+        self._java.use_own_loader()
         cards, events = self._java.cards, list(_events(view))
         if view.deal_index != self._deal:
             self._deal, self._heard = view.deal_index, 0

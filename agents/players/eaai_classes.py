@@ -63,19 +63,19 @@ class JavaBot:
         import jpype
 
         self._thread, self._loader = jpype.JClass("java.lang.Thread").currentThread(), loader
-        self.take_over()
+        self.use_own_loader()
         self._class, card_class = map(jpype.JClass, find_classes(wanted, loader))
         self._wanted = wanted
         self._instance: Any = None
         self._list = jpype.JClass("java.util.ArrayList")
         self.name = wanted.name
-        self._no_cards = jpype.JClass("java.lang.reflect.Array").newInstance(card_class, 0)
+        self._empty_array = jpype.JClass("java.lang.reflect.Array").newInstance(card_class, 0)
         self.int_array = jpype.JArray(jpype.JInt)
         # Bots compare cards by identity, so only the framework's own objects will do.
         self.cards = {str(card).capitalize(): card for card in card_class.allCards}
         self.no_card = jpype.JObject(None, card_class)  # A null with no type would be ambiguous among overloads.
 
-    def take_over(self) -> None:
+    def use_own_loader(self) -> None:
         """Let code that looks classes up by its thread, as `ServiceLoader` does, find this copy's."""
         self._thread.setContextClassLoader(self._loader)
 
@@ -88,11 +88,11 @@ class JavaBot:
 
     def array_of(self, cards: Iterable[str]) -> Any:
         """A Java array of cards. JPype's own arrays find their class by its name, which every copy shares."""
-        return self.list_of(cards).toArray(self._no_cards)
+        return self.list_of(cards).toArray(self._empty_array)
 
     def instance(self) -> Any:
         """The bot for the next match."""
         if self._instance is None or not self._wanted.keep_instance:
-            self.take_over()
+            self.use_own_loader()
             self._instance = self._class(*self._wanted.arguments)
         return self._instance

@@ -4,7 +4,7 @@ import ast
 import os
 import re
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from gin_env.checks import brief
 
@@ -40,10 +40,9 @@ def _read_arguments(text: str) -> tuple[list[Argument], dict[str, bool]]:
     try:
         call = ast.parse(f"Bot{text}", mode="eval").body if len(text) <= _MAX_ARGUMENTS else None
         if isinstance(call, ast.Call) and isinstance(call.func, ast.Name):
-            options = {keyword.arg: _value(keyword.value) for keyword in call.keywords}
-            flags = {name: flag for name in _OPTIONS if isinstance(flag := options.get(name), bool)}
-            if flags == options:
-                return [_value(each) for each in call.args], flags
+            options: dict[Any, Any] = {keyword.arg: _value(keyword.value) for keyword in call.keywords}
+            if all(name in _OPTIONS and isinstance(value, bool) for name, value in options.items()):
+                return [_value(each) for each in call.args], options
     except (SyntaxError, ValueError, TypeError):
         pass
     raise ValueError(

@@ -58,12 +58,12 @@ def gin_bonuses(bounds: Bounds, places: Array, tables: int) -> Array:
     return _of_best_gin(bounds.least, bounds, places, tables)
 
 
-def gain_by_waiting(rules: Rules, gin_bonuses: Array) -> Array:
-    """The most that passing up each of these gins gains on average, which is what big gin would add.
+def gain_by_waiting(rules: Rules, bonuses: Array) -> Array:
+    """For gins with these bonuses, the most that passing one up gains on average: what big gin would add.
 
     A strong opponent's deadwood tends to fall. Waiting for an undercut loses in playouts, even at a bonus of 100.
     """
-    return max(rules.gin_bonus, rules.big_gin_bonus or 0) - gin_bonuses
+    return max(rules.gin_bonus, rules.big_gin_bonus or 0) - bonuses
 
 
 def _of_best_gin(figures: Array, bounds: Bounds, places: Array, tables: int) -> Array:

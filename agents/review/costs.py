@@ -35,8 +35,9 @@ class MoveCosts(NamedTuple):
     @property
     def advised(self) -> int:
         """The action with the most points, unless another wins the match more often. A review never faults it."""
-        if self.chances is None or self.chances[self.most_points] < LEAST_CHANCE:
-            return self.most_points
+        most_points = self.most_points
+        if self.chances is None or self.chances[most_points] < LEAST_CHANCE:
+            return most_points
         return int(np.nanargmin(self.chances))
 
     def is_harmful(self, action: int) -> bool:

@@ -82,6 +82,7 @@ class MatchReview:
         """At most `count` of a seat's harmful moves, the one that cost the most points first."""
         seat = whole_number("seat", seat, 0, 1)
         own = (move for move in self.moves if move.seat == seat)
+        # In a review that version 0.1.0 pickled, `harmful` is None, and the points decide.
         harmful = (move for move in own if move.harmful or (move.harmful is None and move.cost))
         return heapq.nlargest(count, harmful, key=lambda move: move.cost)
 
@@ -152,12 +153,13 @@ def _verdict(action: int, costs: MoveCosts, view: View) -> dict[str, Any]:
     kind = "knock" if WAYS_OUT[action] or WAYS_OUT[best] else "discard" if action < KNOCK else "draw"
     match_cost = None if costs.chances is None else float(costs.chances[action])
     harmful = costs.is_harmful(action)
-    is_large = cost >= mistake_thresholds(view.rules)[kind] * view.multiplier or (match_cost or 0) >= GRAVE_CHANCE
+    costs_many_points = cost >= mistake_thresholds(view.rules)[kind] * view.multiplier
+    loses_much_chance = match_cost is not None and match_cost >= GRAVE_CHANCE
     return {
         "kind": kind,
         "best": MOVE_TEXTS[best],
         "cost": cost,
-        "mistake": harmful and is_large,
+        "mistake": harmful and (costs_many_points or loses_much_chance),
         "value": float(costs.values[action]),
         "match_cost": match_cost,
         "harmful": harmful,

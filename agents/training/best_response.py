@@ -86,7 +86,7 @@ def exploit(
     matches = check_matches(plan.get("matches", MATCHES) if matches is None else matches)
 
     name = os.fspath(player) if isinstance(player, str | os.PathLike) else ""
-    if name and fingerprint(name) in plan.get("weights", {}).values():  # The same weights, by another path.
+    if plan and fingerprint(name) in plan["weights"].values():  # The same weights, by another path.
         name = plan["player"]
     heading: dict[str, Any] = {
         "player": name or player_name(as_player(player)),

@@ -40,9 +40,7 @@ def warn_of_edits(runs: Iterable[Path], fingerprints: Mapping[str, str], out: Pa
 def note(run: Path, fingerprints: Mapping[str, str]) -> None:
     """Add the code that has these fingerprints to the run's record."""
     versions = versions_in([run])
-    if all(fingerprint in versions.get(module, ()) for module, fingerprint in fingerprints.items()):
-        return
-    for module, fingerprint in fingerprints.items():
-        versions.setdefault(module, set()).add(fingerprint)
-    modules = {module: sorted(versions[module]) for module in sorted(versions)}
-    folder.write_json(run / FILE, {"format": FORMAT, "modules": modules})
+    noted = versions | {module: {*versions.get(module, ()), each} for module, each in fingerprints.items()}
+    if noted != versions:
+        modules = {module: sorted(noted[module]) for module in sorted(noted)}
+        folder.write_json(run / FILE, {"format": FORMAT, "modules": modules})

@@ -33,15 +33,17 @@ class OwnCode:
     def __init__(self, modules: Iterable[str]) -> None:
         self._named = list(dict.fromkeys(modules))
         self._sources: dict[str, _Source] = {}
-        self._imports: dict[str, list[str]] = {}
+        self._dependencies: dict[str, list[str]] = {}
+        """By module, its package and the names that it imports."""
         waiting = list(self._named)
         while waiting:
             name = waiting.pop()
             if name not in self._sources and (spec := _own_spec(name)):
                 file = Path(str(spec.origin))
                 self._sources[name] = _Source(file, file.read_bytes())
-                self._imports[name] = [name.rpartition(".")[0], *_imports(self._sources[name], spec.parent or "")]
-                waiting += self._imports[name]
+                package = name.rpartition(".")[0]
+                self._dependencies[name] = [package, *_imports(self._sources[name], spec.parent or "")]
+                waiting += self._dependencies[name]
 
     @staticmethod
     def of(configs: Iterable[Config]) -> "OwnCode":
@@ -54,15 +56,16 @@ class OwnCode:
         """By module, a hash of the code that a trial can run. Comments, docstrings and layout do not change it."""
         return {name: hashlib.sha256(_plain_code(source)).hexdigest() for name, source in self._sources.items()}
 
-    def training(self, config: Config) -> dict[str, str]:
+    def fingerprints_for(self, config: Config) -> dict[str, str]:
         """The `fingerprints` of the modules that decide what this config learns. Its judges' do not."""
         names = config.imports & {*config.opponent, config.policy, config.algorithm}
-        waiting, reached = _modules_of(names, [visible_encoding(config.observation)]), set()
+        waiting = _modules_of(names, [visible_encoding(config.observation)])
+        reached = set()
         while waiting:
             name = waiting.pop()
             if name in self._sources and name not in reached:
                 reached.add(name)
-                waiting += self._imports[name]
+                waiting += self._dependencies[name]
         return {name: fingerprint for name, fingerprint in self.fingerprints.items() if name in reached}
 
     @contextlib.contextmanager
@@ -130,7 +133,7 @@ class _WhatRuns(ast.NodeTransformer):
 
 
 def _modules_of(names: Iterable[str], encodings: Iterable[Any]) -> list[str]:
-    """Those of names such as `module:Class`, and of the functions of any encodings that are the user's."""
+    """The modules in names such as `module:Class`, and those that define the user's own encodings among these."""
     named = [name.partition(":")[0] for name in names if not names_program(name)]
     return named + [each.function.__module__ for each in encodings if each in own_encodings()]
 

@@ -57,7 +57,8 @@ class _Run:
         start = {"warm_start": weights.sources.get(config.warm_start, config.warm_start)}
         saved = read_checkpoint(out / LAST) if (out / LAST).exists() else None
         self.learner = Learner(config.changed(start), opponents | dict(players), saved)
-        self._code = (code or OwnCode.of([config])).training(config)  # Loading has put the modules within reach.
+        # This follows the loading of the players, which adds the working folder to the import path.
+        self._code = (code or OwnCode.of([config])).fingerprints_for(config)
         if code is None:  # Otherwise the sweep has warned.
             code_versions.warn_of_edits([out], self._code, out)
         self.rows: list[Row] = saved.about["metrics"] if saved else []

@@ -34,6 +34,7 @@ def run(args: argparse.Namespace) -> None:
     from gin_app.config_flags import assignments
 
     out = folder.latest_unfinished() if args.resume and args.out is None else args.out
+    # With settings, --resume may start a run in an empty folder. Without them, it would start the default one.
     may_start = out is not None and out.is_dir() and folder.is_unused(out) and assignments(args)
     if out is not None and args.resume and not args.config and not may_start:
         config = _stored_config(out, args)

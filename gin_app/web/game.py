@@ -192,7 +192,8 @@ class Game:
                 self._results.add(self._roster.identity(self._opponent), outcome)
         except (OSError, ValueError) as error:
             self._result_warning = f"Your result could not be saved: {error}"
-        self._new_best = earlier_best < score == self._best.get(preset)  # Another server may have saved a higher one.
+        is_highest = score == self._best.get(preset)  # Submitting reads what other servers have saved.
+        self._new_best = is_highest and score > earlier_best
 
 
 def _best_gin(rules: Rules, legal: list[str], deadwood_left: dict[str, int]) -> str | None:

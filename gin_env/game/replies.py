@@ -21,7 +21,7 @@ _SHORT_ANSWER = 4
 _RECENT = 20
 """How many earlier proposals a later doubt bears on. This limit, too, keeps the time linear."""
 _KNOCK_JOINS = {Weight.CONCLUDED: Weight.STATED, Weight.LABELLED: Weight.ANNOUNCED}
-"""By the weight of a discard, the lesser weight at which a knock without a card still goes with it."""
+"""A discard of the first weight becomes a knock beside a knock of the second, as in "I knock. Discard Kd"."""
 _VERBS = {"offer": ("upcard", "pass"), "draw": ("upcard", "stock"), "discard": ("discard", "knock", "big gin")}
 
 
@@ -52,7 +52,7 @@ def read_move(reply: str, view: View) -> int:
     firmest = max(weight for weight, _ in proposals)
     moves = {move for weight, move in proposals if weight == firmest}
     if (_KNOCK_JOINS.get(firmest), Move("knock")) in proposals:
-        moves.add(Move("knock"))  # "I knock. Discard Kd."
+        moves.add(Move("knock"))
     move = _agreed(moves, position)
     if str(move) not in position.legal:
         raise IllegalMove(f'"{move}" is not a legal move now')
@@ -62,7 +62,8 @@ def read_move(reply: str, view: View) -> int:
 def _ends_as_asked(reply: str, sentences: list[str], position: Position) -> bool:
     """Whether the last paragraph is just "Move:" and a legal move, and is no example or alternative."""
     lines = reply.strip().lower().splitlines()
-    if len(lines) < 3 or len(sentences) < 2 or lines[-2].strip() or phrases.LEADS_ON.search(sentences[-2]):
+    follows_blank_line = len(lines) > 2 and not lines[-2].strip()
+    if not follows_blank_line or len(sentences) < 2 or phrases.LEADS_ON.search(sentences[-2]):
         return False
     closing = phrases.CLOSING_LINE.fullmatch(lines[-1])
     is_shown = sentences[-1].startswith("move")  # Otherwise it is in a reasoning block that was cut off.

@@ -43,6 +43,8 @@ FROM_STOCK = re.compile(f"from {_STOCK}")
 RANK_ALONE = re.compile(rf"\b(?:the|my) ({'|'.join(RANK_WORDS)}|10|[2-9])$")
 CLOSING_LINE = re.compile(r"[*_`# ]*move[*_` ]*:[*_` ]*(?P<move>[a-z]+(?: [a-z\d]+)?)[*_`. ]*")
 """The line that a prompt asks for. Unlike the others, this pattern matches a line with its markup."""
+LEADS_ON = re.compile(r":$|^or$")
+"""A sentence after which that line may be only an example or an alternative."""
 
 # How a sentence starts.
 
@@ -63,7 +65,6 @@ LABEL = re.compile(
 )
 CONTRAST = re.compile(r"(?:oh,? )?(?:hmm+|but|however|instead(?! of)|although|though)\b")
 AFTERTHOUGHT = re.compile(r"or\b")
-LEADS_ON = re.compile(r":$|^or$")
 CONCLUSION = re.compile(r"(?:so|therefore|thus|hence|overall|finally|in the end|in conclusion|ultimately)\b")
 
 # What stands just before a move.

@@ -108,7 +108,8 @@ def test_an_agent_that_reads_its_info_on_its_own_turns_hears_of_each_deal_once()
     heard = {agent: [] for agent in aec.AGENTS}
     for agent in env.agent_iter():
         _, reward, terminated, _, info = env.last()
-        assert info["deal_ended"] == bool(info["showdowns"]) >= bool(reward)
+        assert info["deal_ended"] == bool(info["showdowns"])
+        assert info["deal_ended"] or not reward
         heard[agent] += [showdown.hands for showdown in info["showdowns"]]
         env.step(None if terminated else player.act(env.view()))
     assert heard["player_0"] == [hands[::-1] for hands in heard["player_1"]] == [deal.hands for deal in env.deals]

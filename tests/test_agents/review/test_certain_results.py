@@ -78,7 +78,9 @@ def test_gin_is_not_passed_up_for_an_undercut(rules):
 def test_waiting_may_gain_the_larger_bonus_of_big_gin():
     deal, agent = Deal("standard(big_gin_bonus=100)", seed=1423), PretrainedV3()
     while deal.result is None:
-        deal.play(gin := agent.act(view := deal.view(deal.to_move)))
+        view = deal.view(deal.to_move)
+        gin = agent.act(view)
+        deal.play(gin)
     assert deal.result.outcome == "gin"
     assert 0 < move_costs(view).points[gin] < 75
 

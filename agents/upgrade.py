@@ -172,6 +172,8 @@ def run_state(about: Mapping[str, Any], tensors: Mapping[str, Any]) -> dict[str,
     return {
         "algorithm": {"critic": state["critic"], "optimizer": state["optimiser"], "returns": {}},
         "league": {"snapshots": about["snapshots"], "members": members},
+        # Its first row stood for the learner's own seat.
+        "deal_counts": tensors["deal_counts"].numpy()[1:] if "deal_counts" in tensors else None,
         "metrics": {
             name: unjudged[name] for name in unjudged.keys() - {"steps", "seconds", "time", "steps_per_second"}
         },

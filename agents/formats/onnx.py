@@ -13,6 +13,7 @@ from agents.models.interface import Network
 from agents.models.stored import StoredActor
 from agents.nn.choices import masked
 from gin_env import __version__
+from gin_env.encodings import MATCH
 from gin_env.moves import ACTIONS
 
 
@@ -22,7 +23,7 @@ class _Probabilities(nn.Module):
         self.network: Any = network
         encoding = network.encoding
         self.hidden = torch.zeros(encoding.size, dtype=torch.bool)
-        if not sees_score and "match" in encoding.fields:
+        if not sees_score and encoding.fields.get("match") == MATCH:
             self.hidden[encoding.slices["match"]] = True
 
     def forward(self, observations: Tensor, masks: Tensor, *state: Tensor) -> tuple[Tensor, ...]:

@@ -91,7 +91,7 @@ class OwnNet(Network):
         self.settings = own_settings(type(module), self.encoding, options or {})
 
     def _logits_and_values(self, observations: Tensor) -> tuple[Tensor, Tensor | None]:
-        output = self.module(observations)
+        output = self.module(observations.clone())  # It may work in place, and a rollout keeps the observations.
         logits, values = output if isinstance(output, tuple | list) and len(output) == 2 else (output, None)
         return self._checked(observations.shape[0], logits, values)
 

@@ -9,6 +9,7 @@ import numpy as np
 from gin_env.compiled.jit import Array
 from gin_env.encodings import TO_MOVE, Encoding
 from gin_env.engine.state import ACTION, copy_tables, join_tables
+from gin_env.game.showdown import Showdown, read_showdown
 from gin_env.moves import KNOCK, STOCK
 from gin_env.players import Scripted
 from gin_env.rules import Rules
@@ -27,18 +28,22 @@ def _start(table: Tables, seed: int) -> None:
     table.start(table.rows, first=0)
 
 
-def _moves_of_match(rules: Rules, seed: int) -> list[int]:
-    """Those of `simple` against itself."""
-    actions: list[int] = []
+def _finished_deals(rules: Rules, seed: int) -> list[Array]:
+    """The table at the end of each deal, in a match of `simple` against itself."""
+    deals: list[Array] = []
 
     def note_deal(row: int, finished: Array) -> None:
-        board = finished[0]["board"]
-        actions.extend(board["log"][: board["move_count"], ACTION].tolist())
+        deals.append(copy_tables(finished))
 
     table = Tables(rules, 1, Scripted("simple"), [(Scripted("simple"), 1.0)], on_deal=note_deal)
     _start(table, seed)
     table.run(table.rows)
-    return actions
+    return deals
+
+
+def _moves_of_match(rules: Rules, seed: int) -> list[int]:
+    boards = (finished[0]["board"] for finished in _finished_deals(rules, seed))
+    return [action for board in boards for action in board["log"][: board["move_count"], ACTION].tolist()]
 
 
 def _before_each_move(rules: Rules) -> Iterator[Array]:
@@ -55,6 +60,13 @@ def _before_each_move(rules: Rules) -> Iterator[Array]:
 def _tables(rules: Rules) -> Array:
     # An odd stride meets both seats, before and after their draws.
     return join_tables(itertools.islice(_before_each_move(rules), 0, 3 * POSITIONS, 3))
+
+
+@functools.lru_cache(maxsize=8)
+def showdown(rules: Rules | None) -> Showdown:
+    """The end of one deal, always the same one."""
+    rules = rules or Rules()
+    return read_showdown(rules, _finished_deals(rules, 0)[0], 0)
 
 
 def positions(encoding: Encoding, rules: Rules | None, part: slice = _ALL) -> tuple[Array, Array]:

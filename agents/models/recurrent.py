@@ -23,7 +23,8 @@ def _mapped(work: Callable[[Tensor], Any], state: Any) -> Any:
     if isinstance(state, Tensor):
         return work(state)
     if isinstance(state, Mapping):
-        return {key: _mapped(work, state[key]) for key in sorted(state)}
+        done = {key: _mapped(work, state[key]) for key in sorted(state)}  # This fixes the order of the flat state.
+        return {key: done[key] for key in state}
     if isinstance(state, tuple | list):
         parts = [_mapped(work, part) for part in state]
         return getattr(state, "_make", type(state))(parts)  # A named tuple is made by `_make`.
@@ -72,7 +73,7 @@ class RecurrentNet(OwnNet):
         return self._by_table(self.module.initial_state(size))
 
     def _step(self, observations: Tensor, state: State) -> tuple[Tensor, Tensor | None, State]:
-        output = self.module(observations, self._as_its_own(state))
+        output = self.module(observations.clone(), self._as_its_own(state))
         if not (isinstance(output, tuple | list) and len(output) == 3):
             raise ValueError(f"the recurrent network {self.settings['policy']} must return (logits, value, state)")
         logits, values = self._checked(observations.shape[0], output[0], output[1])

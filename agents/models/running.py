@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from gin_env.compiled.jit import Array
-from gin_env.encodings import Encoding
+from gin_env.encodings import MATCH, Encoding
 from gin_env.game.showdown import Showdown
 from gin_env.moves import ACTIONS
 
@@ -47,7 +47,7 @@ def probabilities_of(actions: Array, logits: Array) -> Array:
 def shown(encoding: Encoding, observations: Array, sees_score: bool) -> Array:
     """A copy that a user's code may write to, without the score for a network that has never seen one."""
     observations = observations.copy()
-    if not sees_score and "match" in encoding.fields:
+    if not sees_score and encoding.fields.get("match") == MATCH:
         encoding.get(observations, "match")[:] = 0
     return observations
 

@@ -72,10 +72,11 @@ class StoredActor(NamedTuple):
         """A new Torch network with these weights, in float32 on the processor."""
         import torch
 
+        from agents.generators import generators_kept
         from agents.models.networks import build_network
 
         try:
-            with torch.random.fork_rng(devices=[]):  # Loading a player must not disturb the caller's seed.
+            with generators_kept():  # Loading a player must not disturb the caller's seed.
                 made = build_network(self.settings, self.kind).float().cpu()
         except (KeyError, TypeError, ValueError) as error:
             if is_own(self.settings):

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from agents.models.positions import positions
+from agents.models.positions import POSITIONS, positions, showdown
 from agents.models.running import InTorch, Runner, probabilities_of
 from agents.models.stored import StoredActor, require_finite
 from gin_env.compiled.jit import Array
 from gin_env.encodings.own import OwnEncoding
+from gin_env.game.showdown import Showdown
 from gin_env.rules import Rules
 
 if TYPE_CHECKING:
@@ -39,8 +40,11 @@ class Sample(NamedTuple):
     probabilities: Array
 
 
-def answers(runner: Runner, observations: Array, masks: Array, seed: int = 0) -> Array:
-    """A runner's probabilities. A recurrent network first meets other rows, so that its memory counts too."""
+def answers(runner: Runner, observations: Array, masks: Array, seed: int = 0, told: Showdown | None = None) -> Array:
+    """A runner's probabilities. A recurrent network first meets other rows, so that its memory counts too.
+
+    Before the last step, it is `told` of this showdown.
+    """
     if not isinstance(runner, InTorch):
         return probabilities_of(*runner.choices(observations, masks, True))
     import torch
@@ -51,8 +55,19 @@ def answers(runner: Runner, observations: Array, masks: Array, seed: int = 0) ->
             return probabilities_of(*runner.choices(observations, masks, True))
         state = runner.initial_state(len(masks))
         for earlier in reversed(range(_RECURRENT_STEPS)):
+            if told is not None and not earlier:
+                state = runner.after_showdowns([told] * len(masks), state)
             actions, logits, state = runner.step(np.roll(observations, earlier, 0), masks, True, state)
         return probabilities_of(actions, logits)
+
+
+def all_answers(network: "Network", rules: Rules | None) -> Array:
+    """Its probabilities in all of the positions, and then again after a showdown if a user's module hears of those."""
+    observations, masks = positions(network.encoding, rules)
+    found = [answers(InTorch(network), observations, masks)]
+    if hasattr(getattr(network, "module", None), "showdown_batch") and hasattr(network, "initial_state"):
+        found.append(answers(InTorch(network), observations, masks, told=showdown(rules)))
+    return np.concatenate(found)
 
 
 @contextlib.contextmanager
@@ -97,10 +112,9 @@ def verified(network: "Network", rules: Rules | None = None) -> tuple[StoredActo
     """A frozen copy of a network and a sample of its outputs, or an error unless the copy plays as the original."""
     require_finite("the network", network)
     actor = StoredActor.of(network)
-    observations, masks = positions(actor.encoding, rules)
-    wanted = answers(InTorch(network), observations, masks)
+    wanted = all_answers(network, rules)
     remade = actor.network()
-    found = answers(InTorch(remade), observations, masks)
+    found = all_answers(remade, rules)
     try:
         require_same(found, wanted, tolerance_for(network))
     except Mismatch as error:
@@ -109,7 +123,7 @@ def verified(network: "Network", rules: Rules | None = None) -> tuple[StoredActo
             f"state_dict: {error}"
         ) from None
     if actor.kind is not None:
-        _require_independent_rows(remade, Sample(observations, masks, found))
+        _require_independent_rows(remade, Sample(*positions(actor.encoding, rules), found[:POSITIONS]))
     return actor, sample_of(remade, rules)
 
 

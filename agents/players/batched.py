@@ -3,9 +3,11 @@
 import numpy as np
 
 from gin_env.compiled.jit import Array
-from gin_env.encodings import encode
+from gin_env.encodings import encode, visible_encoding
 from gin_env.game.view import View, require_turn
 from gin_env.moves import ACTIONS
+from gin_env.seats import Positions
+from gin_env.seats.batched import needs_score_hidden
 
 
 class Batched:
@@ -36,7 +38,10 @@ class Batched:
 
     def _shown(self, view: View) -> tuple[Array, Array]:
         mask = require_turn(view)
-        return encode(view, self.observation)[None], mask[None]
+        encoding = visible_encoding(self.observation)
+        if needs_score_hidden(self, encoding):
+            view = Positions.of_view(view).without_score().views()[0]
+        return encode(view, encoding)[None], mask[None]
 
     def _checked(self, observations: Array, masks: Array, size: int) -> tuple[Array, Array]:
         observations, masks = np.ascontiguousarray(observations, np.float32), np.ascontiguousarray(masks, np.bool_)

@@ -99,16 +99,20 @@ class Trials:
         except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
             raise ValueError(f"cannot read {out / self._plan}: {error}") from None
         trials = {trial.name: trial for trial in self._written}
+        has_earlier_defaults = False
         for name, config in earlier.items():
             if name not in trials:
                 raise ValueError(f"{out} has the trial {brief(name)}, which this sweep file lacks")
-            config, weights = resuming.same_run(trials[name].config, folder.StoredRun(config, weights), out / name)
+            written, run = trials[name].config, folder.StoredRun(config, weights)
+            config, weights = resuming.same_run(written, run, out / name)
+            has_earlier_defaults |= resuming.needs_earlier_defaults(written, run)
             trials[name] = trials[name]._replace(config=config)
-        # An added seed is averaged with the earlier ones, so it takes their defaults, which may be another release's.
+        # An added trial is compared with the earlier ones, so it takes their defaults, which may be another release's.
         began = {trials[name].setting: trials[name].config for name in earlier}
         for name, trial in trials.items():
             if name not in earlier:
-                config = began.get(trial.setting) or with_players_settings(trial.config)
+                written = resuming.with_earlier_defaults(trial.config) if has_earlier_defaults else trial.config
+                config = began.get(trial.setting) or with_players_settings(written)
                 trials[name] = trial._replace(config=config.changed({"seed": trial.config.seed}))
         self.trials = list(trials.values())
         for trial in self.trials:

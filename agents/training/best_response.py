@@ -20,6 +20,7 @@ from agents.training.attacker import settings_for, start_for
 from agents.training.config import KEYS, SEEDS, Config
 from agents.training.kept_weights import INPUTS, KeptWeights, fingerprint
 from agents.training.layers import Merged, Settings, split_keys
+from agents.training.resuming import set_aside
 from agents.training.run import train
 from gin_env import stopping
 from gin_env.players import Player, player_name
@@ -126,6 +127,8 @@ def exploit(
         # A result without an episode is from 0.1.0, which could show the score to one of the two players alone.
         if result is None or result.get("matches") != matches or "episode" not in result:
             result = {"format": FORMAT, **heading} | _measure(contestant, config, out, matches, quiet)
+            if (out / RESULT).exists():
+                set_aside(out / RESULT, "the attack was measured again", "held an earlier measurement")
             folder.write_json(out / RESULT, result)
     return result
 

@@ -8,9 +8,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium import Space
+from gymnasium.vector import VectorEnv
 from torch import Tensor, nn
 
 from agents import upgrade
+from agents.generators import generators, seed_generators, set_generators
 from agents.models.checkpoints import ACTOR, MAX_BYTES, MAX_HEADER_BYTES, Checkpoint, prefixed, read_checkpoint
 from agents.models.interface import Network, OwnNet
 from agents.models.networks import CardNet, MlpNet, build_network
@@ -71,7 +74,7 @@ class Learner:
         self._steps_returned = 0
         """Since this object was made, which is when the environments began their own count."""
         self.metrics: dict[str, float] = {}
-        state.seed_generators(config.seed)
+        seed_generators(config.seed)
         self.network = make_network(config)
         start = saved or (read_checkpoint(start_file(config)) if config.warm_start else None)
         if start is not None:  # Before the algorithm is made, since it may keep a copy.
@@ -90,9 +93,13 @@ class Learner:
         if saved is not None:
             self.steps, self.metrics = int(saved.about["steps"]), stored["metrics"]
             self.league.load_state_dict(stored["league"])
+        if stored.get("deal_counts") is not None:  # Version 0.1.0 kept only these of the environments' state.
+            self.envs.chances.take_counts(stored["deal_counts"])
         # Table i has the seed + i, so the seeds of different runs are spread out.
         seeds = np.random.SeedSequence([self.config.seed, self.steps])
         self.envs.reset(seed=int(seeds.generate_state(1, np.uint64)[0] >> 2))
+        for space, seed in zip(_action_spaces(self.envs), seeds.spawn(2), strict=False):
+            space.seed(int(seed.generate_state(1)[0]))
         with self._resuming(stored.get("envs")), self._blaming("as it was made"):
             module = self.network.module if isinstance(self.network, OwnNet) else self.network
             self.algorithm = algorithm_class(self.config.algorithm)(self.envs, module, **self.config.algorithm_keywords)
@@ -103,7 +110,9 @@ class Learner:
         elif start is not None:
             take_weights(start, self.config, self.network, self.critic())
         if "generators" in stored:
-            state.set_generators(stored["generators"])
+            set_generators(stored["generators"])
+            for generator, kept in zip(_generators_of(self.envs), stored["generators"].get("envs", ()), strict=False):
+                generator.state = kept
 
     @contextlib.contextmanager
     def _resuming(self, games: Mapping[str, Any] | None) -> Iterator[None]:
@@ -187,7 +196,7 @@ class Learner:
         parts = {
             "envs": self.envs.state_dict(),
             "league": self.league.state_dict(),
-            "generators": state.generators(),
+            "generators": generators() | {"envs": [each.state for each in _generators_of(self.envs)]},
             "metrics": self.metrics,
         }
         outline |= {name: state.flatten(part, name, tensors) for name, part in parts.items()}
@@ -195,6 +204,16 @@ class Learner:
         if excess := _excess(outline, tensors | prefixed(ACTOR, weights)):
             raise ValueError(f"{unsaveable}: {excess}")
         return Snapshot(self.steps, weights, {"state_format": _STATE_FORMAT, "state": outline}, tensors)
+
+
+def _action_spaces(envs: Any) -> list[Space[Any]]:
+    return [envs.single_action_space, *([envs.action_space] if isinstance(envs, VectorEnv) else [])]
+
+
+def _generators_of(envs: Any) -> list[np.random.BitGenerator]:
+    """Those that an algorithm may draw from, as `envs.single_action_space.sample` does. None of them deals cards."""
+    owners: list[Any] = [*_action_spaces(envs), *([envs] if isinstance(envs, VectorEnv) else [])]
+    return [each.np_random.bit_generator for each in owners]
 
 
 def _excess(outline: dict[str, Any], tensors: Mapping[str, Tensor]) -> str | None:

@@ -20,10 +20,7 @@ MAY_CHANGE = ("threads", "device", "checkpoint_every")
 
 def same_run(config: Config, stored: StoredRun, out: Path) -> StoredRun:
     """What to go on with. Settings that differ are refused, but for the paths of weights that have moved."""
-    if not config.fixes_rules and any(map(may_be_path, names_in(config))):
-        config = config.over_rules(stored.config.rules)  # The run took them from its players.
-    if config.warm_start:
-        config = with_settings_from(vars(stored.config), config)  # The run took these from its start.
+    config = _as_completed(config, stored.config)
     moved = _moved(config, stored)
     if difference := _difference(config, stored.config, moved):
         # A run of an earlier release goes on with the defaults that it began with.
@@ -38,6 +35,23 @@ def same_run(config: Config, stored: StoredRun, out: Path) -> StoredRun:
     for old, new in moved.items():
         warnings.warn(f"{out} is too old to tell whether {new} has the weights that {old} had", stacklevel=2)
     return StoredRun(config, None)
+
+
+def _as_completed(config: Config, stored: Config) -> Config:
+    """With the rules that the stored run took from its players, and the settings that it took from its start."""
+    if not config.fixes_rules and any(map(may_be_path, names_in(config))):
+        config = config.over_rules(stored.rules)
+    return with_settings_from(vars(stored), config) if config.warm_start else config
+
+
+def needs_earlier_defaults(config: Config, stored: StoredRun) -> bool:
+    """For a config that `same_run` accepts: whether it is the stored run's only with the defaults of version 0.1.0."""
+    config = _as_completed(config, stored.config)
+    return _difference(config, stored.config, _moved(config, stored)) is not None
+
+
+def with_earlier_defaults(config: Config) -> Config:
+    return merge([Inherited(upgrade.stored_config(config.given))], may_import=())
 
 
 def require_no_other_run(config: Config, out: Path) -> None:
@@ -123,11 +137,11 @@ def set_damage_aside(out: Path) -> None:
     if last is None:
         return
     if last.get("metrics") and not _has_best(out):
-        _set_aside(out / BEST, f"rebuilding it from the last checkpoint, of step {last.get('steps')}")
+        set_aside(out / BEST, f"rebuilding it from the last checkpoint, of step {last.get('steps')}")
         if (out / folder.EVALUATION).exists():
-            _set_aside(out / folder.EVALUATION, "evaluating again", "is for the lost weights")
+            set_aside(out / folder.EVALUATION, "evaluating again", "is for the lost weights")
     elif (out / folder.EVALUATION).exists() and folder.read_evaluation(out) is None:
-        _set_aside(out / folder.EVALUATION, "evaluating again")
+        set_aside(out / folder.EVALUATION, "evaluating again")
 
 
 def record_config(out: Path, run: StoredRun) -> None:
@@ -147,7 +161,7 @@ def mend_finished(out: Path) -> None:
         if lost_config:
             record_config(out, folder.read_run(out))
         if lost_metrics and last.get("metrics"):
-            _set_aside(out / folder.METRICS, "rebuilding it from the last checkpoint")
+            set_aside(out / folder.METRICS, "rebuilding it from the last checkpoint")
             write_csv(out, last["metrics"])
     except OSError as error:  # The figures of a folder that is read-only are still good.
         warnings.warn(f"cannot mend {out}: {error}", stacklevel=3)
@@ -160,7 +174,8 @@ def _lacks_metrics(out: Path) -> bool:
         return True
 
 
-def _set_aside(file: Path, remedy: str, fault: str = "is damaged") -> None:
+def set_aside(file: Path, remedy: str, fault: str = "is damaged") -> None:
+    """Rename a file that is about to be replaced, and say so."""
     if file.exists():
         names = (file.with_name(f"{file.name}.old{number or ''}") for number in itertools.count())
         aside = file.rename(next(name for name in names if not name.exists()))

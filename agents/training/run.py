@@ -15,6 +15,7 @@ from tqdm import tqdm
 from agents import upgrade
 from agents.evaluation.arena import evaluate
 from agents.evaluation.exact import exact_exploitability
+from agents.generators import generators_kept
 from agents.models.checkpoints import BEST, LAST, read_checkpoint, save_checkpoint
 from agents.models.own_classes import NetworkClasses
 from agents.models.running import torch_threads
@@ -28,7 +29,6 @@ from agents.training.kept_weights import KeptWeights, names_in
 from agents.training.learner import Learner, Snapshot
 from agents.training.metrics import MetricFiles, Row
 from agents.training.own_code import OwnCode
-from agents.training.state import generators_kept
 from agents.training.warm_start import with_starts_settings
 from gin_env import stopping
 from gin_env.players import Player

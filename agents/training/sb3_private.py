@@ -19,6 +19,11 @@ def apply_schedules(model: Any) -> float:
     return float(model.clip_range(model._current_progress_remaining))
 
 
+def leave_rates_alone(model: Any) -> None:
+    """Keep a model from setting its optimiser's learning rate, which it makes the same for every group of weights."""
+    model._update_learning_rate = lambda optimizers: None
+
+
 class PolicyHooks(MaskableActorCriticPolicy):
     """A policy that makes its own networks."""
 

@@ -1,9 +1,7 @@
 """A run's nested state as the named tensors and the JSON that a checkpoint holds, so that reading it runs no code."""
 
 import collections
-import contextlib
-import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -67,38 +65,3 @@ def unflatten(outline: Any, tensors: Mapping[str, Tensor]) -> Any:
             ((kind, items),) = outline.items()
             return _SEQUENCES[kind](unflatten(each, tensors) for each in items)
     return outline
-
-
-def seed_generators(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed)
-    torch.manual_seed(seed)
-
-
-def generators() -> dict[str, Any]:
-    """The state of the global random generators of Python, NumPy and Torch."""
-    version, words, gaussian = random.getstate()
-    return {
-        "python": (version, np.array(words), gaussian),
-        "numpy": np.random.get_state(),
-        "torch": torch.get_rng_state(),
-        "cuda": torch.cuda.get_rng_state_all() if torch.cuda.is_initialized() else [],
-    }
-
-
-def set_generators(state: dict[str, Any]) -> None:
-    version, words, gaussian = state["python"]
-    random.setstate((version, tuple(words.tolist()), gaussian))
-    np.random.set_state(state["numpy"])
-    torch.set_rng_state(state["torch"])
-    torch.cuda.set_rng_state_all(state["cuda"][: torch.cuda.device_count()])
-
-
-@contextlib.contextmanager
-def generators_kept() -> Iterator[None]:
-    """Whatever draws random numbers in this block, such as a judge, does not change what is learned after it."""
-    state = generators()
-    try:
-        yield
-    finally:
-        set_generators(state)

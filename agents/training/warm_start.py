@@ -81,7 +81,9 @@ def take_weights(checkpoint: Checkpoint, config: Config, actor: Network, critic:
     theirs = without_habits(checkpoint.network(config.network))
     settings = theirs.settings | (_critic_settings(checkpoint, config) if critic else {})
     _require_fit(checkpoint.path, settings, actor.settings | {"critic_widths": config.critic_widths})
-    copy_into(theirs.state_dict(), actor.state_dict())
+    weights = actor.state_dict()
+    copy_into(theirs.state_dict(), weights)
+    actor.load_state_dict(weights)  # A module's extra state is only a copy there.
     if config.episode == "match" and isinstance(actor, CandidateNet) and _never_saw_a_score(checkpoint):
         actor.ignore_match()  # SOAP moves even the weights whose inputs are always zero.
     if critic and _same_privileged(checkpoint, config):

@@ -48,6 +48,12 @@ class Chances:
         """Note what some deals paid the two seats."""
         np.add.at(self._counts, (opponents, self._span + points[:, 0] - points[:, 1]), 1)
 
+    def take_counts(self, counts: Array) -> None:
+        """Start from these counts by opponent, of net points in a range around 0 that may be narrower."""
+        margin = self._span - counts.shape[1] // 2
+        self._counts = np.pad(counts, ((0, 0), (margin, margin)))
+        self.renew()
+
     def of(self, scores: Array, deals_won: Array, deals: Array, opponents: Array) -> Array:
         """The chances in some matches under way, by the two seats' scores and won deals, and the deals played."""
         chances = np.empty(len(scores))
@@ -68,35 +74,35 @@ class _Payer:
     """Pays for the deals of an environment's matches. A match's rewards add up to its result less the first chance."""
 
     def __init__(self, envs: GinRummyVectorEnv | TwoSeatEnv, opponents: int) -> None:
-        self._envs, self._chances, self._steps = envs, Chances(envs.rules, opponents), 0
+        self._envs, self.chances, self._steps = envs, Chances(envs.rules, opponents), 0
 
     def start(self) -> None:
         scores, deals_won, self._deal, opponent, _ = self._envs.standings()
         self._opponent = opponent.clip(min=0)
-        self._chance = self._chances.of(scores, deals_won, self._deal, self._opponent)
+        self._chance = self.chances.of(scores, deals_won, self._deal, self._opponent)
 
     def pay(self, wins: Array, match_ended: Array) -> tuple[Array, Array]:
         """Seat 0's rewards for the step just made, and where it ended a deal."""
         self._steps += len(wins)
         if self._steps >= _RENEW_EVERY:
             self._steps = 0
-            self._chances.renew()
+            self.chances.renew()
         scores, deals_won, deal, opponent, last_points = self._envs.standings()
         opponent = opponent.clip(min=0)
         ended = match_ended | (deal != self._deal)
         chance = self._chance.copy()
-        chance[ended] = self._chances.of(scores[ended], deals_won[ended], deal[ended], opponent[ended])
+        chance[ended] = self.chances.of(scores[ended], deals_won[ended], deal[ended], opponent[ended])
         rewards = (np.where(match_ended, (wins + 1) / 2, chance) - self._chance) * _SCALE
-        self._chances.count(last_points[ended], self._opponent[ended])
+        self.chances.count(last_points[ended], self._opponent[ended])
         self._deal, self._opponent, self._chance = deal, opponent, chance
         return rewards, ended
 
     def state_dict(self) -> dict[str, Any]:
-        return self._chances.state_dict() | {"chance": self._chance, "steps": self._steps}
+        return self.chances.state_dict() | {"chance": self._chance, "steps": self._steps}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self.start()
-        self._chances.load_state_dict(state)
+        self.chances.load_state_dict(state)
         self._chance, self._steps = state["chance"], state["steps"]
 
 
@@ -111,6 +117,10 @@ class _PaysChances:
         first = super().reset(*args, **options)  # type: ignore[misc]
         self._payer.start()
         return first
+
+    @property
+    def chances(self) -> Chances:
+        return self._payer.chances
 
     def state_dict(self) -> dict[str, Any]:
         return super().state_dict() | {"chances": self._payer.state_dict()}  # type: ignore[misc]

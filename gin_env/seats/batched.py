@@ -8,7 +8,8 @@ import numpy as np
 from gin_env.checks import brief
 from gin_env.compiled.jit import Array
 from gin_env.compiled.threads import in_slices
-from gin_env.encodings import visible_encoding
+from gin_env.encodings import Encoding, visible_encoding
+from gin_env.encodings.own import OwnEncoding
 from gin_env.moves import as_actions
 from gin_env.rules import Rules
 from gin_env.seats.seat import NO_MOVE, Positions, Seat
@@ -26,6 +27,11 @@ def _checked_actions(answer: Any, positions: Positions) -> Array:
         return np.full(len(positions), NO_MOVE)
 
 
+def needs_score_hidden(player: Any, encoding: Encoding) -> bool:
+    """A player of lone deals clears the field `MATCH` itself, but a user's encoding may hold the score anywhere."""
+    return isinstance(encoding, OwnEncoding) and not getattr(player, "sees_score", True)
+
+
 class BatchSeat(Seat):
     """For a player with `observation` and `act_batch(observations, masks)`."""
 
@@ -41,6 +47,8 @@ class BatchSeat(Seat):
         self.encoding.check_rules(rules)
 
     def _shown(self, positions: Positions) -> tuple[Array, Array]:
+        if needs_score_hidden(self.player, self.encoding):
+            positions = positions.without_score()
         return positions.observations(self.encoding), positions.masks()
 
     def act(self, positions: Positions) -> Array:

@@ -10,6 +10,7 @@ from gin_env.compiled.jit import Array
 from gin_env.compiled.threads import in_slices
 from gin_env.encodings import Encoding
 from gin_env.engine.legality import write_masks
+from gin_env.engine.state import take_tables
 from gin_env.game.showdown import Showdown, read_showdown
 from gin_env.game.view import ONLY_ROW, View, kernel_input
 from gin_env.moves import ACTIONS
@@ -76,6 +77,13 @@ class Positions:
     def only(self, chosen: Array | slice) -> "Positions":
         """Some of these positions, for one thread."""
         return Positions(self.rules, self._tables, self.rows[chosen], self._seat)
+
+    def without_score(self) -> "Positions":
+        """The same positions, each as if it were in a match's first deal."""
+        tables = take_tables(self._tables, self.rows)
+        for field in ("scores", "deals_won", "deal_index"):
+            tables["board"][field] = 0
+        return Positions(self.rules, tables, np.arange(len(tables)), self._seat, self.threads)
 
     def views(self) -> list[View]:
         """The seat's view of each table."""

@@ -47,6 +47,18 @@ class Reinforce:
         self.updates = state["updates"]
 
 
+class Sampler(Reinforce):
+    """It also draws on the environments' generators."""
+
+    def update(self, progress):
+        envs = self.envs
+        drawn = envs.single_action_space.sample()
+        if not isinstance(envs, gin_env.TwoSeatEnv):
+            drawn += envs.action_space.sample().sum() + envs.np_random.integers(100)
+        self.optimizer.param_groups[0]["lr"] = 1 / (100 + int(drawn))
+        return super().update(progress)
+
+
 class Faulty(Reinforce):
     """It goes wrong in its third update."""
 

@@ -1,5 +1,6 @@
 """Networks as users write them."""
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -47,3 +48,28 @@ class Recurrent(Linear):
 
     def forward(self, observations, state):
         return super().forward(observations), state + 1
+
+
+class InPlace(Linear):
+    def forward(self, observations):
+        return super().forward(observations.mul_(2).sub_(1))
+
+
+class Cooling(Linear):
+    """NumPy draws its first weights, and its temperature is extra state."""
+
+    def __init__(self, encoding):
+        super().__init__(encoding)
+        self.offset = nn.Parameter(torch.tensor(np.random.rand(108), dtype=torch.float32))
+        self.temperature = 1.0
+
+    def forward(self, observations):
+        if self.training:
+            self.temperature = float(np.float32(self.temperature * 0.9))
+        return (super().forward(observations) + self.offset) / self.temperature
+
+    def get_extra_state(self):
+        return torch.tensor(self.temperature)
+
+    def set_extra_state(self, state):
+        self.temperature = state.item()

@@ -11,12 +11,12 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.utils import ConstantSchedule
 from torch import nn
 
 from agents.models.checkpoints import MAX_BYTES
 from agents.models.running import denormals_flushed
 from agents.training.devices import has_bfloat16
+from agents.training.sb3_private import leave_rates_alone
 from agents.training.soap import Soap
 from gin_env.compiled.jit import Array
 
@@ -52,7 +52,7 @@ class SB3Algorithm:
     ) -> None:
         self.network, self.model, self.policy = network, model, policy
         self.optimizer = model.policy.optimizer = OPTIMIZERS[optimizer](policy.parameters(), learning_rate)
-        self._learning_rate = learning_rate
+        leave_rates_alone(model)
         self._mixed = mixed_precision and has_bfloat16(model.device)
         # A callback holds the last rollout in a reference cycle, so a new one for each update would pile them up.
         self._callback = ConvertCallback(None)
@@ -79,9 +79,10 @@ class SB3Algorithm:
         return rewards
 
     def update(self, progress: float) -> dict[str, float]:
-        """Collect and learn once, with a learning rate that falls in a straight line to 0."""
-        rate = self._learning_rate * (1 - progress)
-        self.model.lr_schedule = ConstantSchedule(rate)
+        """Collect and learn once, with learning rates that fall in a straight line to 0."""
+        for group in self.optimizer.param_groups:
+            group["lr"] = group.setdefault("initial_lr", group["lr"]) * (1 - progress)
+        rate = self.optimizer.param_groups[0]["lr"]
         with self._computing():
             losses = self.learn(progress)
         returns = self.model.env.recent_returns

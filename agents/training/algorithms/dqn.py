@@ -128,16 +128,10 @@ class DQN(SB3Algorithm):
 
     def learn(self, progress: float) -> dict[str, float]:
         """Play a rollout, and learn from the replay buffer."""
-        self._copy_buffers_to_target()
+        # Stable-Baselines3 renews the target's weights, but of its other state only that of batch normalisation.
+        self.model.q_net_target.load_state_dict(self.model.q_net.state_dict())
         self.model.learn(1, self._callback, log_interval=None, reset_num_timesteps=False)
         return {"steps": self._steps, "value_loss": self.model.logger.name_to_value["train/loss"]}
-
-    def _copy_buffers_to_target(self) -> None:
-        """Stable-Baselines3 copies the weights, but of the network's buffers only those of batch normalisation."""
-        online = self.model.q_net.state_dict()
-        for name, target in self.model.q_net_target.named_buffers():
-            if name in online:  # The others are constants.
-                target.copy_(online[name])
 
     def state_dict(self) -> dict[str, Any]:
         """This includes the replay buffer if it fits. The target network is renewed before it is next used."""

@@ -113,3 +113,35 @@ def test_a_network_that_would_not_play_as_it_does_is_refused(file, make, cause):
 def test_card_policy_refuses_to_train_it_without_its_memory():
     with pytest.raises(ValueError, match="is recurrent"):
         MaskablePPO(CardPolicy, GinVecEnv(2), policy_kwargs={"network": Lstm})
+
+
+class Pair(nn.Module):
+    """It counts on the order of its state's keys."""
+
+    def __init__(self, encoding, keeps=True):
+        super().__init__()
+        self.cell, self.out = nn.LSTMCell(encoding.size, 8), nn.Linear(8, 108, bias=False)
+        self.share_kept = float(keeps)
+
+    def initial_state(self, n):
+        return {"h": torch.zeros(n, 8), "c": torch.zeros(n, 8)}
+
+    def forward(self, observations, state):
+        h, c = self.cell(observations, tuple(state.values()))
+        return 20 * self.out(h), None, {"h": h, "c": c}
+
+    def showdown_batch(self, showdowns, state):
+        return {key: part * self.share_kept for key, part in state.items()}
+
+
+def test_a_state_that_is_a_dict_keeps_its_order(tmp_path):
+    torch.manual_seed(0)
+    module = Pair(PLANES)
+    player = agents.load(agents.save(module, tmp_path / "pair", observation="planes", episode="match"), network=Pair)
+    ours, theirs = (agents.evaluate(each, "random", matches=2) for each in (player, ByHand(module, "match")))
+    assert ours["points_per_deal"] == theirs["points_per_deal"]
+
+
+def test_an_option_that_shows_only_after_a_showdown_must_be_given(tmp_path):
+    with pytest.raises(ValueError, match="give its options"):
+        agents.save(Pair(PLANES, keeps=False), tmp_path / "pair", observation="planes", episode="match")

@@ -19,7 +19,8 @@ from agents.models.checkpoints import read_checkpoint
 from agents.models.networks import MlpNet
 from agents.players.pretrained import weights_for
 from agents.training.policy import CardPolicy
-from gin_env import PRESETS, encoding, register_encoding
+from gin_env import PRESETS, Match, Scripted, encoding, register_encoding
+from gin_env.encodings import Field
 from gin_env.sb3 import GinVecEnv
 
 PLANES = encoding("planes")
@@ -284,6 +285,36 @@ def test_a_changed_encoding_is_noticed_when_loading(file):
     register_encoding("stock-size", 1, lambda view: [view.stock_size / 32], replace=True)
     with pytest.raises(ValueError, match="stock-size gives other values than it did"):
         agents.load(file, network=Net)
+
+
+class Witness(nn.Module):
+    """It notes the largest value that it has been shown in each place."""
+
+    def __init__(self, encoding):
+        super().__init__()
+        self.layer, self.largest = nn.Linear(encoding.size, 108), torch.zeros(encoding.size)
+
+    def forward(self, observations):
+        self.largest = self.largest.maximum(observations.amax(0))
+        return self.layer(observations)
+
+
+@pytest.mark.parametrize("episode", ["deal", "match"])
+@pytest.mark.parametrize("way", ["batch", "view"])
+def test_a_player_of_lone_deals_is_shown_no_score_wherever_an_encoding_holds_it(file, episode, way):
+    def standing(view):
+        return [sum(view.scores), sum(view.deals_won), view.deal_index, 1]
+
+    own = register_encoding("standing", [Field("standing", (3,)), Field("match")], standing, replace=True)
+    player = agents.load(save(Witness(own), file, observation="standing", episode=episode), network=Witness)
+    witness = player.network.module
+    if way == "batch":
+        agents.evaluate(player, "simple", matches=2)
+    else:
+        match = Match(seed=0)
+        while match.result is None:
+            match.play((player, Scripted("simple"))[match.to_move].act(match.view(match.to_move)))
+    assert (witness.largest > 0).tolist() == [episode == "match"] * 3 + [True]  # Its `match` is no score.
 
 
 class Awkward(Net):

@@ -25,6 +25,16 @@ def positions(rules, seed):
         deal.play(player.act(deal.view(deal.to_move)))
 
 
+@pytest.mark.parametrize("pickled", [False, True])
+def test_a_changed_network_of_pretrained_plays_under_another_preset_too(pickled):
+    player = agents.load("pretrained")
+    for weights in player.network.parameters():
+        weights.zero_()
+    player = pickle.loads(pickle.dumps(player)) if pickled else player
+    with pytest.warns(UserWarning, match="plays eaai with the weights for five_deals"):
+        assert agents.evaluate(player, "simple", "eaai", matches=20)["win_rate"] < 0.2
+
+
 @pytest.mark.parametrize(("opponent", "least"), [("simple", 0.75), ("heuristic", 0.58)])
 def test_expert_is_as_strong_as_promised(opponent, least):
     assert agents.evaluate("expert", opponent, "eaai", 4000)["win_rate_ci"][0] > least

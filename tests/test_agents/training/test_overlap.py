@@ -5,6 +5,7 @@ import pytest
 import torch
 from training_support import LEAGUE, tiny
 
+from agents.models.stored import StoredActor
 from agents.training.learner import Learner
 
 DROPOUT = {"policy": "saved_nets:Net"}
@@ -37,6 +38,19 @@ def test_it_does_not_matter_which_thread_is_slower(changes):
             made.update(0)
         ends.append(weights(made))
     assert torch.equal(*ends)
+
+
+def test_the_playing_thread_builds_no_network_as_that_would_race_for_the_global_generators(monkeypatch):
+    made, build, threads = learner(**LEAGUE, **DROPOUT), StoredActor.network, set()
+
+    def noted(actor):
+        threads.add(threading.current_thread())
+        return build(actor)
+
+    monkeypatch.setattr(StoredActor, "network", noted)
+    for _ in range(6):
+        made.update(0)
+    assert threads == {threading.current_thread()}
 
 
 def test_each_rollout_is_played_by_the_weights_before_the_update_beside_it():

@@ -45,6 +45,39 @@ def test_it_resumes_exactly_and_its_metrics_are_kept(tmp_path, changes):
         assert float(rows[-1]["hand_loss"]) < float(rows[0]["hand_loss"])
 
 
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"algorithm": "own_algorithms:Sampler"},
+        {"algorithm": "own_algorithms:Sampler", "opponent": "self"},
+        {"algorithm": "dqn", "policy": "own_nets:Cooling", **LEAGUE},
+    ],
+    ids=["the environments' generators", "those of both seats", "extra state, and weights that NumPy draws"],
+)
+def test_a_seed_gives_one_result_wherever_the_run_stops(tmp_path, changes):
+    config = tiny(**changes)
+    train(config, tmp_path / "whole", quiet=True)
+    train(config, stopped(config, tmp_path / "broken"), resume=True, quiet=True)
+    assert same_state(tmp_path / "whole", tmp_path / "broken")
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "dqn"])
+def test_added_weights_keep_their_own_learning_rate(algorithm):
+    learner = Learner(tiny(algorithm=algorithm, learning_rate=0.5))
+    optimizer = learner.algorithm.optimizer
+    optimizer.add_param_group({"params": [torch.nn.Parameter(torch.zeros(1))], "lr": 0.25})
+    learner.update(0.5)
+    optimizer.add_param_group({"params": [torch.nn.Parameter(torch.zeros(1))]})
+    learner.update(0.75)
+    assert [group["lr"] for group in optimizer.param_groups] == [0.125, 0.0625, 0.125]
+
+
+def test_a_network_that_changes_its_input_in_place_leaves_the_rollout_alone():
+    learner = Learner(tiny(policy="own_nets:InPlace", batch=128))
+    learner.update(0)
+    assert learner.metrics["approx_kl"] == pytest.approx(0, abs=1e-7)  # Its one minibatch meets unchanged weights.
+
+
 def test_it_is_given_the_public_environments_and_the_users_own_module():
     for opponent, kind in (("self", gin_env.TwoSeatEnv), ("simple", gin_env.vector.GinRummyVectorEnv)):
         made = Learner(tiny(algorithm=Reinforce, opponent=opponent, policy="own_nets:Linear")).algorithm

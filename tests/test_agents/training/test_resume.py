@@ -20,6 +20,7 @@ import agents
 from agents.models.checkpoints import LAST, read_checkpoint
 from agents.training import Config, folder, train
 from agents.training.algorithms.ppo import PPO
+from agents.training.learner import Learner
 from gin_app.cli import main
 
 
@@ -156,6 +157,14 @@ def test_a_released_run_folder_plays_and_resumes_with_its_optimiser(tmp_path, na
     assert len(metrics(out)) == rows
     counts = [each for key, each in read_checkpoint(out / LAST).tensors.items() if key.endswith(".step")]
     assert counts and all(each == 4 * rows for each in counts)
+
+
+def test_a_released_run_keeps_the_deals_that_its_winning_chances_rest_on():
+    saved = read_checkpoint(FIXTURES / "run_v1" / LAST)
+    counts = Learner(folder.read_config(FIXTURES / "run_v1"), saved=saved).envs.chances.state_dict()["counts"]
+    middle = counts.shape[1] // 2
+    assert counts.sum() == 2  # There were four, and they have faded once, as they did at a reset then.
+    assert (2 * counts[:, middle - 150 : middle + 151] == saved.arrays["deal_counts"][1:]).all()
 
 
 def test_a_run_folder_with_checkpoints_of_format_2_plays_and_resumes(tmp_path):

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,12 @@ from agents.sweep.trials import MAX_TRIALS
 from agents.sweep.workers import Trial
 from agents.training.config import KEYS, NoEffect
 from agents.training.config_file import config_of, known_keys, read_base, read_toml
-from agents.training.layers import Settings, split_keys
+from agents.training.layers import Merged, Settings, rule_changes, split_keys
 from gin_env.checks import brief
 
 FORMAT = 1
 _KEYS = ("format", "base", "seeds", "settings", "grid", "variants")
+Layers = Sequence[Mapping[str, Any]]
 
 
 def read_trials(path: Path) -> list[Trial]:
@@ -49,9 +50,9 @@ def _trials(table: dict[str, Any], path: Path) -> list[Trial]:
     if (count := math.prod(map(len, (seeds, variants, *grid.values())))) > MAX_TRIALS:
         raise ValueError(f"a sweep has at most {MAX_TRIALS:,} trials, not {brief(count)}")
 
+    points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     trials = []
-    for number, (variant, *values) in enumerate(itertools.product(variants, *grid.values()), 1):
-        point = dict(zip(grid, values, strict=True))
+    for number, (variant, point) in enumerate(itertools.product(variants, points), 1):
         layers = [*base, settings, variant, point]
         changes = _in_effect(variant, layers) | point
         for seed in seeds:
@@ -59,10 +60,53 @@ def _trials(table: dict[str, Any], path: Path) -> list[Trial]:
             trials.append(Trial(f"setting{number}-seed{config.seed}", number, changes, config))
     if len({trial.name for trial in trials}) < len(trials):
         raise ValueError(f"seeds must all differ, not {brief(table['seeds'])}")
+    _require_effect("[settings]", base, settings, list(itertools.product(variants, points)))
+    for variant in variants:
+        _require_effect("a variant", [*base, settings], variant, [(point,) for point in points])
+        _require_pool([*base, settings, variant], grid)
     return trials
 
 
-def _in_effect(variant: Settings, layers: list[Mapping[str, Any]]) -> Settings:
+def _require_effect(what: str, beneath: Layers, layer: Settings, above: Sequence[Sequence[Settings]]) -> None:
+    """Refuse an entry of a layer that is lost in every trial. `above` has each trial's later layers."""
+    entries = _entries(layer)
+    for key in entries:
+        if all(_is_lost(key, beneath, entries, later) for later in above):
+            raise ValueError(
+                f"{key} in {what} would reach no trial, since other settings replace it or leave it without effect; "
+                "put it in the grid, or leave it out"
+            )
+
+
+def _entries(layer: Settings) -> Settings:
+    """A layer, with a dotted key for each rule that it changes."""
+    changes = rule_changes(layer.get("rules"))
+    if not changes:
+        return layer
+    return {key: value for key, value in layer.items() if key != "rules"} | _dotted({"rules": changes})
+
+
+def _is_lost(key: str, beneath: Layers, entries: Settings, later: Sequence[Settings]) -> bool:
+    """Whether a trial is the same without this entry, and lacks its value, though nothing else sets or extends it."""
+    others = {name: value for name, value in entries.items() if name != key}
+    if any(key in (name, name.partition(".")[0]) for layer in (others, *later) for name in _entries(layer)):
+        return False
+    layers = [*beneath, entries, *later]
+    try:
+        is_same = config_of(*beneath, others, *later) == config_of(*layers)
+    except ValueError:
+        return False  # The other settings need it.
+    return is_same and not _in_effect({key: entries[key]}, layers)
+
+
+def _require_pool(beneath: Layers, grid: Settings) -> None:
+    """Refuse opponents that would join the default one, which the sweep never names."""
+    joining = [key for key in grid if key.startswith("opponent.")]
+    if joining and "opponent" not in grid and "opponent" not in Merged(beneath, KEYS).settings:
+        raise ValueError(f"the grid's {joining[0]} joins a pool of opponents, so set opponent under [settings] too")
+
+
+def _in_effect(variant: Settings, layers: Layers) -> Settings:
     """Those of a variant's settings that the grid has left in effect: setting one again changes nothing."""
     config = config_of(*layers)
     kept = {}

@@ -73,7 +73,10 @@ def _with_room_for(theirs: Mapping[str, Any], config: Config) -> Config:
     # A size that does not apply, such as the `widths` of a user's own network, is None or missing.
     needed = {key: theirs[key] for key in defaults if defaults[key] and theirs.get(key)}
     wrong = _misfits(needed, defaults, config.policy)
-    return config.changed({key: theirs[key] for key in wrong}) if wrong else config
+    fitted = config.changed({key: theirs[key] for key in wrong}) if wrong else config
+    if config.attention and not fitted.attention:
+        raise ValueError(f"attention has no effect on {fitted.observation}, which the warm start reads; leave it out")
+    return fitted
 
 
 def take_weights(checkpoint: Checkpoint, config: Config, actor: Network, critic: Mapping[str, torch.Tensor]) -> None:

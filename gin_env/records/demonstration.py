@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import os
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
@@ -23,6 +24,7 @@ _SLOW_TABLES = 24
 _DEALS_HELD = 20_000
 _DEALS_TO_A_TARGET = 20
 """A guess at the length of a match that has no fixed number of deals."""
+_FAILURES = (Exception, KeyboardInterrupt, SystemExit)
 
 Part = TypeVar("Part")
 
@@ -50,6 +52,8 @@ class Demonstration:
         self.players = players[0], players[-1]
         self._seats = (0, 1) if opponent is None else (0,)
         self._threads = threads
+        self._made = 0
+        self._failure: BaseException | None = None
 
     def write(
         self,
@@ -60,43 +64,43 @@ class Demonstration:
     ) -> None:
         """Write a new file. If a player fails or a signal comes, finish it with the parts so far, and then raise."""
         written = 0
-        failure: BaseException | None = None
 
         def parts(source: Iterator[Moves]) -> Iterator[Part]:
-            nonlocal written, failure
+            nonlocal written
             try:
                 for moves in source:
                     yield make_part(moves)
                     written += len(moves.rows)
                     if on_progress is not None:
                         on_progress(len(moves.rows))
-                    stopping.check()
-            except (Exception, KeyboardInterrupt, SystemExit) as error:
-                if not written:
-                    raise
-                failure = error
+                    if self._failure is None:  # Otherwise these are the last deals, and all of them are wanted.
+                        stopping.check()
+            except _FAILURES as error:
+                self._failure = self._failure or error
+            if self._failure is not None and not written:
+                raise self._failure
 
         with stopping.deferred():
             with outputs.creating(Path(path)) as file, contextlib.closing(self._moves()) as source:
                 write_parts(file, parts(source))
-            if failure is not None:
-                failure.add_note(f"The {written:,} decisions made before this are in {os.fspath(path)}.")
-                raise failure
+            if self._failure is not None:
+                self._failure.add_note(f"The {written:,} decisions made before this are in {os.fspath(path)}.")
+                raise self._failure
 
     def _moves(self) -> Generator[Moves, None, None]:
-        wanted, deals_before = self.decisions, 0
+        deals_before = 0
         with contextlib.closing(self._matches()) as matches:
             for match in matches:
                 for moves in moves_in(self.rules, match, self._seats, deals_before):
-                    if len(rows := moves.rows[:wanted]):
+                    if len(rows := moves.rows[: self.decisions - self._made]):
                         yield moves._replace(rows=rows)
-                    wanted -= len(rows)
-                    if not wanted:
+                    self._made += len(rows)
+                    if self._made == self.decisions:
                         return
                 deals_before += len(match)
 
     def _matches(self) -> Generator[list[DealMoves], None, None]:
-        """Matches without end. The rounds start with one match and double, so that few are played in vain."""
+        """Matches until a player fails or a signal comes, and then the finished deals of those under way."""
         finished: dict[int, list[DealMoves]] = {}
 
         def keep(row: int, table: Array) -> None:
@@ -111,13 +115,20 @@ class Demonstration:
                 tables.start(tables.rows)
                 done = 0
                 while done < _TABLES:
-                    rows = tables.rows[done:][: min(self._widest_round(tables), max(first + done, 1))]
-                    tables.run(rows)
-                    yield from map(finished.pop, rows.tolist())
+                    rows = tables.rows[done:][: self._next_round(tables, first + done)]
+                    try:
+                        tables.run(rows)
+                    except _FAILURES as error:
+                        self._failure = error
+                    yield from (finished.pop(row) for row in sorted(finished))
+                    if self._failure is not None:
+                        return
                     done += len(rows)
 
-    def _widest_round(self, tables: Tables) -> int:
-        widths = [max(_DEALS_HELD // (self.rules.deals or _DEALS_TO_A_TARGET), 1)]
+    def _next_round(self, tables: Tables, played: int) -> int:
+        """How many matches to play at once. So that few are in vain, it starts at 1, and at most doubles the total."""
+        needed = math.ceil((self.decisions - self._made) * played / max(self._made, 1))
+        widths = [played, needed, _DEALS_HELD // (self.rules.deals or _DEALS_TO_A_TARGET)]
         for seat in tables.seats.values():
             widths.append(seat.tables_at_once or (_TABLES if seat.compiled or seat.batched else _SLOW_TABLES))
-        return min(widths)
+        return max(min(widths), 1)

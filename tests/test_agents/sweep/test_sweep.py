@@ -76,8 +76,16 @@ def test_a_variants_setting_that_the_grid_leaves_without_effect_is_not_listed(gr
     assert "entropy" in idle.changes
 
 
+def test_a_rule_in_the_grid_changes_each_of_its_presets():
+    trials = read_trials(written('[grid]\nrules.gin_bonus = [50]\nrules.preset = ["eaai", "classic"]'))
+    assert [trial.config.rules for trial in trials] == [
+        as_rules(f"{each}(gin_bonus=50)") for each in ("eaai", "classic")
+    ]
+
+
 def test_dotted_keys_in_a_grid_change_the_rules_beneath_them():
-    lines = ["[settings]", 'rules = "eaai"', "[grid]", "rules.gin_bonus = [10, 20]", '"opponent.expert" = [3]']
+    lines = ["[settings]", 'rules = "eaai"', 'opponent = "heuristic"']
+    lines += ["[grid]", "rules.gin_bonus = [10, 20]", '"opponent.expert" = [3]']
     trials = read_trials(written("\n".join([*lines, "[[variants]]", "rules = { undercut_bonus = 5 }"])))
     assert [trial.config.rules for trial in trials] == [
         as_rules(f"eaai(gin_bonus={bonus}, undercut_bonus=5)") for bonus in (10, 20)
@@ -102,6 +110,11 @@ def test_dotted_keys_in_a_grid_change_the_rules_beneath_them():
         ("seeds = [1]\n[settings]\nseed = 2", "seeds = [...]"),
         ("[grid]\nseed = [1]", "seeds = [...]"),
         ("[grid]\nclip = [0.1]\n[[variants]]\nclip = 0.2", "both in the grid and in a variant"),
+        ('[settings]\nrules.gin_bonus = 50\n[grid]\nrules = ["eaai"]', "rules.gin_bonus in [settings] would reach no"),
+        ('[grid]\nrules.preset = ["eaai"]\n[[variants]]\nrules.gin_bonus = 5', "rules.gin_bonus in a variant would"),
+        ('[settings]\nkl = 0.5\n[grid]\nalgorithm = ["ppo", "dqn"]', "kl in [settings] would reach no trial"),
+        ("[grid]\nminutes = [1]\n[[variants]]\nsteps = 5", "steps in a variant would reach no trial"),
+        ("[grid]\nopponent.simple = [1, 3]", "so set opponent under [settings]"),
         ("[base]\nsteps = 5", "base must be the path"),
         ('base = "gone.toml"', "cannot read gone.toml"),
         ("[grid", "not valid TOML"),

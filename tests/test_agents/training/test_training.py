@@ -188,6 +188,12 @@ def test_self_play_refuses_a_rollout_that_holds_no_reply(tmp_path, rollout):
 SHORT = {"steps": 1, "tables": 8, "rollout": 3, "selection_matches": 2, "final_matches": 2, "learning_rate": 0}
 
 
+def test_attention_is_refused_where_the_warm_start_gives_an_encoding_without_it(tmp_path):
+    train(Config(**SHORT, observation="planes"), tmp_path / "first", quiet=True)
+    with pytest.raises(ValueError, match="attention has no effect on planes-v1"):
+        train(Config(**SHORT, warm_start=str(tmp_path / "first"), attention=True), tmp_path / "second", quiet=True)
+
+
 @pytest.mark.parametrize(
     ("first", "taken"),
     [

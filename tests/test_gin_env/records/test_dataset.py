@@ -175,8 +175,20 @@ def test_the_rows_made_before_a_failure_are_a_whole_data_set(failure, error, mad
             write(folder / name, Failing(100, failure), rules="tiny")
     data = read_dataset(folder / "data.npz")
     assert 40 < len(data.actions) == len((folder / "data.jsonl").read_text().splitlines()) < 200
-    assert same(data, made("simple", rules="tiny", decisions=len(data.actions)))
+    assert set(deals_in(data)) <= set(deals_in(made("simple", rules="tiny", decisions=400)))
     assert len(list(folder.iterdir())) == 2
+
+
+def deals_in(data):
+    columns = [column for name, column in data._asdict().items() if name != "deals"]
+    return [b"".join(column[data.deals == deal].tobytes() for column in columns) for deal in np.unique(data.deals)]
+
+
+def test_a_slow_players_moves_are_seldom_in_vain(tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        write_dataset(tmp_path / "stopped.npz", Failing(1000, lambda: 1 / 0))
+    assert len(read_dataset(tmp_path / "stopped.npz").actions) > 900
+    write_dataset(tmp_path / "whole.npz", Failing(2500, lambda: 1 / 0), decisions=2200)
 
 
 def test_a_failure_before_any_row_leaves_no_file(tmp_path):

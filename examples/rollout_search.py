@@ -1,4 +1,6 @@
-"""Rollout search on top of any batched player: try each legal move, and let the player finish the deal for both seats.
+"""Rollout search on top of a learned player: try its likeliest moves, and let it finish the deal for both seats.
+
+So few rollouts add no measurable strength. They would lose much if they could overrule the policy with unlikely moves.
 
 python examples/rollout_search.py [PLAYER] [MATCHES]
 """
@@ -11,23 +13,26 @@ import numpy as np
 import agents
 import gin_env
 
+LEAST_SHARE = 0.05  # Of the likeliest move's probability.
+
 
 class RolloutSearch:
     def __init__(self, policy: Any, rules: str, worlds: int = 32, candidates: int = 3) -> None:
-        if not hasattr(policy, "act_batch"):
-            raise ValueError("rollout search needs a batched player, such as pretrained or a run folder")
+        if not (hasattr(policy, "act_batch") and hasattr(policy, "probabilities")):
+            raise ValueError(
+                "rollout search needs a batched player with probabilities, such as pretrained or a run folder"
+            )
         self.policy = policy
         self.worlds = worlds
         self.candidates = candidates
         self.envs = gin_env.TwoSeatEnv(candidates * worlds, rules, observation=policy.observation, reward_scale=1)
 
     def act(self, view: gin_env.View) -> int:
-        # The policy's likeliest moves. With few legal moves, some of them repeat.
-        legal = np.flatnonzero(view.action_mask())
-        if len(legal) == 1:
-            return int(legal[0])
-        likeliest = legal[np.argsort(-self.policy.probabilities(view)[legal])]
-        moves = np.resize(likeliest, self.candidates)
+        probabilities = self.policy.probabilities(view)
+        likely = np.flatnonzero(probabilities >= LEAST_SHARE * probabilities.max())
+        if len(likely) == 1:
+            return int(likely[0])
+        moves = np.resize(likely[np.argsort(-probabilities[likely])], self.candidates)  # If too few, they repeat.
 
         # Every move meets the same guesses at the hidden cards, so luck cancels in the comparison.
         size = self.envs.num_envs
@@ -47,5 +52,7 @@ class RolloutSearch:
 if __name__ == "__main__":
     name = sys.argv[1] if len(sys.argv) > 1 else "pretrained"
     matches = int(sys.argv[2]) if len(sys.argv) > 2 else 20
-    searcher = RolloutSearch(agents.load(name, "five_deals"), "five_deals")
-    print(agents.evaluate(searcher, "heuristic", "five_deals", matches=matches)["points_per_deal"], "points a deal")
+    policy = agents.load(name, "five_deals")
+    paired = agents.compare(RolloutSearch(policy, "five_deals"), policy, "heuristic", "five_deals", matches=matches)
+    low, high = paired["points_difference_ci"]
+    print(f"search gains {paired['points_difference']:.1f} points a deal ({low:.1f} to {high:.1f})")

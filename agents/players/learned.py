@@ -167,6 +167,7 @@ class Learned(Batched):
             "trained_rules": None if rules is None else rules.to_dict(),
             "actor": actor and {"settings": actor.settings, "weights": actor.weights, "kind": actor.kind},
             "attributes": attributes,
+            "had_module": self._has_module,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -177,6 +178,8 @@ class Learned(Batched):
             self.trained_rules = Rules.from_dict(state["trained_rules"])
         if state["actor"] is not None:
             self._stored = StoredActor.made("the pickled player", **state["actor"])
+            if state.get("had_module") and not self._has_module and self._stored.compiled is not None:
+                self.take(self._stored.network())  # The kernel would round differently.
 
     def __repr__(self) -> str:
         return f"<Learned {self.name}, {self.observation}>"

@@ -58,8 +58,6 @@ class Pretrained(Learned):
 
     name = "pretrained"
     follows_rules = True
-    had_module = False
-    """Whether it is a pickled copy of an agent whose `network` had been asked for."""
 
     def __init__(self, rules: Rules | None = None, seed: int = 0, sample: bool = False) -> None:
         self.preset = _preset_for(self.name, rules or Rules())
@@ -70,22 +68,18 @@ class Pretrained(Learned):
     def check_rules(self, rules: Rules) -> None:
         """Refuse other sizes, and warn of house rules."""
         name = type(self).name
-        if (preset := _preset_for(name, rules)) != self.preset and self._keeps_network:
+        if (preset := _preset_for(name, rules)) != self.preset and self._has_module:
             warnings.warn(
                 f"{name} plays {rules} with the weights for {self.preset}, as its network is in use", stacklevel=1
             )
         elif rules != PRESETS[preset]:
             warnings.warn(f"{name} has no weights for {rules}, and uses those for {preset}", stacklevel=1)
 
-    @property
-    def _keeps_network(self) -> bool:
-        return self._has_module or self.had_module
-
     def under(self, rules: Rules) -> Self:
         """This agent with the weights for these rules."""
         preset = _preset_for(type(self).name, rules)
         kind: Any = type(self)
-        return self if preset == self.preset or self._keeps_network else _loaded(kind, preset, self.seed, self.sample)
+        return self if preset == self.preset or self._has_module else _loaded(kind, preset, self.seed, self.sample)
 
     def act(self, view: View) -> int:
         return Learned.act(self._for_view(view), view)
@@ -100,11 +94,6 @@ class Pretrained(Learned):
     def new_seat(self, size: int) -> Seat:
         return _FollowingSeat(self)
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        state["attributes"]["had_module"] = self._keeps_network
-        return state
-
 
 class PretrainedV2(Pretrained, Remembering):
     """The shipped agent that remembers its opponent's habits from the showdowns of the match.
@@ -113,10 +102,7 @@ class PretrainedV2(Pretrained, Remembering):
     """
 
     name = "pretrained-v2"
-    _keeps_network = False
-
-    def _runner(self) -> Any:
-        return self._stored.compiled
+    _has_module = False
 
     @functools.cached_property
     def _remembering(self) -> CompiledHabits:

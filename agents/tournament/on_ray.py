@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import io
 import itertools
 import pickle
@@ -86,15 +87,33 @@ def _unpack(packed: bytes) -> Player:
     raise ValueError(f"a player needs a module that is not installed on a Ray worker: {missing}")
 
 
-class _Sent(Contestant):
-    """A player that came as bytes, from which any number of new ones can be made."""
+class Sender:
+    """What the workers get of one player. A player that cannot be sent is refused at once."""
 
-    def __init__(self, packed: bytes) -> None:
-        super().__init__(_unpack(packed), Loading())
-        self._packed = packed
+    def __init__(self, contestant: Contestant) -> None:
+        self._contestant = contestant
+        self._packed = pack(contestant.player)
+
+    def for_block(self) -> Any:
+        """A packed player for each half. A user's class is called for each, as copies share their random state."""
+        if self._contestant.is_remade:
+            return [pack(self._contestant.fresh()) for _ in range(2)]
+        return self._stored
+
+    @functools.cached_property
+    def _stored(self) -> Any:
+        return ray.put([self._packed] * 2)
+
+
+class _Sent(Contestant):
+    """A player that came as bytes, once for each half of a block."""
+
+    def __init__(self, halves: Sequence[bytes]) -> None:
+        super().__init__(_unpack(halves[0]), Loading())
+        self._halves = iter(halves)
 
     def fresh(self) -> Player:
-        return _unpack(self._packed)
+        return _unpack(next(self._halves))
 
 
 class _Printed(io.StringIO):
@@ -111,7 +130,9 @@ class _Printed(io.StringIO):
         return 2  # For a player that hands its streams to a process of its own.
 
 
-def play_block(player: bytes, opponent: bytes, plan: Plan, pairs: range) -> tuple[PairingTally, str]:
+def play_block(
+    player: Sequence[bytes], opponent: Sequence[bytes], plan: Plan, pairs: range
+) -> tuple[PairingTally, str]:
     """The tally of a block between two packed players, and what they printed."""
     printed = _Printed()
     with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
@@ -121,12 +142,11 @@ def play_block(player: bytes, opponent: bytes, plan: Plan, pairs: range) -> tupl
 
 
 def spread(
-    seats: Sequence[Sequence[bytes]], jobs: Iterable[Job], plan: Plan
+    seats: Sequence[Sequence[Sender]], jobs: Iterable[Job], plan: Plan
 ) -> Generator[tuple[Job, PairingTally], None, None]:
     """Each job with its tally, once, as they finish. Ray plays a block again if its worker dies."""
     plan = dataclasses.replace(plan, threads=cpus_to_reserve(plan.threads))
     task = ray.remote(num_cpus=plan.threads, max_retries=RETRIES, runtime_env=new_runtime_env())(play_block)
-    stored = [[ray.put(player) for player in seat] for seat in seats]
     waiting = iter(jobs)
     running: dict[Any, Job] = {}
     try:
@@ -134,7 +154,7 @@ def spread(
             # Enough to keep a growing cluster busy, without queueing millions of blocks.
             places = 4 * int(ray.cluster_resources().get("CPU", 0)) + 4 - len(running)
             for first, second, pairs in itertools.islice(waiting, max(places, 0)):
-                block = task.remote(stored[0][first], stored[1][second], plan, pairs)
+                block = task.remote(seats[0][first].for_block(), seats[1][second].for_block(), plan, pairs)
                 running[block] = first, second, pairs
             if not running:
                 return

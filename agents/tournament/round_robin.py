@@ -15,8 +15,10 @@ from agents.evaluation.plan import Plan
 from agents.evaluation.running import OnProgress, keeping_figures
 from agents.models.own_classes import NetworkClasses
 from agents.players.loading import load_all
+from agents.players.search import Search
 from agents.tournament.pairing import PairingTally
 from agents.tournament.ratings import rating_intervals, ratings, win_matrices
+from agents.tournament.users_code import needs_users_code
 from gin_env import stopping
 from gin_env.checks import brief, whole_number
 from gin_env.players import Player
@@ -93,10 +95,11 @@ class Tournament:
         address: str | None = None,
         on_progress: OnProgress | None = None,
     ) -> dict[str, Any]:
-        """The results, as `gin-rummy tournament --json` prints them. They are the same with Ray and without.
+        """The results, as `gin-rummy tournament --json` prints them.
 
         Args:
-            ray: None uses Ray if there is an `address`, or if it is installed and the job is long enough.
+            ray: None uses Ray if there is an `address`, or if it is installed, the job is long enough, and no player
+                needs code of yours.
             address: A Ray cluster's HOST:PORT, or "auto".
             on_progress: Given each number of matches done.
 
@@ -126,29 +129,24 @@ class Tournament:
     def _block(self, first: int, second: int) -> int:
         """A user's own player is made afresh for each block, so its blocks are those of `evaluate`."""
         both = self.seats[0][first], self.seats[1][second]
-        ours = all(searches(each) or take_seat(each).compiled or getattr(each, "thread_safe", False) for each in both)
-        return _SEARCH_BLOCK if ours and any(map(searches, both)) else BLOCK
+        return _SEARCH_BLOCK if any(map(searches, both)) and all(map(_is_ours, both)) else BLOCK
 
     def _played(
         self, ray: bool | None, address: str | None
     ) -> Generator[tuple[tuple[int, int], PairingTally], None, None]:
         if address is not None and ray is False:
             raise ValueError("a cluster's address is of no use without Ray")
-        required = ray or address is not None
-        if required or (ray is None and cluster.has_ray() and self.worth_ray(cluster.cores())):
+        if ray is None and address is None:
+            ray = cluster.has_ray() and self.worth_ray(cluster.cores()) and not needs_users_code(self.seats[0])
+        if ray or address is not None:
             cluster.require_ray("a tournament on Ray")
-            from agents.tournament import on_ray as tournament_ray
+            from agents.tournament import on_ray
 
-            try:
-                packed = [[tournament_ray.pack(player) for player in seat] for seat in self.seats]
-            except TypeError:
-                if required:
-                    raise
-            else:
-                done = tournament_ray.spread(packed, self._jobs(), self.plan)
-                with cluster.connected(address), stopping.stoppable(), contextlib.closing(done):
-                    yield from (((first, second), tally) for (first, second, _), tally in done)
-                return
+            senders = [[on_ray.Sender(each) for each in seat] for seat in self._contestants]
+            done = on_ray.spread(senders, self._jobs(), self.plan)
+            with cluster.connected(address), stopping.stoppable(), contextlib.closing(done):
+                yield from (((first, second), tally) for (first, second, _), tally in done)
+            return
         for first, second in self.pairings:
             both = self._contestants[0][first], self._contestants[1][second]
             work = play_rounds(*both, self.plan, pairs_at_once(both, self.plan.rules))
@@ -200,6 +198,11 @@ def cross_table(results: dict[str, Any]) -> dict[tuple[str, str], dict[str, Any]
             other |= {key: total - figures[key], f"{key}_ci": [total - high, total - low]}
         cells[figures["player"], figures["opponent"]], cells[figures["opponent"], figures["player"]] = own, other
     return cells
+
+
+def _is_ours(player: Player) -> bool:
+    """Whether it is one of our players that keep nothing from one block to the next."""
+    return isinstance(player, Search) or take_seat(player).compiled or getattr(player, "thread_safe", False)
 
 
 def _seconds_a_match(player: Player) -> float:

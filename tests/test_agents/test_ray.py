@@ -4,6 +4,7 @@ import importlib
 import ipaddress
 import json
 import os
+import re
 import runpy
 import shutil
 import signal
@@ -47,6 +48,14 @@ class DiesOnce(Plain):
         if os.getpid() != self.driver and not self.note.exists():
             self.note.touch()
             os.kill(os.getpid(), signal.SIGKILL)
+        return super().act(view)
+
+class Seeded(Plain):
+    def __init__(self):
+        self.seed = os.urandom(8).hex()
+
+    def act(self, view):
+        print(self.seed)
         return super().act(view)
 
 class Cheat:
@@ -131,6 +140,11 @@ def test_players_travel_and_a_killed_worker_loses_nothing(nodes, home):
     assert not Path("died").exists()
     assert tournament.play(ray=True) == alone
     assert Path("died").exists()
+
+
+def test_each_half_has_an_instance_with_its_own_random_state(nodes, home, capsys):
+    Tournament(["my_players:Seeded", "simple", "random"], "five_deals(deals=1)", matches=2).play(ray=True)
+    assert len(set(re.findall("^[0-9a-f]{16}$", capsys.readouterr().err, re.MULTILINE))) == 4
 
 
 def test_a_checkpoints_own_network_and_its_encoding_travel(nodes, home):

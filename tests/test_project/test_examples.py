@@ -66,7 +66,9 @@ def test_the_torch_loop_finishes_deals(run):
 
 
 def test_rollout_search_plays_whole_matches(run):
-    assert re.fullmatch(r"-?\d+\.\d+ points a deal\n", run("rollout_search.py", "pretrained", 2))
+    assert re.fullmatch(
+        r"search gains -?[\d.]+ points a deal \(.+ to .+\)\n", run("rollout_search.py", "pretrained", 4)
+    )
 
 
 def test_the_docs_list_every_example():

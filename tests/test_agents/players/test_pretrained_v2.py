@@ -17,7 +17,7 @@ from agents.players.pretrained import weights_for
 from agents.training import Config
 from agents.training.warm_start import start_file
 from gin_app.cli import main
-from gin_env import Match, MatchPlayer, Scripted, encode, encoding
+from gin_env import Deal, Match, MatchPlayer, Scripted, encode, encoding
 from gin_env.game.showdown import Showdown
 from gin_env.rules import FULL_SIZE_PRESETS
 
@@ -153,3 +153,11 @@ def moves_checksum(preset):
 def test_it_keeps_its_moves(preset, checksum):
     """A named player never changes. A failure here is a broken promise."""
     assert moves_checksum(preset) == checksum
+
+
+def test_a_changed_copy_of_its_network_does_not_play_in_a_pickle_either():
+    player, view = agents.load(NAME), Deal(seed=0).view(0)
+    before = player.probabilities(view)
+    for weights in player.network.parameters():
+        weights.zero_()
+    assert (pickle.loads(pickle.dumps(player)).probabilities(view) == before).all()

@@ -18,12 +18,13 @@ from agents import cluster
 from agents.tournament import pairing
 from agents.tournament.ratings import rating_intervals, ratings
 from agents.tournament.round_robin import Tournament, cross_table
+from agents.tournament.users_code import needs_users_code
 from gin_app.cli import main
 from gin_app.commands.tournament import FILES
 from gin_app.reports.cross_table import cross_table_csv, pairings_csv, tournament_text
 from gin_app.reports.heat_map import heat_map_png
 from gin_app.reports.tables import csv_bytes
-from gin_env import Scripted
+from gin_env import Scripted, register_encoding
 from gin_env.outputs import claimed
 
 SAMPLE = FIXTURES / "tournament_v1.json"
@@ -240,7 +241,7 @@ def test_a_ray_task_brings_back_what_its_players_printed_up_to_a_limit(monkeypat
         "import json, sys\nprint('no weights', file=sys.stderr)\nfor each in map(json.loads, sys.stdin):\n"
         "    if 'legal' in each: print(json.dumps({'move': each['legal'][0]}), flush=True)\n"
     )
-    players = [on_ray.pack(agents.load(name)) for name in (f"run:{sys.executable} bot.py", "simple")]
+    players = [[on_ray.pack(agents.load(name))] * 2 for name in (f"run:{sys.executable} bot.py", "simple")]
     plan = Tournament(["simple", "random"], "five_deals(deals=1)", 2).plan
     assert on_ray.play_block(*players, plan, range(1))[1] == "no weights\n" * 2
     monkeypatch.setattr(on_ray, "MOST_PRINTED", 5)
@@ -254,6 +255,24 @@ def test_without_ray_it_plays_here_unless_ray_is_demanded(monkeypatch, capsys):
     assert main([*QUICK, "--ray"]) == 2
     assert "needs Ray" in capsys.readouterr().err
     assert main(QUICK) == 0
+
+
+def test_ray_is_chosen_only_where_no_code_of_the_users_is_needed(monkeypatch):
+    class Searching:
+        rollouts = 100
+
+        def act(self, view):
+            return int(view.action_mask().argmax())
+
+    assert not needs_users_code(map(agents.load, ["simple", "guided", "pretrained-v3", f"run:{sys.executable}"]))
+    assert needs_users_code([agents.TextPlayer(lambda prompt: "pass")])
+    monkeypatch.setattr(Tournament, "worth_ray", lambda self, cores: True)
+    monkeypatch.setattr(cluster, "connected", lambda address: pytest.fail("Ray was started"))
+    tournament = Tournament([Searching(), "simple"], "five_deals(deals=1)", 20)
+    assert tournament.play() == tournament.play(ray=False)
+    assert len(list(tournament._jobs())) == 1  # Only our own searches are split more finely than in `evaluate`.
+    register_encoding("mine", 1, lambda view: [0])
+    assert needs_users_code([agents.load("simple")])
 
 
 def test_ray_is_worth_starting_only_for_long_work_that_can_be_shared():

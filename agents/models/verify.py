@@ -8,7 +8,7 @@ import numpy as np
 
 from agents.models.positions import POSITIONS, positions, showdown
 from agents.models.running import InTorch, Runner, probabilities_of
-from agents.models.stored import StoredActor, require_finite
+from agents.models.stored import StoredActor, arrays_of, require_finite
 from gin_env.compiled.jit import Array
 from gin_env.encodings.own import OwnEncoding
 from gin_env.game.showdown import Showdown
@@ -66,7 +66,9 @@ def all_answers(network: "Network", rules: Rules | None) -> Array:
     observations, masks = positions(network.encoding, rules)
     found = [answers(InTorch(network), observations, masks)]
     if hasattr(getattr(network, "module", None), "showdown_batch") and hasattr(network, "initial_state"):
+        buffers = {name: each.clone() for name, each in network.named_buffers()}
         found.append(answers(InTorch(network), observations, masks, told=showdown(rules)))
+        network.load_state_dict(buffers, strict=False)  # It may count its showdowns, and these are not real.
     return np.concatenate(found)
 
 
@@ -144,6 +146,18 @@ def _require_independent_rows(network: "Network", outputs: Sample) -> None:
                 f"the network {network.settings['policy']} mixes the rows of a batch, so its move at one table would "
                 "depend on the others. Attention and recurrent layers do so unless they have batch_first=True"
             ) from None
+
+
+def is_unchanged(network: "Network", actor: StoredActor) -> bool:
+    """Whether a module has this actor's weights, and nothing such as a hook has changed its outputs."""
+    weights = arrays_of(network.state_dict())
+    if not all(np.array_equal(weights.get(name, ()), each) for name, each in actor.weights.items()):
+        return False
+    try:
+        check_sample(actor, sample_of(network, None), None)
+    except ValueError:
+        return False
+    return True
 
 
 def check_sample(actor: StoredActor, sample: Sample, rules: Rules | None) -> None:

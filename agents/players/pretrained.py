@@ -17,6 +17,7 @@ from agents.models.habits import (
     recall,
     with_memory,
 )
+from agents.models.verify import is_unchanged
 from agents.players.learned import HabitsSeat, Learned, Recurrent, Remembering
 from gin_env.compiled.jit import Array
 from gin_env.encodings import HIDDEN
@@ -52,8 +53,8 @@ def _loaded(kind: type["Pretrained"], preset: str, seed: int, sample: bool) -> A
 class Pretrained(Learned):
     """The first shipped agent. It plays any position with the weights of the preset that is nearest to its rules.
 
-    `rules` choose the weights of `network` and of a bare `act_batch`, which are told no rules. Once `network` has been
-    asked for, it may have been changed, so it plays under any rules.
+    `rules` choose the weights of `network` and of a bare `act_batch`, which are told no rules. A `network` that has
+    been changed plays under any rules.
     """
 
     name = "pretrained"
@@ -68,18 +69,19 @@ class Pretrained(Learned):
     def check_rules(self, rules: Rules) -> None:
         """Refuse other sizes, and warn of house rules."""
         name = type(self).name
-        if (preset := _preset_for(name, rules)) != self.preset and self._has_module:
-            warnings.warn(
-                f"{name} plays {rules} with the weights for {self.preset}, as its network is in use", stacklevel=1
-            )
-        elif rules != PRESETS[preset]:
+        if rules != PRESETS[preset := _preset_for(name, rules)] and self.under(rules).preset == preset:
             warnings.warn(f"{name} has no weights for {rules}, and uses those for {preset}", stacklevel=1)
 
     def under(self, rules: Rules) -> Self:
         """This agent with the weights for these rules."""
         preset = _preset_for(type(self).name, rules)
         kind: Any = type(self)
-        return self if preset == self.preset or self._has_module else _loaded(kind, preset, self.seed, self.sample)
+        if preset == self.preset:
+            return self
+        if self._has_module and not is_unchanged(self.network, _loaded(kind, self.preset, 0, False)._stored):
+            warnings.warn(f"{kind.name} plays {rules} with its changed network for {self.preset}", stacklevel=1)
+            return self
+        return _loaded(kind, preset, self.seed, self.sample)
 
     def act(self, view: View) -> int:
         return Learned.act(self._for_view(view), view)

@@ -12,11 +12,12 @@ from agents.sweep.trials import MAX_TRIALS
 from agents.sweep.workers import Trial
 from agents.training.config import KEYS, NoEffect
 from agents.training.config_file import config_of, known_keys, read_base, read_toml
-from agents.training.layers import Merged, Settings, rule_changes, split_keys
+from agents.training.layers import Merged, Settings, rule_fields, split_keys
 from gin_env.checks import brief
 
 FORMAT = 1
 _KEYS = ("format", "base", "seeds", "settings", "grid", "variants")
+_PRESET = "rules.preset"
 Layers = Sequence[Mapping[str, Any]]
 
 
@@ -79,18 +80,21 @@ def _require_effect(what: str, beneath: Layers, layer: Settings, above: Sequence
 
 
 def _entries(layer: Settings) -> Settings:
-    """A layer, with a dotted key for each rule that it changes."""
-    changes = rule_changes(layer.get("rules"))
-    if not changes:
+    """A layer, with a dotted key for each entry of its table of rules."""
+    fields = rule_fields(layer.get("rules"))
+    if not fields:
         return layer
-    return {key: value for key, value in layer.items() if key != "rules"} | _dotted({"rules": changes})
+    return {key: value for key, value in layer.items() if key != "rules"} | _dotted({"rules": fields})
 
 
 def _is_lost(key: str, beneath: Layers, entries: Settings, later: Sequence[Settings]) -> bool:
     """Whether a trial is the same without this entry, and lacks its value, though nothing else sets or extends it."""
     others = {name: value for name, value in entries.items() if name != key}
-    if any(key in (name, name.partition(".")[0]) for layer in (others, *later) for name in _entries(layer)):
+    set_later = {name for layer in later for name in _entries(layer)}
+    if key == _PRESET or any(key in (name, name.partition(".")[0]) for name in (*others, *set_later)):
         return False
+    if key.startswith("rules."):  # Even if a preset happens to have this value.
+        return not set_later.isdisjoint(("rules", _PRESET))
     layers = [*beneath, entries, *later]
     try:
         is_same = config_of(*beneath, others, *later) == config_of(*layers)
@@ -102,7 +106,8 @@ def _is_lost(key: str, beneath: Layers, entries: Settings, later: Sequence[Setti
 def _require_pool(beneath: Layers, grid: Settings) -> None:
     """Refuse opponents that would join the default one, which the sweep never names."""
     joining = [key for key in grid if key.startswith("opponent.")]
-    if joining and "opponent" not in grid and "opponent" not in Merged(beneath, KEYS).settings:
+    named = grid.keys() | Merged(beneath, KEYS).settings.keys()
+    if joining and named.isdisjoint(("opponent", "opponent.heuristic")):
         raise ValueError(f"the grid's {joining[0]} joins a pool of opponents, so set opponent under [settings] too")
 
 

@@ -107,12 +107,16 @@ class Trials:
             config, weights = resuming.same_run(written, run, out / name)
             has_earlier_defaults |= resuming.needs_earlier_defaults(written, run)
             trials[name] = trials[name]._replace(config=config)
-        # An added trial is compared with the earlier ones, so it takes their defaults, which may be another release's.
+        # An added seed is averaged with the earlier ones, so it takes their defaults, which may be another release's.
         began = {trials[name].setting: trials[name].config for name in earlier}
         for name, trial in trials.items():
             if name not in earlier:
-                written = resuming.with_earlier_defaults(trial.config) if has_earlier_defaults else trial.config
-                config = began.get(trial.setting) or with_players_settings(written)
+                if has_earlier_defaults and trial.setting not in began:
+                    raise ValueError(
+                        f"{out} began with the defaults of version 0.1.0, which {name} would not share. "
+                        "Put those under [settings], as the changelog lists them, or start a new sweep"
+                    )
+                config = began.get(trial.setting) or with_players_settings(trial.config)
                 trials[name] = trial._replace(config=config.changed({"seed": trial.config.seed}))
         self.trials = list(trials.values())
         for trial in self.trials:

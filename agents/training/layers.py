@@ -98,7 +98,7 @@ def split_keys(layer: Mapping[str, Any], keys: Collection[str]) -> tuple[Setting
 
 def rule_changes(rules: Any) -> Settings | None:
     """The fields of a table of rules that names no preset, and so changes other rules. Anything else gives None."""
-    fields = _fields(rules)
+    fields = rule_fields(rules)
     return None if fields is None or "preset" in fields else fields
 
 
@@ -107,7 +107,7 @@ def _rules_over(beneath: Any, rules: Any) -> Any:
     fields = rule_changes(rules)
     if fields is None:
         return rules
-    kept = _fields(beneath)
+    kept = rule_fields(beneath)
     if kept is None:
         kept = as_rules(beneath).to_dict()
     lengths = ("deals", "target")
@@ -116,7 +116,7 @@ def _rules_over(beneath: Any, rules: Any) -> Any:
     return kept | fields
 
 
-def _fields(rules: Any) -> Settings | None:
+def rule_fields(rules: Any) -> Settings | None:
     """Rules that are written as a table, or as one in JSON, with its keys in lower case."""
     if isinstance(rules, str) and rules.lstrip().startswith("{"):
         try:

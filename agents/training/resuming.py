@@ -50,10 +50,6 @@ def needs_earlier_defaults(config: Config, stored: StoredRun) -> bool:
     return _difference(config, stored.config, _moved(config, stored)) is not None
 
 
-def with_earlier_defaults(config: Config) -> Config:
-    return merge([Inherited(upgrade.stored_config(config.given))], may_import=())
-
-
 def require_no_other_run(config: Config, out: Path) -> None:
     """Refuse a trial's folder that holds other settings. Paths of weights may differ: the sweep checks those."""
     try:

@@ -43,7 +43,10 @@ def with_starts_settings(config: Config) -> Config:
         return config
     checkpoint = read_checkpoint(file)
     sizes = checkpoint.network(config.network).settings | _critic_settings(checkpoint, config)
-    return with_settings_from(sizes | _goal_of(checkpoint), config)
+    fitted = with_settings_from(sizes | _goal_of(checkpoint), config)
+    if config.attention and not fitted.attention:
+        raise ValueError(f"attention has no effect on {fitted.observation}, which the warm start reads; turn it off")
+    return fitted
 
 
 def with_settings_from(theirs: Mapping[str, Any], config: Config) -> Config:
@@ -73,10 +76,7 @@ def _with_room_for(theirs: Mapping[str, Any], config: Config) -> Config:
     # A size that does not apply, such as the `widths` of a user's own network, is None or missing.
     needed = {key: theirs[key] for key in defaults if defaults[key] and theirs.get(key)}
     wrong = _misfits(needed, defaults, config.policy)
-    fitted = config.changed({key: theirs[key] for key in wrong}) if wrong else config
-    if config.attention and not fitted.attention:
-        raise ValueError(f"attention has no effect on {fitted.observation}, which the warm start reads; leave it out")
-    return fitted
+    return config.changed({key: theirs[key] for key in wrong}) if wrong else config
 
 
 def take_weights(checkpoint: Checkpoint, config: Config, actor: Network, critic: Mapping[str, torch.Tensor]) -> None:

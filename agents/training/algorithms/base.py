@@ -52,6 +52,7 @@ class SB3Algorithm:
     ) -> None:
         self.network, self.model, self.policy = network, model, policy
         self.optimizer = model.policy.optimizer = OPTIMIZERS[optimizer](policy.parameters(), learning_rate)
+        self._learning_rate = learning_rate
         leave_rates_alone(model)
         self._mixed = mixed_precision and has_bfloat16(model.device)
         # A callback holds the last rollout in a reference cycle, so a new one for each update would pile them up.
@@ -80,9 +81,10 @@ class SB3Algorithm:
 
     def update(self, progress: float) -> dict[str, float]:
         """Collect and learn once, with learning rates that fall in a straight line to 0."""
-        for group in self.optimizer.param_groups:
+        first, *added = self.optimizer.param_groups
+        rate = first["lr"] = self._learning_rate * (1 - progress)
+        for group in added:
             group["lr"] = group.setdefault("initial_lr", group["lr"]) * (1 - progress)
-        rate = self.optimizer.param_groups[0]["lr"]
         with self._computing():
             losses = self.learn(progress)
         returns = self.model.env.recent_returns

@@ -145,3 +145,19 @@ def test_a_state_that_is_a_dict_keeps_its_order(tmp_path):
 def test_an_option_that_shows_only_after_a_showdown_must_be_given(tmp_path):
     with pytest.raises(ValueError, match="give its options"):
         agents.save(Pair(PLANES, keeps=False), tmp_path / "pair", observation="planes", episode="match")
+
+
+class Counting(Pair):
+    def __init__(self, encoding):
+        super().__init__(encoding)
+        self.register_buffer("deals", torch.zeros(()))
+
+    def showdown_batch(self, showdowns, state):
+        self.deals += len(showdowns)
+        return state
+
+
+def test_saving_leaves_no_trace_of_its_trial_showdown(tmp_path):
+    module = Counting(PLANES)
+    file = agents.save(module, tmp_path / "pair", observation="planes", episode="match")
+    assert module.deals == agents.load(file, network=Counting).network.module.deals == 0

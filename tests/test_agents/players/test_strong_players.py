@@ -31,8 +31,17 @@ def test_a_changed_network_of_pretrained_plays_under_another_preset_too(pickled)
     for weights in player.network.parameters():
         weights.zero_()
     player = pickle.loads(pickle.dumps(player)) if pickled else player
-    with pytest.warns(UserWarning, match="plays eaai with the weights for five_deals"):
+    with pytest.warns(UserWarning, match="plays eaai with its changed network for five_deals"):
         assert agents.evaluate(player, "simple", "eaai", matches=20)["win_rate"] < 0.2
+
+
+def test_pretrained_follows_the_rules_until_its_network_is_changed():
+    player, view = agents.load("pretrained"), Deal("oklahoma", seed=3).view(0)
+    before, network = player.probabilities(view), player.network
+    assert (player.probabilities(view) == before).all()
+    network.card.register_forward_hook(lambda layer, inputs, output: -output)
+    with pytest.warns(UserWarning, match="its changed network"):
+        assert (player.probabilities(view) != before).any()
 
 
 @pytest.mark.parametrize(("opponent", "least"), [("simple", 0.75), ("heuristic", 0.58)])

@@ -120,15 +120,20 @@ def test_a_first_release_sweep_trains_on_for_the_minutes_that_it_began_with(caps
     assert folder.read_config(out / "setting1-seed1").minutes == 1e-6
 
 
-def test_a_setting_added_to_a_released_sweep_takes_the_defaults_that_the_others_have():
+def test_a_setting_added_to_a_released_sweep_must_have_the_defaults_that_the_others_have():
     out = shutil.copytree(FIXTURES / "sweep_v1", Path("out"))
-    for rates in ("[1e-3, 2e-3]", "[1e-3, 2e-3, 3e-3]"):  # The first also writes the plan in today's form.
-        Path("sweep.toml").write_text((out / "sweep.toml").read_text().replace("[1e-3]", rates))
-        sweep = Sweep("sweep.toml", resumes=out)
-        first, last = (sweep.trials[place].config.to_dict() for place in (0, -2))
-        assert {key for key in first if first[key] != last[key]} == {"learning_rate"}
-        assert (last["optimizer"], last["observation"]) == ("adam", "features-v1")
-        sweep.run(out, resume=True, jobs=1)
+    longer = (out / "sweep.toml").read_text().replace("[1e-3]", "[1e-3, 2e-3]")
+    Path("sweep.toml").write_text(longer)
+    for _ in range(2):
+        with pytest.raises(ValueError, match=r"began with the defaults of version 0\.1\.0"):
+            Sweep("sweep.toml", resumes=out)
+        Sweep(out / "sweep.toml").run(out, resume=True, jobs=1)  # This writes the plan in today's form.
+    earlier = (
+        'observation = "features-v1"\noptimizer = "adam"\ngae_lambda = 0.85\nentropy = 0.01\nknock_exploration = 0'
+    )
+    Path("sweep.toml").write_text(longer.replace("[settings]", f"[settings]\n{earlier}"))
+    first, _, added, _ = (trial.config.to_dict() for trial in Sweep("sweep.toml", resumes=out).trials)
+    assert {key for key in first if first[key] != added[key]} == {"learning_rate"}
 
 
 def test_a_sweep_stopped_by_a_full_disk_resumes_and_a_bad_trial_spoils_no_other(capsys):

@@ -8,7 +8,7 @@ import re
 import socket
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -131,9 +131,9 @@ def new_runtime_env() -> dict[str, Any]:
     return {"env_vars": {"GIN_WORKERS": uuid.uuid4().hex}}
 
 
-def is_users_own(module: ModuleType) -> bool:
-    """Whether a module was never installed, so that a worker may well lack it."""
+def is_users_own(module: ModuleType, packages: Container[str] = ()) -> bool:
+    """Whether a module is in one of the user's `packages`, or was never installed, so that a worker may lack it."""
     file, package = getattr(module, "__file__", None), module.__name__.partition(".")[0]
     if file is None or package in {"agents", "gin_env", *sys.stdlib_module_names}:
         return False
-    return not {"site-packages", "dist-packages"} & set(Path(file).parts)
+    return package in packages or not {"site-packages", "dist-packages"} & set(Path(file).parts)

@@ -1,5 +1,6 @@
 """Players that are given for scoring: what their files say of their training, and which terms they break."""
 
+import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -7,8 +8,12 @@ from typing import Any, NamedTuple
 
 from agents.benchmark.terms import budget_breach, observation_breach, rules_breach, training_breach
 from agents.benchmark.tracks import OBSERVATIONS, SEEDS, Track
+from agents.formats.sb3_archive import unpack
+from agents.formats.sb3_training import label_in
 from agents.models.checkpoints import is_zip, read_checkpoint
-from agents.training.code_versions import edited_modules
+from agents.models.stored import StoredActor
+from agents.players.learned import Learned
+from agents.training.code_versions import Record, edited_modules
 from agents.training.config import Config
 from agents.training.kept_weights import fingerprint, weights_file
 from agents.training.resuming import MAY_CHANGE
@@ -28,22 +33,46 @@ class Run(NamedTuple):
     selected: bool
     """Whether these weights were chosen against its judges."""
     folder: Path
+    code: Record
+    """It stays with a checkpoint that is copied out of its folder."""
+    given_players: list[str]
+    """The names that stood for player objects."""
 
 
 class Entry(NamedTuple):
     player: Player
     run: Run | None
     identity: object
-    """The same for two copies of one file, and for two files of one training seed."""
+    """The same for two copies of one network, and for two files of one training seed."""
+    drew_rules: bool = False
+    """Whether it is known to have been trained on a pool of rules."""
 
 
 def entry_of(given: PlayerLike, player: Player) -> Entry:
     """`player` was loaded from `given`."""
     if not isinstance(given, str | os.PathLike):
-        return Entry(player, None, id(given))
+        return Entry(player, None, _hash_of_weights(player) or id(given))
     name = str(given)
     run = run_behind(name)
-    return Entry(player, run, run.config.seed if run else fingerprint(name) or name)
+    identity = run.config.seed if run else _hash_of_weights(player) or fingerprint(name) or name
+    return Entry(player, run, identity, _drew_rules(name))
+
+
+def _hash_of_weights(player: Player) -> str | None:
+    """Two files can differ in all but these, as two zips of one model do."""
+    if not isinstance(player, Learned):
+        return None
+    weights = StoredActor.of(player.current_network()).weights
+    return hashlib.sha256(b"".join(each.tobytes() for each in weights.values())).hexdigest()
+
+
+def _drew_rules(name: str) -> bool:
+    file = weights_file(name)
+    if file is None or not is_zip(file):
+        return False
+    with file.open("rb") as opened:
+        label = label_in(unpack(opened))
+    return label is not None and label.rules is None
 
 
 def run_behind(name: str) -> Run | None:
@@ -54,12 +83,19 @@ def run_behind(name: str) -> Run | None:
     about = read_checkpoint(file).about
     if not about.keys() >= {"config", "steps"}:
         return None
-    return Run(Config.from_dict(about["config"]), about["steps"], "selection_win_rate" in about, file.parent)
+    return Run(
+        config=Config.from_dict(about["config"]),
+        steps=about["steps"],
+        selected="selection_win_rate" in about,
+        folder=file.parent,
+        code=about.get("code", {}),
+        given_players=about.get("given_players", []),
+    )
 
 
-def code_breach(runs: Iterable[Path]) -> str | None:
-    """How these run folders break the term that all seeds share their code, if they do."""
-    edited = ", ".join(edited_modules(runs))
+def code_breach(runs: Iterable[Path], records: Iterable[Record] = ()) -> str | None:
+    """How these run folders and checkpoints' records break the term that all seeds share their code, if they do."""
+    edited = ", ".join(edited_modules(runs, records))
     return f"trains every seed with the same code, but {edited} was edited" if edited else None
 
 
@@ -87,7 +123,8 @@ def _breaches(track: Track, entries: Sequence[Entry]) -> Iterator[str | None]:
     yield from found
     if not found:  # Otherwise a setting that breaks a term would be named twice.
         yield _mixed_configs(entries)
-    yield code_breach(entry.run.folder for entry in entries if entry.run)
+    runs = [entry.run for entry in entries if entry.run]
+    yield code_breach([run.folder for run in runs], [run.code for run in runs])
 
 
 def _mixed_configs(entries: Sequence[Entry]) -> str | None:
@@ -99,10 +136,12 @@ def _mixed_configs(entries: Sequence[Entry]) -> str | None:
 def _breaches_by_players(track: Track, entries: Sequence[Entry]) -> Iterator[str | None]:
     if len({entry.identity for entry in entries}) < len(entries):
         yield "takes one player from each seed, and one is given twice"
-    for player, run, _ in entries:
+    for player, run, _, drew_rules in entries:
         yield observation_breach(getattr(player, "observation", OBSERVATIONS[0]))
         if (rules := getattr(player, "trained_rules", None)) is not None:
             yield rules_breach(track, rules)
+        if drew_rules:
+            yield f"is played under {track.rules}, not a list of rules"
         if take_seat(player).sample:
             yield "takes the likeliest move, and a player samples its moves"
         if run:
@@ -111,6 +150,8 @@ def _breaches_by_players(track: Track, entries: Sequence[Entry]) -> Iterator[str
 
 def _breaches_in_training(track: Track, run: Run) -> Iterator[str | None]:
     yield training_breach(track, run.config)
+    if track.trains_against in run.given_players:
+        yield f"trains against {track.trains_against} itself, not a player object of that name"
     yield budget_breach(track, run.steps)
     if run.config.seed not in SEEDS:
         yield f"trains the seeds {SEEDS[0]} to {SEEDS[-1]}, and no other"

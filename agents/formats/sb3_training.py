@@ -28,7 +28,8 @@ def parts_of(archive: Archive) -> dict[str, int]:
     return {name: int(size) for name, size in _PART.findall(str(space.get("spaces"))[:10_000])}
 
 
-def _label(archive: Archive) -> Label | None:
+def label_in(archive: Archive) -> Label | None:
+    """What the action space says of the environment, if anything."""
     try:
         return read_label(archive.described("action_space").get(ATTRIBUTE))
     except (TypeError, ValueError) as error:
@@ -49,7 +50,7 @@ def _has_bounds_of(archive: Archive, encoding: Encoding) -> bool:
 
 def encoding_in(archive: Archive, given: str | None) -> Encoding:
     """The encoding that the spaces name. Those of the first release name none, and are known by their bounds."""
-    label = _label(archive)
+    label = label_in(archive)
     named = _name_in_space(archive) or (label and label.observation)
     if named:
         try:
@@ -103,7 +104,7 @@ def change_to_observations(archive: Archive, encoding: Encoding, vouched: bool) 
 
 def training_in(archive: Archive, encoding: Encoding) -> Training:
     """The rules and the kind of episode."""
-    label = _label(archive)
+    label = label_in(archive)
     if label is None:
         return Training(upgrade.zip_saw_score(_squared_gradients(archive, encoding), encoding), None)
     return Training(label.episode == "match" or _was_shown_a_score(archive, encoding), label.rules)

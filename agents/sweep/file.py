@@ -18,6 +18,8 @@ from gin_env.checks import brief
 FORMAT = 1
 _KEYS = ("format", "base", "seeds", "settings", "grid", "variants")
 _PRESET = "rules.preset"
+_NEVER_LOST = (_PRESET, "steps", "minutes")
+"""Only another preset or another length replaces these, which is as if their key were set again."""
 Layers = Sequence[Mapping[str, Any]]
 
 
@@ -91,7 +93,7 @@ def _is_lost(key: str, beneath: Layers, entries: Settings, later: Sequence[Setti
     """Whether a trial is the same without this entry, and lacks its value, though nothing else sets or extends it."""
     others = {name: value for name, value in entries.items() if name != key}
     set_later = {name for layer in later for name in _entries(layer)}
-    if key == _PRESET or any(key in (name, name.partition(".")[0]) for name in (*others, *set_later)):
+    if key in _NEVER_LOST or any(key in (name, name.partition(".")[0]) for name in (*others, *set_later)):
         return False
     if key.startswith("rules."):  # Even if a preset happens to have this value.
         return not set_later.isdisjoint(("rules", _PRESET))

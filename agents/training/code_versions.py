@@ -9,6 +9,8 @@ from agents.training import folder
 
 FORMAT = 1
 FILE = "code.json"
+Record = Mapping[str, list[str]]
+"""By module, the fingerprints of its versions."""
 
 
 def versions_in(runs: Iterable[Path]) -> dict[str, set[str]]:
@@ -25,9 +27,13 @@ def versions_in(runs: Iterable[Path]) -> dict[str, set[str]]:
     return versions
 
 
-def edited_modules(runs: Iterable[Path]) -> list[str]:
-    """The modules of which more than one version has trained these runs."""
-    return sorted(module for module, versions in versions_in(runs).items() if len(versions) > 1)
+def edited_modules(runs: Iterable[Path], records: Iterable[Record] = ()) -> list[str]:
+    """The modules of which more than one version has trained these runs, and the checkpoints with these records."""
+    versions = versions_in(runs)
+    for record in records:
+        for module, fingerprints in record.items():
+            versions.setdefault(module, set()).update(fingerprints)
+    return sorted(module for module, each in versions.items() if len(each) > 1)
 
 
 def warn_of_edits(runs: Iterable[Path], fingerprints: Mapping[str, str], out: Path) -> None:
@@ -37,10 +43,11 @@ def warn_of_edits(runs: Iterable[Path], fingerprints: Mapping[str, str], out: Pa
             warnings.warn(f"the module {module} was edited after the training in {out} began", stacklevel=3)
 
 
-def note(run: Path, fingerprints: Mapping[str, str]) -> None:
-    """Add the code that has these fingerprints to the run's record."""
+def note(run: Path, fingerprints: Mapping[str, str]) -> Record:
+    """Add the code that has these fingerprints to the run's record, and return that."""
     versions = versions_in([run])
     noted = versions | {module: {*versions.get(module, ()), each} for module, each in fingerprints.items()}
+    modules = {module: sorted(noted[module]) for module in sorted(noted)}
     if noted != versions:
-        modules = {module: sorted(noted[module]) for module in sorted(noted)}
         folder.write_json(run / FILE, {"format": FORMAT, "modules": modules})
+    return modules

@@ -36,9 +36,10 @@ class OwnCode:
         self._dependencies: dict[str, list[str]] = {}
         """By module, its package and the names that it imports."""
         waiting = list(self._named)
+        packages = {name.partition(".")[0] for name in waiting if name}  # These are the user's even if installed.
         while waiting:
             name = waiting.pop()
-            if name not in self._sources and (spec := _own_spec(name)):
+            if name not in self._sources and (spec := _own_spec(name, packages)):
                 file = Path(str(spec.origin))
                 self._sources[name] = _Source(file, file.read_bytes())
                 package = name.rpartition(".")[0]
@@ -138,12 +139,12 @@ def _modules_of(names: Iterable[str], encodings: Iterable[Any]) -> list[str]:
     return named + [each.function.__module__ for each in encodings if each in own_encodings()]
 
 
-def _own_spec(name: str) -> ModuleSpec | None:
+def _own_spec(name: str, packages: set[str]) -> ModuleSpec | None:
     """Where the user's module of this name is, if there is one. A worker never imports the script that was run."""
     spec = _spec(name) if name and name != "__main__" else None
     if spec is None or not str(spec.origin).endswith(".py") or not Path(str(spec.origin)).is_file():
         return None
-    return spec if spec.name == name and is_users_own(importlib.util.module_from_spec(spec)) else None
+    return spec if spec.name == name and is_users_own(importlib.util.module_from_spec(spec), packages) else None
 
 
 def _spec(name: str) -> ModuleSpec | None:

@@ -61,6 +61,7 @@ class _Run:
         self._code = (code or OwnCode.of([config])).fingerprints_for(config)
         if code is None:  # Otherwise the sweep has warned.
             code_versions.warn_of_edits([out], self._code, out)
+        self._given_players = sorted({*players, *(saved.about.get("given_players", ()) if saved else ())})
         self.rows: list[Row] = saved.about["metrics"] if saved else []
         self.seconds: float = saved.about["seconds"] if saved else 0.0
         self.saved_steps = self.learner.steps
@@ -196,8 +197,9 @@ class _Run:
         snapshot, seconds = self._whole
         about = self._about(snapshot.steps) | snapshot.about
         about |= {"seconds": seconds, "weights": self.fingerprints, "metrics": self.rows}
-        if snapshot.steps > self.saved_steps:  # Code that has trained nothing leaves no trace.
-            code_versions.note(self.out, self._code)
+        # Code that has trained nothing leaves no trace.
+        code = code_versions.note(self.out, self._code if snapshot.steps > self.saved_steps else {})
+        about |= {"code": code, "given_players": self._given_players}  # The benchmark checks these.
         save_checkpoint(self.out / LAST, self.learner.network, about, snapshot.tensors)
         self.saved_steps = snapshot.steps
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agents.benchmark.tracks import SEEDS
 from agents.storage import RUNS
 from agents.training import Config
 from agents.training.code_versions import edited_modules
@@ -38,13 +39,19 @@ def group_names(groups: Sequence[Runs]) -> list[str]:
             name = f"{place.path.parent.name}/*"
         if settings := _telling_settings(group[0], [each[0] for each in place.groups]):
             name += ": " + ", ".join(f"{key} = {_setting_text(group[0], key)}" for key in settings)
-        if any(run.breaks_terms for run in group):
+        if _breaks_terms(group):
             name += " (not comparable)"
         elif edited_modules(run.path for run in group):
             name += " (edited code)"
         uses[name] += 1
         names.append(name if uses[name] == 1 else f"{name} ({uses[name]})")
     return names
+
+
+def _breaks_terms(group: Runs) -> bool:
+    """Whether it is of a benchmark that broke a term, or has only some of that benchmark's scores."""
+    scored = [run for run in group if run.of_benchmark and run.figures]
+    return 0 < len(scored) < len(SEEDS) or any(run.breaks_terms for run in group)
 
 
 def _place(group: Runs, groups: Sequence[Runs]) -> _Place:

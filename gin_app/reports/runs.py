@@ -37,6 +37,7 @@ class Run:
     against: str
     weights: str
     """Which weights the figures are of: "best" or "last"."""
+    of_benchmark: bool
     breaks_terms: bool
     """Whether it is of a benchmark whose result says that it is not comparable."""
 
@@ -97,6 +98,7 @@ def _read_run(path: Path) -> Run:
             figures=figures,
             against=against,
             weights=weights,
+            of_benchmark=_has(path.resolve().parent, benchmark.PLAN),
             breaks_terms=_breaks_terms(path.resolve().parent),
         )
     except (KeyError, IndexError, TypeError, AttributeError) as error:

@@ -10,6 +10,7 @@ import pytest
 import torch
 from paths import FIXTURES, REPO
 from resume_support import Killed
+from sb3_contrib import MaskablePPO
 
 import agents
 from agents.benchmark import TRACKS, Benchmark, score_players, scoring, tracks
@@ -20,6 +21,7 @@ from gin_app.cli import main
 from gin_app.reports.benchmark_table import benchmark_text
 from gin_app.reports.run_groups import read_groups
 from gin_env import encoding
+from gin_env.sb3 import GinVecEnv
 
 SMALL = "steps = 256\ntables = 16\nrollout = 8\nbatch = 64\nwidths = [8]\nselection_matches = 2\nfinal_matches = 2\n"
 
@@ -172,8 +174,10 @@ def test_seeds_that_ran_different_code_are_not_comparable(edit, breaches, monkey
     Path("mine.py").write_text(MINE + edit)
     assert Benchmark("seven", config).run("out", resume=True, jobs=1)["breaches"] == breaches
     assert [group.name for group in read_groups([Path("out")])] == ["out (not comparable)" if breaches else "out"]
-    scored_again = score_players("seven", sorted(Path("out").glob("seed*")))["breaches"]
-    assert [breach for breach in scored_again if "code" in breach] == breaches
+    runs = sorted(Path("out").glob("seed*"))
+    assert [group.name.endswith("(not comparable)") for group in read_groups(runs[:3])] == [True]
+    for players in (runs, [shutil.copy(run / LAST, run.name) for run in runs]):
+        assert [breach for breach in score_players("seven", players)["breaches"] if "code" in breach] == breaches
 
     Path("mine.py").write_text(MINE + "Mine.rate = 3")  # Nothing is left to train, so this changes nothing.
     assert Benchmark("seven", config).run("out", resume=True, jobs=1)["breaches"] == breaches
@@ -201,6 +205,28 @@ def test_players_that_break_a_term_are_not_comparable(last, sample, cause):
     shutil.copy("0", "copy")
     breaches = score_players("computer", ["0", "1", "2", "3", last], sample=sample)["breaches"]
     assert [cause in breach for breach in breaches] == ([True] if cause else [])
+
+
+@pytest.mark.parametrize(
+    ("rules", "seeds", "cause"),
+    [
+        ("five_deals", (0, 1), None),
+        ("five_deals", (0, 0), "given twice"),
+        (["eaai", "classic"], (0, 1), "list of rules"),
+    ],
+)
+def test_zips_are_told_apart_by_their_weights_and_may_not_have_drawn_their_rules(rules, seeds, cause):
+    for place, seed in enumerate(seeds):
+        MaskablePPO("MlpPolicy", GinVecEnv(2, rules=rules), seed=seed, n_steps=32 << place).save(f"{place}.zip")
+    _, *breaches = score_players("computer", ["0.zip", "1.zip"])["breaches"]
+    assert [cause in breach for breach in breaches] == ([True] if cause else [])
+
+
+def test_an_object_may_not_stand_in_for_the_tracks_opponent():
+    config = load_config(written(SMALL)).changed({"observation": "planes", "seed": 1001})
+    train(config, "run", quiet=True, players={"heuristic": agents.load("expert")})
+    _, breach = score_players("computer", ["run"])["breaches"]
+    assert "not a player object of that name" in breach
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,6 @@ def test_dotted_keys_in_a_grid_change_the_rules_beneath_them():
         ('[settings]\nkl = 0.5\n[grid]\nalgorithm = ["ppo", "dqn"]', "kl in [settings] would reach no trial"),
         ('[settings]\nrules = {preset = "eaai", gin_bonus = 7}\n[grid]\nrules.preset = ["eaai"]', "rules.gin_bonus in"),
         ('[settings]\nrules.deals = 5\n[grid]\nrules = ["eaai", "five_deals"]', "rules.deals in [settings] would"),
-        ("[grid]\nminutes = [1]\n[[variants]]\nsteps = 5", "steps in a variant would reach no trial"),
         ("[grid]\nopponent.simple = [1, 3]", "so set opponent under [settings]"),
         ("[base]\nsteps = 5", "base must be the path"),
         ('base = "gone.toml"', "cannot read gone.toml"),

@@ -89,3 +89,14 @@ def test_a_workers_own_older_copy_does_not_run(code, monkeypatch):
     monkeypatch.syspath_prepend(Path("node").absolute())
     with code.installed():
         assert sys.modules["my_algorithm"].RATE == 1
+
+
+def test_an_installed_package_counts_only_if_it_is_named(tmp_path, monkeypatch):
+    installed = tmp_path / "site-packages"
+    (installed / "my_kit").mkdir(parents=True)
+    (installed / "my_kit/__init__.py").write_text("")
+    (installed / "my_kit/algorithm.py").write_text("import library\nfrom . import rates")
+    (installed / "my_kit/rates.py").write_text("")
+    (installed / "library.py").write_text("")
+    monkeypatch.syspath_prepend(installed)
+    assert OwnCode(["my_kit.algorithm"]).fingerprints.keys() == {"my_kit", "my_kit.algorithm", "my_kit.rates"}

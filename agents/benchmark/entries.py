@@ -11,7 +11,6 @@ from agents.benchmark.tracks import OBSERVATIONS, SEEDS, Track
 from agents.formats.sb3_archive import unpack
 from agents.formats.sb3_training import label_in
 from agents.models.checkpoints import is_zip, read_checkpoint
-from agents.models.stored import StoredActor
 from agents.players.learned import Learned
 from agents.training.code_versions import Record, edited_modules
 from agents.training.config import Config
@@ -62,8 +61,10 @@ def _hash_of_weights(player: Player) -> str | None:
     """Two files can differ in all but these, as two zips of one model do."""
     if not isinstance(player, Learned):
         return None
-    weights = StoredActor.of(player.current_network()).weights
-    return hashlib.sha256(b"".join(each.tobytes() for each in weights.values())).hexdigest()
+    network, digest = player.current_network(), hashlib.sha256()
+    for weights in (*network.parameters(), *network.buffers()):
+        digest.update(weights.detach().cpu().double().numpy().tobytes())
+    return digest.hexdigest()
 
 
 def _drew_rules(name: str) -> bool:

@@ -69,7 +69,7 @@ def showdown(rules: Rules | None) -> Showdown:
     return read_showdown(rules, _finished_deals(rules, 0)[0], 0)
 
 
-def positions(encoding: Encoding, rules: Rules | None, part: slice = _ALL) -> tuple[Array, Array]:
+def positions(encoding: Encoding, rules: Rules | None, part: slice | Array = _ALL) -> tuple[Array, Array]:
     """Observations and masks, always the same ones. Any discard may be a knock, so that those outputs count too."""
     rules = rules or Rules()
     encoding.check_rules(rules)

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
     from agents.models.interface import Network
 
-_KEPT = slice(20, None, 32)
-"""The positions that go into a checkpoint."""
+_KEPT = np.r_[20:POSITIONS:32, 21:POSITIONS:32]
+"""The positions that go into a checkpoint. Draws and discards take turns, so it takes both even and odd ones."""
 _RECURRENT_STEPS = 3
 _NEGLIGIBLE = 1e-12
 
@@ -163,10 +163,10 @@ def is_unchanged(network: "Network", actor: StoredActor) -> bool:
 def check_sample(actor: StoredActor, sample: Sample, rules: Rules | None) -> None:
     """Raise `Mismatch` unless the network, and the encoding if it is a user's, still give what they did."""
     runner = actor.compiled or InTorch(actor.network())
-    encoding = actor.encoding
+    encoding, kept = actor.encoding, _KEPT[: len(sample.masks)]
     if sample.observations.shape[1] != encoding.size or (
         isinstance(encoding, OwnEncoding)
-        and not np.allclose(positions(encoding, rules, _KEPT)[0], sample.observations, atol=1e-4, equal_nan=True)
+        and not np.allclose(positions(encoding, rules, kept)[0], sample.observations, atol=1e-4, equal_nan=True)
     ):
         raise Mismatch(f"the encoding {encoding.name} gives other values than it did")
     require_same(answers(runner, sample.observations, sample.masks), sample.probabilities, OTHER_MACHINE)

@@ -162,6 +162,8 @@ class Learned(Batched):
             with contextlib.suppress(ValueError):
                 actor = verified(self.network, rules)[0]
                 del attributes["network"]
+        else:
+            attributes.pop("network", None)  # One that does not play is only a copy.
         return {
             "format": _PICKLE_FORMAT,
             "trained_rules": None if rules is None else rules.to_dict(),

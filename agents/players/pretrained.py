@@ -17,6 +17,7 @@ from agents.models.habits import (
     recall,
     with_memory,
 )
+from agents.models.stored import StoredActor
 from agents.models.verify import is_unchanged
 from agents.players.learned import HabitsSeat, Learned, Recurrent, Remembering
 from gin_env.compiled.jit import Array
@@ -50,6 +51,11 @@ def _loaded(kind: type["Pretrained"], preset: str, seed: int, sample: bool) -> A
     return kind(PRESETS[preset], seed, sample)
 
 
+@functools.cache
+def _shipped(player: str, preset: str) -> StoredActor:
+    return read_actor(weights_for(preset, player))[0]
+
+
 class Pretrained(Learned):
     """The first shipped agent. It plays any position with the weights of the preset that is nearest to its rules.
 
@@ -78,7 +84,7 @@ class Pretrained(Learned):
         kind: Any = type(self)
         if preset == self.preset:
             return self
-        if self._has_module and not is_unchanged(self.network, _loaded(kind, self.preset, 0, False)._stored):
+        if self._has_module and not is_unchanged(self.network, _shipped(kind.name, self.preset)):
             warnings.warn(f"{kind.name} plays {rules} with its changed network for {self.preset}", stacklevel=1)
             return self
         return _loaded(kind, preset, self.seed, self.sample)

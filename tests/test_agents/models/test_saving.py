@@ -248,7 +248,7 @@ def test_a_checkpoint_imports_nothing_and_says_how_to_name_its_class(file, monke
         (type("Net", (Keeper,), {}), "do not fit .*Net: Missing key"),
         ("saved_nets:Missing", "cannot load the network"),
         (int, "subclass of torch.nn.Module"),
-        (type("Net", (saved_nets.Narrow,), {}), r"Net must return logits of shape \(8, 108\)"),
+        (type("Net", (saved_nets.Narrow,), {}), r"Net must return logits of shape \(16, 108\)"),
         (type("Net", (saved_nets.NotANumber,), {}), "does not play as it did"),
     ],
 )
@@ -276,6 +276,16 @@ def test_changed_code_is_noticed_when_loading(file, monkeypatch):
     plain = Net.forward
     monkeypatch.setattr(Net, "forward", lambda self, seen: plain(self, seen.tanh()))
     with pytest.raises(ValueError, match="does not play as it did when it was saved: its outputs differ"):
+        agents.load(file, network=Net)
+
+
+@pytest.mark.parametrize("moves", [slice(0, 26), slice(52, 104), slice(104, 105)], ids=["discards", "knocks", "a draw"])
+def test_a_change_to_one_kind_of_move_is_noticed_when_loading(file, moves, monkeypatch):
+    save(Net(PLANES), file)
+    plain, shift = Net.forward, torch.zeros(108)
+    shift[moves] = 1
+    monkeypatch.setattr(Net, "forward", lambda self, seen: plain(self, seen)[0] + shift)
+    with pytest.raises(ValueError, match="does not play as it did when it was saved"):
         agents.load(file, network=Net)
 
 

@@ -12,7 +12,7 @@ from agents.formats.sb3_archive import unpack
 from agents.formats.sb3_training import label_in
 from agents.models.checkpoints import is_zip, read_checkpoint
 from agents.players.learned import Learned
-from agents.training.code_versions import Record, edited_modules
+from agents.training.code_versions import CodeVersions, edited_modules
 from agents.training.config import Config
 from agents.training.kept_weights import fingerprint, weights_file
 from agents.training.resuming import MAY_CHANGE
@@ -32,7 +32,7 @@ class Run(NamedTuple):
     selected: bool
     """Whether these weights were chosen against its judges."""
     folder: Path
-    code: Record
+    code: CodeVersions
     """It stays with a checkpoint that is copied out of its folder."""
     given_players: list[str]
     """The names that stood for player objects."""
@@ -94,7 +94,7 @@ def run_behind(name: str) -> Run | None:
     )
 
 
-def code_breach(runs: Iterable[Path], records: Iterable[Record] = ()) -> str | None:
+def code_breach(runs: Iterable[Path], records: Iterable[CodeVersions] = ()) -> str | None:
     """How these run folders and checkpoints' records break the term that all seeds share their code, if they do."""
     edited = ", ".join(edited_modules(runs, records))
     return f"trains every seed with the same code, but {edited} was edited" if edited else None

@@ -10,6 +10,7 @@ from agents.models.interface import Network, own_settings
 from agents.models.layers import ACTIVATIONS
 from agents.models.networks import as_network, constructor_call
 from agents.models.own_classes import class_name
+from agents.models.positions import positions
 from agents.models.stored import StoredActor, arrays_of, mlp_actor, plain, require_finite
 from agents.models.verify import all_answers, require_same, tolerance_for
 from gin_env.encodings import ENCODINGS, Encoding
@@ -75,13 +76,14 @@ def _copy(module: nn.Module, encoding: Encoding, options: dict[str, Any], rules:
     else:
         actor = StoredActor.made("the model", own_settings(type(module), encoding, options), weights, type(module))
         advice = f"{constructor_call(type(module), options)} does not make it again, so give its options={{...}}"
+    observations, masks = positions(encoding, rules)
     try:
-        wanted = all_answers(original, rules)
+        wanted = all_answers(original, observations, masks, rules)
     except (RuntimeError, IndexError) as error:
         raise ValueError(f"it cannot play from {encoding.name}: {error}") from None
     try:
         made = actor.network()
-        require_same(all_answers(made, rules), wanted, tolerance_for(original))
+        require_same(all_answers(made, observations, masks, rules), wanted, tolerance_for(original))
     except ValueError as error:
         raise ValueError(f"{advice} ({error})") from None
     return made

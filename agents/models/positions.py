@@ -33,7 +33,7 @@ def _finished_deals(rules: Rules, seed: int) -> list[Array]:
     deals: list[Array] = []
 
     def note_deal(row: int, finished: Array) -> None:
-        deals.append(copy_tables(finished))
+        deals.append(finished)
 
     table = Tables(rules, 1, Scripted("simple"), [(Scripted("simple"), 1.0)], on_deal=note_deal)
     _start(table, seed)

@@ -55,17 +55,17 @@ def answers(runner: Runner, observations: Array, masks: Array, seed: int = 0, to
             return probabilities_of(*runner.choices(observations, masks, True))
         state = runner.initial_state(len(masks))
         for earlier in reversed(range(_RECURRENT_STEPS)):
-            if told is not None and not earlier:
+            if told is not None and earlier == 0:
                 state = runner.after_showdowns([told] * len(masks), state)
             actions, logits, state = runner.step(np.roll(observations, earlier, 0), masks, True, state)
         return probabilities_of(actions, logits)
 
 
-def all_answers(network: "Network", rules: Rules | None) -> Array:
-    """Its probabilities in all of the positions, and then again after a showdown if a user's module hears of those."""
-    observations, masks = positions(network.encoding, rules)
+def all_answers(network: "Network", observations: Array, masks: Array, rules: Rules | None) -> Array:
+    """A network's `answers`. If a user's recurrent module has `showdown_batch`, those after a showdown follow them."""
     found = [answers(InTorch(network), observations, masks)]
-    if hasattr(getattr(network, "module", None), "showdown_batch") and hasattr(network, "initial_state"):
+    module = getattr(network, "module", None)
+    if hasattr(network, "initial_state") and hasattr(module, "showdown_batch"):
         buffers = {name: each.clone() for name, each in network.named_buffers()}
         found.append(answers(InTorch(network), observations, masks, told=showdown(rules)))
         network.load_state_dict(buffers, strict=False)  # It may count its showdowns, and these are not real.
@@ -114,9 +114,10 @@ def verified(network: "Network", rules: Rules | None = None) -> tuple[StoredActo
     """A frozen copy of a network and a sample of its outputs, or an error unless the copy plays as the original."""
     require_finite("the network", network)
     actor = StoredActor.of(network)
-    wanted = all_answers(network, rules)
+    observations, masks = positions(actor.encoding, rules)
+    wanted = all_answers(network, observations, masks, rules)
     remade = actor.network()
-    found = all_answers(remade, rules)
+    found = all_answers(remade, observations, masks, rules)
     try:
         require_same(found, wanted, tolerance_for(network))
     except Mismatch as error:
@@ -125,7 +126,7 @@ def verified(network: "Network", rules: Rules | None = None) -> tuple[StoredActo
             f"state_dict: {error}"
         ) from None
     if actor.kind is not None:
-        _require_independent_rows(remade, Sample(*positions(actor.encoding, rules), found[:POSITIONS]))
+        _require_independent_rows(remade, Sample(observations, masks, found[:POSITIONS]))
     return actor, sample_of(remade, rules)
 
 
@@ -163,7 +164,8 @@ def is_unchanged(network: "Network", actor: StoredActor) -> bool:
 def check_sample(actor: StoredActor, sample: Sample, rules: Rules | None) -> None:
     """Raise `Mismatch` unless the network, and the encoding if it is a user's, still give what they did."""
     runner = actor.compiled or InTorch(actor.network())
-    encoding, kept = actor.encoding, _KEPT[: len(sample.masks)]
+    encoding = actor.encoding
+    kept = _KEPT[: len(sample.masks)]  # A file may hold only the first eight.
     if sample.observations.shape[1] != encoding.size or (
         isinstance(encoding, OwnEncoding)
         and not np.allclose(positions(encoding, rules, kept)[0], sample.observations, atol=1e-4, equal_nan=True)

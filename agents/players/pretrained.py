@@ -75,7 +75,8 @@ class Pretrained(Learned):
     def check_rules(self, rules: Rules) -> None:
         """Refuse other sizes, and warn of house rules."""
         name = type(self).name
-        if rules != PRESETS[preset := _preset_for(name, rules)] and self.under(rules).preset == preset:
+        preset = _preset_for(name, rules)
+        if rules != PRESETS[preset] and self.under(rules).preset == preset:  # `under` warns of a changed network.
             warnings.warn(f"{name} has no weights for {rules}, and uses those for {preset}", stacklevel=1)
 
     def under(self, rules: Rules) -> Self:

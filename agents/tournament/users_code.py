@@ -25,7 +25,7 @@ class _Inspector(cloudpickle.Pickler):
 
 
 def needs_users_code(players: Iterable[Player]) -> bool:
-    """Whether they do, or cannot be sent at all. A worker would import that code anew, and copy its objects' state."""
+    """Whether a player or an encoding needs the user's code, or a player cannot be pickled at all."""
     try:
         _Inspector(io.BytesIO()).dump(list(players))
     except Exception:  # Pickling runs the player's own hooks, which may raise anything.

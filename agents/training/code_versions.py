@@ -9,7 +9,7 @@ from agents.training import folder
 
 FORMAT = 1
 FILE = "code.json"
-Record = Mapping[str, list[str]]
+CodeVersions = Mapping[str, list[str]]
 """By module, the fingerprints of its versions."""
 
 
@@ -27,7 +27,7 @@ def versions_in(runs: Iterable[Path]) -> dict[str, set[str]]:
     return versions
 
 
-def edited_modules(runs: Iterable[Path], records: Iterable[Record] = ()) -> list[str]:
+def edited_modules(runs: Iterable[Path], records: Iterable[CodeVersions] = ()) -> list[str]:
     """The modules of which more than one version has trained these runs, and the checkpoints with these records."""
     versions = versions_in(runs)
     for record in records:
@@ -43,7 +43,7 @@ def warn_of_edits(runs: Iterable[Path], fingerprints: Mapping[str, str], out: Pa
             warnings.warn(f"the module {module} was edited after the training in {out} began", stacklevel=3)
 
 
-def note(run: Path, fingerprints: Mapping[str, str]) -> Record:
+def note(run: Path, fingerprints: Mapping[str, str]) -> CodeVersions:
     """Add the code that has these fingerprints to the run's record, and return that."""
     versions = versions_in([run])
     noted = versions | {module: {*versions.get(module, ()), each} for module, each in fingerprints.items()}

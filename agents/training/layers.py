@@ -96,6 +96,17 @@ def split_keys(layer: Mapping[str, Any], keys: Collection[str]) -> tuple[Setting
     return whole, entries
 
 
+def dotted(settings: Mapping[str, Any]) -> Settings:
+    """TOML reads `rules.gin_bonus = 20` as a table within a table. This gives each entry its dotted key back."""
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        if isinstance(value, Mapping) and value:
+            flat |= {f"{key}.{entry}": each for entry, each in value.items()}
+        else:
+            flat[key] = value
+    return flat
+
+
 def rule_changes(rules: Any) -> Settings | None:
     """The fields of a table of rules that names no preset, and so changes other rules. Anything else gives None."""
     fields = rule_fields(rules)

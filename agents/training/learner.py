@@ -207,13 +207,17 @@ class Learner:
 
 
 def _action_spaces(envs: Any) -> list[Space[Any]]:
-    return [envs.single_action_space, *([envs.action_space] if isinstance(envs, VectorEnv) else [])]
+    if isinstance(envs, VectorEnv):
+        return [envs.single_action_space, envs.action_space]
+    return [envs.single_action_space]
 
 
 def _generators_of(envs: Any) -> list[np.random.BitGenerator]:
     """Those that an algorithm may draw from, as `envs.single_action_space.sample` does. None of them deals cards."""
-    owners: list[Any] = [*_action_spaces(envs), *([envs] if isinstance(envs, VectorEnv) else [])]
-    return [each.np_random.bit_generator for each in owners]
+    found = [space.np_random.bit_generator for space in _action_spaces(envs)]
+    if isinstance(envs, VectorEnv):
+        found.append(envs.np_random.bit_generator)
+    return found
 
 
 def _excess(outline: dict[str, Any], tensors: Mapping[str, Tensor]) -> str | None:

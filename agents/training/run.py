@@ -61,7 +61,9 @@ class _Run:
         self._code = (code or OwnCode.of([config])).fingerprints_for(config)
         if code is None:  # Otherwise the sweep has warned.
             code_versions.warn_of_edits([out], self._code, out)
-        self._given_players = sorted({*players, *(saved.about.get("given_players", ()) if saved else ())})
+        given_earlier = saved.about.get("given_players", ()) if saved else ()
+        self._given_players = sorted({*players, *given_earlier})
+        """The names that have stood for player objects at any time in the run."""
         self.rows: list[Row] = saved.about["metrics"] if saved else []
         self.seconds: float = saved.about["seconds"] if saved else 0.0
         self.saved_steps = self.learner.steps

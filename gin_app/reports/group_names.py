@@ -39,7 +39,7 @@ def group_names(groups: Sequence[Runs]) -> list[str]:
             name = f"{place.path.parent.name}/*"
         if settings := _telling_settings(group[0], [each[0] for each in place.groups]):
             name += ": " + ", ".join(f"{key} = {_setting_text(group[0], key)}" for key in settings)
-        if _breaks_terms(group):
+        if _is_not_comparable(group):
             name += " (not comparable)"
         elif edited_modules(run.path for run in group):
             name += " (edited code)"
@@ -48,7 +48,7 @@ def group_names(groups: Sequence[Runs]) -> list[str]:
     return names
 
 
-def _breaks_terms(group: Runs) -> bool:
+def _is_not_comparable(group: Runs) -> bool:
     """Whether it is of a benchmark that broke a term, or has only some of that benchmark's scores."""
     scored = [run for run in group if run.of_benchmark and run.figures]
     return 0 < len(scored) < len(SEEDS) or any(run.breaks_terms for run in group)

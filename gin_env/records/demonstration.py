@@ -52,7 +52,7 @@ class Demonstration:
         self.players = players[0], players[-1]
         self._seats = (0, 1) if opponent is None else (0,)
         self._threads = threads
-        self._made = 0
+        self._written = 0
         self._failure: BaseException | None = None
 
     def write(
@@ -63,28 +63,26 @@ class Demonstration:
         on_progress: Callable[[int], object] | None,
     ) -> None:
         """Write a new file. If a player fails or a signal comes, finish it with the parts so far, and then raise."""
-        written = 0
 
         def parts(source: Iterator[Moves]) -> Iterator[Part]:
-            nonlocal written
             try:
                 for moves in source:
                     yield make_part(moves)
-                    written += len(moves.rows)
+                    self._written += len(moves.rows)
                     if on_progress is not None:
                         on_progress(len(moves.rows))
                     if self._failure is None:  # Otherwise these are the last deals, and all of them are wanted.
                         stopping.check()
             except _FAILURES as error:
                 self._failure = self._failure or error
-            if self._failure is not None and not written:
+            if self._failure is not None and not self._written:
                 raise self._failure
 
         with stopping.deferred():
             with outputs.creating(Path(path)) as file, contextlib.closing(self._moves()) as source:
                 write_parts(file, parts(source))
             if self._failure is not None:
-                self._failure.add_note(f"The {written:,} decisions made before this are in {os.fspath(path)}.")
+                self._failure.add_note(f"The {self._written:,} decisions made before this are in {os.fspath(path)}.")
                 raise self._failure
 
     def _moves(self) -> Generator[Moves, None, None]:
@@ -92,10 +90,9 @@ class Demonstration:
         with contextlib.closing(self._matches()) as matches:
             for match in matches:
                 for moves in moves_in(self.rules, match, self._seats, deals_before):
-                    if len(rows := moves.rows[: self.decisions - self._made]):
+                    if len(rows := moves.rows[: self.decisions - self._written]):
                         yield moves._replace(rows=rows)
-                    self._made += len(rows)
-                    if self._made == self.decisions:
+                    if self._written == self.decisions:
                         return
                 deals_before += len(match)
 
@@ -127,7 +124,8 @@ class Demonstration:
 
     def _next_round(self, tables: Tables, played: int) -> int:
         """How many matches to play at once. So that few are in vain, it starts at 1, and at most doubles the total."""
-        needed = math.ceil((self.decisions - self._made) * played / max(self._made, 1))
+        rows_wanted = self.decisions - self._written
+        needed = math.ceil(rows_wanted * played / max(self._written, 1))  # At the rows a match so far.
         widths = [played, needed, _DEALS_HELD // (self.rules.deals or _DEALS_TO_A_TARGET)]
         for seat in tables.seats.values():
             widths.append(seat.tables_at_once or (_TABLES if seat.compiled or seat.batched else _SLOW_TABLES))

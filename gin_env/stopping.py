@@ -75,6 +75,12 @@ def check() -> None:
         raise Interrupted(_stop.signal)
 
 
+def check_patiently() -> None:
+    """As `check`, but only `PATIENCE` seconds after the signal, for work that is saving what was done."""
+    if _stop is not None and _stop.out_of_patience():
+        check()
+
+
 @contextlib.contextmanager
 def stoppable() -> Iterator[None]:
     """Let Ctrl-C, SIGTERM and SIGHUP raise `Interrupted` here. Inside `deferred`, they stay deferred."""

@@ -72,7 +72,7 @@ class Demonstration:
                     if on_progress is not None:
                         on_progress(len(moves.rows))
                     if self._failure is None:  # Otherwise these are the last deals, and all of them are wanted.
-                        stopping.check()
+                        stopping.check_patiently()
             except _FAILURES as error:
                 self._failure = self._failure or error
             if self._failure is not None and not self._written:
@@ -114,6 +114,7 @@ class Demonstration:
                 while done < _TABLES:
                     rows = tables.rows[done:][: self._next_round(tables, first + done)]
                     try:
+                        stopping.check()
                         tables.run(rows)
                     except _FAILURES as error:
                         self._failure = error

@@ -191,6 +191,18 @@ def test_a_slow_players_moves_are_seldom_in_vain(tmp_path):
     write_dataset(tmp_path / "whole.npz", Failing(2500, lambda: 1 / 0), decisions=2200)
 
 
+def test_a_stop_while_deals_are_being_written_keeps_all_that_were_played(tmp_path):
+    player = Failing(10_000, None)
+
+    def stop_in_a_wide_batch(rows):
+        if player.patience < 9_500:
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    with pytest.raises(KeyboardInterrupt):
+        write_dataset(tmp_path / "data.npz", player, rules="tiny", on_progress=stop_in_a_wide_batch)
+    assert len(read_dataset(tmp_path / "data.npz").actions) == 10_000 - player.patience < 1500
+
+
 def test_a_failure_before_any_row_leaves_no_file(tmp_path):
     with pytest.raises(ZeroDivisionError):
         write_dataset(tmp_path / "data.npz", Failing(2, lambda: 1 / 0))

@@ -6,15 +6,21 @@ import logging
 import warnings
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from agents.models.interface import Network
+from agents.models.positions import positions
 from agents.models.stored import StoredActor
+from agents.models.verify import OTHER_MACHINE, Mismatch, require_same
 from agents.nn.choices import masked
 from gin_env import __version__
 from gin_env.encodings import MATCH
 from gin_env.moves import ACTIONS
+from gin_env.rules import Rules
+
+_RECURRENT_STEPS = 3
 
 
 class _Probabilities(nn.Module):
@@ -25,6 +31,11 @@ class _Probabilities(nn.Module):
         self.hidden = torch.zeros(encoding.size, dtype=torch.bool)
         if not sees_score and encoding.fields.get("match") == MATCH:
             self.hidden[encoding.slices["match"]] = True
+
+    def first_state(self, size: int) -> list[Tensor]:
+        """It is empty for a network without memory."""
+        first = self.network.initial_state(size) if hasattr(self.network, "initial_state") else ()
+        return [part.detach().clone() for part in first]
 
     def forward(self, observations: Tensor, masks: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
         seen = observations.masked_fill(self.hidden, 0)
@@ -37,7 +48,7 @@ class _Probabilities(nn.Module):
         return probabilities, *(part.clone() for part in state)
 
 
-def to_onnx(network: Network, sees_score: bool = True) -> bytes:
+def to_onnx(network: Network, sees_score: bool = True, rules: Rules | None = None) -> bytes:
     """An ONNX model from `observations` (n, size) and `masks` (n, 108) to `probabilities` (n, 108), for any n.
 
     A recurrent network also takes `state_0` and so on, and gives `next_state_0` and so on.
@@ -45,12 +56,15 @@ def to_onnx(network: Network, sees_score: bool = True) -> bytes:
     Args:
         network: A learned player's `network`.
         sees_score: That player's `sees_score`. Without it, the model clears the score from its observations.
+        rules: Those of the positions in which the result is checked.
+
+    Raises:
+        ValueError: Torch cannot export the network, or ONNX Runtime gets other probabilities from the result.
     """
-    if importlib.util.find_spec("onnxscript") is None:
+    if not all(map(importlib.util.find_spec, ("onnxscript", "onnxruntime"))):
         raise ValueError('exporting needs ONNX: in a clone of gin-env, pip install ".[onnx]"')
     model = _Probabilities(StoredActor.of(network).network(), sees_score).eval()
-    first = model.network.initial_state(3) if hasattr(model.network, "initial_state") else ()
-    state = tuple(part.detach().clone() for part in first)
+    state = model.first_state(3)
     example = (
         torch.zeros(3, network.encoding.size, dtype=torch.float32),
         torch.ones(3, ACTIONS, dtype=torch.bool),
@@ -88,9 +102,42 @@ def to_onnx(network: Network, sees_score: bool = True) -> bytes:
     proto = program.model_proto
     for node in proto.graph.node:  # These hold lines of source, with the paths of this machine.
         del node.metadata_props[:]
-    for key, value in (("observation", network.encoding.name), ("gin_env_version", __version__)):
+    episode = "match" if sees_score else "deal"
+    for key, value in (("observation", network.encoding.name), ("episode", episode), ("gin_env_version", __version__)):
         proto.metadata_props.add(key=key, value=value)
     if state:
         proto.metadata_props.add(key="initial_state", value=json.dumps([part[0].tolist() for part in state]))
-        proto.metadata_props.add(key="state_lasts", value="match" if sees_score else "deal")
-    return bytes(proto.SerializeToString())
+        proto.metadata_props.add(key="state_lasts", value=episode)
+    data = bytes(proto.SerializeToString())
+    _require_same_play(data, model, rules)
+    return data
+
+
+def _require_same_play(data: bytes, model: _Probabilities, rules: Rules | None) -> None:
+    """Some operations differ slightly in ONNX. A recurrent network is followed for a few steps."""
+    import onnxruntime
+
+    observations, masks = positions(model.network.encoding, rules)
+    state = model.first_state(len(masks))
+    their_state = [part.numpy() for part in state]
+    name = model.network.settings["policy"]
+    for step in range(_RECURRENT_STEPS if state else 1):
+        seen = np.roll(observations, step, 0)
+        with torch.no_grad(), torch.random.fork_rng(devices=[]):
+            again = model(torch.tensor(seen), torch.tensor(masks), *(part.clone() for part in state))[0]
+            wanted, *state = model(torch.tensor(seen), torch.tensor(masks), *state)
+        if not wanted.equal(again):
+            return  # It adds noise, which no other program would repeat.
+        try:
+            session = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
+            inputs = zip((each.name for each in session.get_inputs()), (seen, masks, *their_state), strict=True)
+            found, *their_state = session.run(None, dict(inputs))
+        except Exception as error:  # Its errors have no other base in common.
+            raise ValueError(f"ONNX Runtime cannot run the export of {name}: {error!s:.300}") from None
+        try:
+            require_same(found, wanted.numpy(), OTHER_MACHINE)
+        except Mismatch as error:
+            raise ValueError(
+                f"{name} is not the same in ONNX Runtime: {error}. One cause is that topk and argsort "
+                "order equal values differently there"
+            ) from None

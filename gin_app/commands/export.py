@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
     from agents.formats.onnx import to_onnx
 
     file.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(file, to_onnx(player.network, player.sees_score))
+    write_atomically(file, to_onnx(player.network, player.sees_score, player.trained_rules))
     print(
         f"Wrote {file}. It takes {player.observation} observations ({player.network.encoding.size} values) and masks."
     )

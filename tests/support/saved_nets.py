@@ -39,3 +39,10 @@ class NotANumber(Net):
 class Branching(Net):
     def forward(self, observations):
         return super().forward(observations if observations.sum() > 0 else -observations)
+
+
+class Sorting(Net):
+    """Its outputs depend on the order in which `topk` gives equal values."""
+
+    def forward(self, observations):
+        return super().forward(observations)[0] + observations.topk(108).indices / 100

@@ -59,6 +59,14 @@ def test_a_network_that_branches_on_its_input_is_refused(capsys):
 
 
 @pytest.mark.slow
+def test_a_network_that_plays_differently_in_onnx_is_refused(capsys, tmp_path):
+    save(saved_nets.Sorting(encoding("planes")), "net.safetensors")
+    assert main(["export", "net.safetensors", "out.onnx", "--network", "saved_nets:Sorting"]) == 2
+    assert "Sorting is not the same in ONNX Runtime" in capsys.readouterr().err
+    assert not (tmp_path / "out.onnx").exists()
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", NETWORKS)
 def test_every_kind_of_network_gives_the_players_own_probabilities(kind):
     torch.manual_seed(0)

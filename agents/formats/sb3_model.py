@@ -14,12 +14,12 @@ from stable_baselines3.common.vec_env import VecEnvWrapper, VecFrameStack
 from stable_baselines3.dqn.policies import DQNPolicy
 
 from agents.formats.sb3_archive import Unplayable, archive_of
-from agents.formats.sb3_training import HIDDEN, MASK, SEEN, training_in
+from agents.formats.sb3_training import HIDDEN, MASK, SEEN, label_in, training_in
 from agents.formats.sb3_zip import NotRebuilt, stock_actor, unchanged_encoding
 from agents.models.interface import Network
 from agents.models.positions import positions
 from agents.models.running import InTorch, playing, probabilities_of
-from agents.models.stored import Training
+from agents.models.stored import StoredActor, Training
 from agents.models.verify import Mismatch, answers, evaluating, require_same, tolerance_for
 from gin_env.compiled.jit import Array
 from gin_env.encodings import PRIVILEGED_V1, Encoding, encode
@@ -107,11 +107,18 @@ def read_sb3_model(model: Any, observation: str | None) -> tuple[Network, Traini
     policy, archive = policy_of(model), archive_of(model)
     network = next((each for each in policy.modules() if isinstance(each, Network)), None)
     try:
-        encoding = unchanged_encoding(archive, observation or (None if network is None else network.encoding.name))
+        label = label_in(archive)
+        if network is not None and (label is None or label.observation == network.encoding.name):
+            observation = observation or network.encoding.name
+        encoding = unchanged_encoding(archive, observation)
         if has_changing_wrapper(model, encoding):
             raise NotRebuilt("was trained on observations that a wrapper had changed")
         if network is None:
             network = stock_actor("the model", archive, encoding, None).network()
+        elif network.encoding.name != encoding.name:  # It has gone on learning from another encoding of that size.
+            actor = StoredActor.of(network)
+            settings = actor.settings | {SEEN: encoding.name}
+            network = StoredActor.made(actor.source, settings, actor.weights, actor.kind).network()
         training = training_in(archive, encoding)
         observations, masks = positions(encoding, training.rules)
         wanted = policy_probabilities(policy, bundled(policy.observation_space, observations, masks), masks)
@@ -122,5 +129,5 @@ def read_sb3_model(model: Any, observation: str | None) -> tuple[Network, Traini
         except Mismatch as error:
             raise NotRebuilt(f"is not the same when its network is rebuilt: {error}") from None
     except Unplayable as reason:
-        raise ValueError(f"the model {reason}") from None
+        raise ValueError(f"the model {str(reason).replace('--observation', 'observation=')}") from None
     return network, training

@@ -51,10 +51,10 @@ def _has_bounds_of(archive: Archive, encoding: Encoding) -> bool:
 def encoding_in(archive: Archive, given: str | None) -> Encoding:
     """The encoding that the spaces name. Those of the first release name none, and are known by their bounds."""
     label = label_in(archive)
-    named = _name_in_space(archive) or (label and label.observation)
-    if named:
-        try:
-            fitting = [visible_encoding(named).name]  # This imports the user's encodings, where they have said how.
+    # The names differ for a model that was loaded into another environment, as the label is that environment's.
+    if named := [name for name in (_name_in_space(archive), label and label.observation) if name]:
+        try:  # This imports the user's encodings, where they have said how.
+            fitting = sorted({visible_encoding(name).name for name in named})
         except ValueError as error:
             raise Unplayable(f"was made for an {error}") from None
     elif given is None:
@@ -63,17 +63,20 @@ def encoding_in(archive: Archive, given: str | None) -> Encoding:
         fitting = [given]
     if given not in (None, *fitting):
         raise Unplayable(f"was made for the encoding {fitting[0]}, not {given}")
+    if given is not None and named:
+        return ENCODINGS[given]
     if len(fitting) != 1:
         like = f"could be {' or '.join(fitting)}" if fitting else "are of no known encoding"
         raise Unplayable(f"has observations that {like}; if they are an encoding's, name it with --observation")
     return ENCODINGS[fitting[0]]
 
 
-def _last_observations(archive: Archive, encoding: Encoding) -> Array | None:
+def _last_floats(archive: Archive, size: int) -> Array | None:
+    """The part of the last observations that has this many floats for each table."""
     tables = archive.settings.get("n_envs")
     for data in archive.constants("_last_obs"):
-        if not isinstance(data, str) and len(data) / (4 * encoding.size) == tables:
-            return np.frombuffer(data, np.float32).reshape(-1, encoding.size)
+        if not isinstance(data, str) and len(data) / (4 * size) == tables:
+            return np.frombuffer(data, np.float32).reshape(-1, size)
     return None
 
 
@@ -87,11 +90,12 @@ def change_to_observations(archive: Archive, encoding: Encoding, vouched: bool) 
     """
     if parts_of(archive).get(SEEN) != encoding.size:
         return f"that do not have the shape of {encoding.name}, as under VecFrameStack"
-    last = _last_observations(archive, encoding)
+    last = _last_floats(archive, encoding.size)
     impossible = last is not None and (hides_cards(encoding, last) or not could_show(encoding, last))
     # A zip does not say whether VecNormalize changed the observations, or only the rewards.
     normalised = archive.settings.get("_last_original_obs") is not None
-    if normalised and (impossible or not encoding.space().is_bounded()):
+    scaled_masks = MASK in parts_of(archive) and _last_floats(archive, ACTIONS) is not None
+    if normalised and (impossible or scaled_masks or not encoding.space().is_bounded()):
         return "that VecNormalize had changed"
     if normalised and last is None and not vouched:  # `load(path, env)` drops them, and DQN always looks normalised.
         return "that VecNormalize may have changed; if it did not, name their encoding with --observation"
@@ -112,7 +116,7 @@ def training_in(archive: Archive, encoding: Encoding) -> Training:
 
 def _was_shown_a_score(archive: Archive, encoding: Encoding) -> bool:
     """A model that is loaded and trained on in another environment keeps its first spaces, and so their label."""
-    last = _last_observations(archive, encoding)
+    last = _last_floats(archive, encoding.size)
     if last is None or (encoding.fields.get("deal"), encoding.fields.get("match")) != (DEAL, MATCH):
         return False
     to_move = encoding.get(last, "deal", "to_move") == 1

@@ -143,9 +143,11 @@ class SB3Player(Batched):
 
     def _initial_state(self, size: int) -> State:
         state: dict[str, Any] = {}
-        for stack in filter(_stacks, self._wrappers):
-            spaces = getattr(stack.observation_space, "spaces", {"observation": stack.observation_space})
-            state |= {name: np.zeros((size, *space.shape), space.dtype) for name, space in spaces.items()}
+        for place, wrapper in enumerate(self._wrappers):
+            if _stacks(wrapper):
+                spaces = getattr(wrapper.observation_space, "spaces", {"observation": wrapper.observation_space})
+                for name, space in spaces.items():
+                    state[f"{name}_{place}"] = np.zeros((size, *space.shape), space.dtype)
         if (shape := _lstm_shape(self.model)) is not None:
             state |= {name: np.zeros((size, shape[0], shape[2]), np.float32) for name in _LSTM}
         return state
@@ -157,13 +159,15 @@ class SB3Player(Batched):
         seen = bundled(self._policy.observation_space, shown(self._encoding, observations, self.sees_score), masks)
         if self._transform is not None:
             seen = self._transform(seen)
-        for wrapper in self._wrappers:
+        for place, wrapper in enumerate(self._wrappers):
             if not _stacks(wrapper):
                 seen = wrapper.normalize_obs(seen)
                 continue
             parts = seen if isinstance(seen, dict) else {"observation": seen}
-            frames = {name: np.hstack([state[name][:, new.shape[1] :], new]) for name, new in parts.items()}
-            state = state | frames
+            frames = {
+                name: np.hstack([state[f"{name}_{place}"][:, new.shape[1] :], new]) for name, new in parts.items()
+            }
+            state = state | {f"{name}_{place}": stacked for name, stacked in frames.items()}
             seen = frames if isinstance(seen, dict) else frames["observation"]
         return seen, state
 

@@ -39,7 +39,12 @@ def assert_plays_as_in_its_environment(model, env, player):
 
 @pytest.mark.parametrize(
     "wrap",
-    [VecNormalize, lambda env: VecFrameStack(VecNormalize(env), 3), lambda env: VecNormalize(VecFrameStack(env, 2))],
+    [
+        VecNormalize,
+        lambda env: VecFrameStack(VecNormalize(env), 3),
+        lambda env: VecNormalize(VecFrameStack(env, 2)),
+        lambda env: VecFrameStack(VecFrameStack(VecNormalize(env), 2), 2),
+    ],
 )
 def test_a_model_plays_with_the_wrappers_of_its_environment(wrap):
     model = trained(env := wrap(GinVecEnv(1, 0, "eaai", episode="match")))
@@ -59,6 +64,29 @@ def test_a_loaded_model_needs_its_statistics_and_leaves_them_alone(tmp_path):
     assert statistics.obs_rms.count == env.obs_rms.count
 
 
+def test_a_model_whose_masks_alone_were_normalised_needs_its_statistics(tmp_path):
+    env = VecNormalize(GinVecEnv(1, 0, mask_in_observation=True), norm_obs_keys=["action_mask"])
+    trained(env, "MultiInputPolicy", {}).save(tmp_path / "model.zip")
+    with pytest.raises(ValueError, match="VecNormalize had changed"):
+        agents.load(tmp_path / "model.zip")
+    env = VecNormalize(GinVecEnv(1, 0, mask_in_observation=True), norm_obs=False)
+    trained(env, "MultiInputPolicy", {}).save(tmp_path / "model.zip")
+    assert agents.load(tmp_path / "model.zip").observation == "planes-v1"
+
+
+@pytest.mark.parametrize("policy", ["MlpPolicy", CardPolicy])
+def test_a_model_that_went_on_with_another_encoding_must_be_told_which_to_play(policy, tmp_path):
+    trained(GinVecEnv(1, 0, observation="features-v2"), policy, {}).save(tmp_path / "model.zip")
+    model = MaskablePPO.load(tmp_path / "model.zip", GinVecEnv(1, 0, observation="features-v3")).learn(1)
+    for use in (SB3Player, lambda model: agents.save(model, tmp_path / "net.safetensors")):
+        with pytest.raises(ValueError, match=r"could be features-v2 or features-v3.*observation="):
+            use(model)
+    for name in ("features-v2", "features-v3"):
+        saved = agents.load(agents.save(model, tmp_path / "net.safetensors", observation=name))
+        assert saved.observation == SB3Player(model, observation=name).observation == name
+    assert_plays_as_in_its_environment(model, model.get_env(), saved)
+
+
 def test_any_other_change_is_given_as_a_function():
     plain = gym.make("gin_env:GinRummy-v0", episode="match")
     model = trained(gym.wrappers.TransformObservation(plain, lambda seen: seen / 2, plain.observation_space))
@@ -75,7 +103,7 @@ def test_a_change_under_the_stock_wrappers_is_not_left_out(tmp_path):
         inner = gym.wrappers.TransformObservation(plain, change, plain.observation_space)
         return VecFrameStack(DummyVecEnv([lambda: inner]), 2)
 
-    assert SB3Player(trained(stacked(np.copy))).initial_state(1)["observation"].shape == (1, 2 * 539)
+    assert SB3Player(trained(stacked(np.copy))).initial_state(1)["observation_0"].shape == (1, 2 * 539)
     model = trained(env := stacked(lambda seen: seen / 2))
     with pytest.raises(ValueError, match="a wrapper had changed"):
         SB3Player(model)

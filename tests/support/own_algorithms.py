@@ -124,6 +124,18 @@ class WithHeadInPolicy(WithHead):
         self.policy.extra = self.head
 
 
+class Scribbling(PPO):
+    def shape_rewards(self, observations, actions, rewards):
+        observations *= 2
+        actions %= 52
+        return rewards
+
+
+class ShapedToNan(PPO):
+    def shape_rewards(self, observations, actions, rewards):
+        return rewards * float("nan")
+
+
 class WithoutReturn(PPO):
     def shape_rewards(self, observations, actions, rewards):
         rewards += 1

@@ -17,10 +17,6 @@ Shaping = Callable[[Any, Array, Array], Array]
 _RECENT_EPISODES = 4000
 
 
-def unshaped(observations: Any, actions: Array, rewards: Array) -> Array:
-    return rewards
-
-
 class Adapter(VecEnv):
     """A subclass writes `start` and `play`, which set `observations` and `masks`.
 
@@ -32,7 +28,7 @@ class Adapter(VecEnv):
     observations: Any
     masks: Array
 
-    def __init__(self, envs: Any, observation_space: spaces.Space[Any], shaping: Shaping) -> None:
+    def __init__(self, envs: Any, observation_space: spaces.Space[Any], shaping: Shaping | None) -> None:
         self.public, self.shaping = envs, shaping
         super().__init__(envs.num_envs, observation_space, envs.single_action_space)
         self._next_seed: int | None = None
@@ -49,9 +45,13 @@ class Adapter(VecEnv):
 
     def shaped(self, actions: Array, rewards: Array) -> Array:
         """The rewards to learn from, for these actions at the present observations."""
-        answer = self.shaping(seen_in(self.observations), actions, rewards.copy())
+        if self.shaping is None:
+            return rewards
+        answer = self.shaping(seen_in(self.observations).copy(), actions.copy(), rewards.copy())
         if np.shape(answer) != rewards.shape:
             raise ValueError(f"shape_rewards must return one reward for each table, not {brief(answer)}")
+        if not np.isfinite(np.asarray(answer, np.float32)).all():
+            raise ValueError("shape_rewards returned a reward that is NaN or infinite")
         return answer
 
     def seed(self, seed: int | None = None) -> list[int | None]:
@@ -105,7 +105,7 @@ class Adapter(VecEnv):
 class OneSeat(Adapter):
     """The Gymnasium vector environment, with `autoreset_mode="same_step"`. `with_masks` adds them to observations."""
 
-    def __init__(self, envs: Any, shaping: Shaping = unshaped, with_masks: bool = False) -> None:
+    def __init__(self, envs: Any, shaping: Shaping | None = None, with_masks: bool = False) -> None:
         space = envs.single_observation_space
         if with_masks:
             parts = space.spaces if isinstance(space, spaces.Dict) else {"observation": space}

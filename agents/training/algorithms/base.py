@@ -15,6 +15,7 @@ from torch import nn
 
 from agents.models.checkpoints import MAX_BYTES
 from agents.models.running import denormals_flushed
+from agents.training.algorithms.adapter import Shaping
 from agents.training.devices import has_bfloat16
 from agents.training.sb3_private import leave_rates_alone
 from agents.training.soap import Soap
@@ -78,6 +79,12 @@ class SB3Algorithm:
     def shape_rewards(self, observations: Array, actions: Array, rewards: Array) -> Array:
         """The rewards to learn from, given what the mover at each table saw, did and was paid. Override it."""
         return rewards
+
+    @property
+    def _shaping(self) -> Shaping | None:
+        """`shape_rewards` if it is overridden. It is given copies, which cost time."""
+        inherited = getattr(self.shape_rewards, "__func__", None) is SB3Algorithm.shape_rewards
+        return None if inherited else self.shape_rewards
 
     def update(self, progress: float) -> dict[str, float]:
         """Collect and learn once, with learning rates that fall in a straight line to 0."""

@@ -96,7 +96,7 @@ class DQN(SB3Algorithm):
         critic_widths: Sequence[int] = (96, 48),
         mixed_precision: bool = False,
     ) -> None:
-        env = OneSeat(envs, self.shape_rewards, with_masks=True)
+        env = OneSeat(envs, self._shaping, with_masks=True)
         require_memory(2 * replay_size, env.observation_space)
         self._steps = envs.num_envs * rollout
         model = MaskedDQN(

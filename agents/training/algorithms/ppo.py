@@ -147,7 +147,7 @@ class PPO(SB3Algorithm):
                 f'opponent = "self" needs a rollout of at least {_STEPS_IN_A_TURN + 1}, since nothing is learned '
                 "from a discard until the rollout holds the reply to it"
             )
-        env = (BothSeats if both_seats else OneSeat)(envs, self.shape_rewards)
+        env = (BothSeats if both_seats else OneSeat)(envs, self._shaping)
         require_memory(envs.num_envs * rollout * (1 + overlap), env.observation_space)
         stock = isinstance(network, MlpNet) and network.settings["policy"] == "mlp"
         ours = {"network": network, "knock_exploration": knock_exploration, "critic_widths": critic_widths}

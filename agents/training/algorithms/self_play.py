@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from agents.training.algorithms.adapter import Adapter, Shaping, seen_in, unshaped
+from agents.training.algorithms.adapter import Adapter, Shaping, seen_in
 from agents.training.algorithms.buffer import LeanBuffer
 from gin_env.advantages import seat_advantages
 from gin_env.compiled.jit import Array
@@ -25,7 +25,7 @@ class BothSeats(Adapter):
         to_move: Who makes the next.
     """
 
-    def __init__(self, game: TwoSeatEnv, shaping: Shaping = unshaped) -> None:
+    def __init__(self, game: TwoSeatEnv, shaping: Shaping | None = None) -> None:
         if game.options.reward == "score":
             raise ValueError('both seats learn from one reward and its opposite, so reward cannot be "score"')
         super().__init__(game, game.options.observation_space(), shaping)

@@ -174,6 +174,21 @@ def test_shaping_that_returns_no_rewards_is_named(opponent):
         Learner(tiny(algorithm="own_algorithms:WithoutReturn", opponent=opponent)).update(0)
 
 
+def test_shaping_that_returns_nan_is_named():
+    with pytest.raises(ValueError, match="shape_rewards returned a reward that is NaN"):
+        Learner(tiny(algorithm="own_algorithms:ShapedToNan")).update(0)
+
+
+@pytest.mark.parametrize("opponent", ["heuristic", "self"])
+def test_shaping_that_changes_its_inputs_in_place_changes_nothing_that_is_learned(opponent):
+    learned = []
+    for algorithm in ("ppo", "own_algorithms:Scribbling"):
+        learner = Learner(tiny(algorithm=algorithm, opponent=opponent))
+        learner.update(0)
+        learned.append(learner.network.state_dict())
+    assert all(weights.equal(learned[1][name]) for name, weights in learned[0].items())
+
+
 def test_exact_exploitability_of_a_recurrent_network_is_refused_before_any_training():
     with pytest.raises(ValueError, match="own_nets:Recurrent is recurrent"):
         Learner(tiny(algorithm=REINFORCE, policy="own_nets:Recurrent", rules="tiny", exploitability=True))

@@ -88,7 +88,7 @@ class Trials:
         weights.write(out, fingerprints or ())
 
     def _take_up(self, out: Path) -> None:
-        """A resumed sweep may gain trials, but the ones that it had must be as they were."""
+        """A resumed sweep may gain trials, but a setting that has trained must be as it was."""
         try:
             stored = folder.read_object(out / self._plan)
             if stored is None:
@@ -100,11 +100,18 @@ class Trials:
             raise ValueError(f"cannot read {out / self._plan}: {error}") from None
         trials = {trial.name: trial for trial in self._written}
         has_earlier_defaults = False
-        for name, config in earlier.items():
+        trained = {trial.setting for trial in self._written if resuming.has_trained(out / trial.name)}
+        for name, config in list(earlier.items()):
             if name not in trials:
                 raise ValueError(f"{out} has the trial {brief(name)}, which this sweep file lacks")
             written, run = trials[name].config, folder.StoredRun(config, weights)
-            config, weights = resuming.same_run(written, run, out / name)
+            try:
+                config, weights = resuming.same_run(written, run, out / name)
+            except ValueError:
+                if trials[name].setting in trained:
+                    raise
+                del earlier[name]  # It was corrected, and counts as added.
+                continue
             has_earlier_defaults |= resuming.needs_earlier_defaults(written, run)
             trials[name] = trials[name]._replace(config=config)
         # An added seed is averaged with the earlier ones, so it takes their defaults, which may be another release's.
@@ -120,7 +127,8 @@ class Trials:
                 trials[name] = trial._replace(config=config.changed({"seed": trial.config.seed}))
         self.trials = list(trials.values())
         for trial in self.trials:
-            resuming.require_no_other_run(trial.config, out / trial.name)
+            if trial.setting in trained:
+                resuming.require_no_other_run(trial.config, out / trial.name)
         self._early = weights is None
         self.inputs = Inputs([trial.config for trial in self.trials], out, weights)
 

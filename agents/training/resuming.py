@@ -110,6 +110,11 @@ def final_figures(out: Path) -> dict[str, Any] | None:
     return figures if figures is not None and (_has_best(out) or _about(out / LAST) is None) else None
 
 
+def has_trained(out: Path) -> bool:
+    """Whether the folder holds anything that a run has learned or measured."""
+    return any((out / name).exists() for name in (LAST, BEST, folder.METRICS, folder.EVALUATION))
+
+
 def require_no_loss(out: Path, config: Config) -> None:
     """Without its last checkpoint a run starts again, which is right only if it never had one."""
     if (out / LAST).exists():
@@ -120,7 +125,7 @@ def require_no_loss(out: Path, config: Config) -> None:
         else:
             return
     else:
-        if not any((out / name).exists() for name in (BEST, folder.METRICS, folder.EVALUATION)):
+        if not has_trained(out):
             return
         fault = f"{out / LAST} is missing"
     otherwise = f"train a new run from its best weights with --warm-start {out}" if _has_best(out) else "start anew"

@@ -67,6 +67,21 @@ def test_a_sweep_resumes_against_the_weights_that_it_began_with(halfway, capsys,
     assert folder.read_evaluation(halfway)["opponent"] == "rival.safetensors"
 
 
+def test_a_setting_that_failed_before_any_checkpoint_can_be_corrected():
+    def run(*variants):
+        Path("sweep.toml").write_text(TINY + "".join(f"\n[[variants]]\n{each}" for each in variants))
+        return [each["runs"][0]["error"] for each in Sweep("sweep.toml").run("out", resume=True, jobs=1)["settings"]]
+
+    done, failed = run("widths = [8]", 'opponent = "self"\nrollout = 2')
+    assert done is None and "at least 3" in failed
+    before = contents(Path("out/setting1-seed0"))
+    assert run("widths = [8]", 'opponent = "self"\nrollout = 4') == [None, None]
+    assert folder.read_config(Path("out/setting2-seed0")).rollout == 4
+    assert contents(Path("out/setting1-seed0")) == before
+    with pytest.raises(ValueError, match="has rollout = 4, so it cannot resume with 8"):
+        run("widths = [8]", 'opponent = "self"\nrollout = 8')
+
+
 def test_a_trial_that_lost_its_last_checkpoint_is_left_as_it_is(halfway, capsys):
     (halfway / LAST).unlink()
     before = contents(halfway)

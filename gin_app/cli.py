@@ -1,6 +1,7 @@
 """The `gin-rummy` command."""
 
 import argparse
+import functools
 import importlib
 import os
 import pkgutil
@@ -41,15 +42,18 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     return parser
 
 
-def _show_warning(message: Warning | str, *where: Any, **rest: Any) -> None:
-    print(f"gin-rummy: {message}", file=sys.stderr)
+def _show_warning(shown: set[str], message: Warning | str, *where: Any, **rest: Any) -> None:
+    """Python forgets which it has shown whenever a library changes the filters."""
+    if str(message) not in shown:
+        shown.add(str(message))
+        print(f"gin-rummy: {message}", file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status. With GIN_DEBUG set, an error keeps its traceback."""
     argv = sys.argv[1:] if argv is None else argv
     with guarded_streams(), warnings.catch_warnings():
-        warnings.showwarning = _show_warning
+        warnings.showwarning = functools.partial(_show_warning, set())
         try:
             with stopping.stoppable():
                 args = _parser(argv).parse_args(argv)

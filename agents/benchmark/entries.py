@@ -12,7 +12,7 @@ from agents.formats.sb3_archive import unpack
 from agents.formats.sb3_training import label_in
 from agents.models.checkpoints import is_zip, read_checkpoint
 from agents.players.learned import Learned
-from agents.training.code_versions import CodeVersions, edited_modules
+from agents.training.code_versions import CodeVersions, edited_modules, is_record
 from agents.training.config import Config
 from agents.training.kept_weights import fingerprint, weights_file
 from agents.training.resuming import MAY_CHANGE
@@ -84,12 +84,15 @@ def run_behind(name: str) -> Run | None:
     about = read_checkpoint(file).about
     if not about.keys() >= {"config", "steps"}:
         return None
+    code = about.get("code", {})
+    if not is_record(code):
+        raise ValueError(f"{file} is damaged: its versions of your code cannot be read")
     return Run(
         config=Config.from_dict(about["config"]),
         steps=about["steps"],
         selected="selection_win_rate" in about,
         folder=file.parent,
-        code=about.get("code", {}),
+        code=code,
         given_players=about.get("given_players", []),
     )
 

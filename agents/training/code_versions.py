@@ -13,12 +13,17 @@ CodeVersions = Mapping[str, list[str]]
 """By module, the fingerprints of its versions."""
 
 
+def is_record(stored: object) -> bool:
+    """Whether something that was read from a file is `CodeVersions`."""
+    return isinstance(stored, dict) and all(type(each) is list for each in stored.values())
+
+
 def versions_in(runs: Iterable[Path]) -> dict[str, set[str]]:
     """By module, the fingerprint of each version that has trained any of these runs."""
     versions: dict[str, set[str]] = {}
     for file in (run / FILE for run in runs):
         match folder.read_object(file):
-            case {"format": number, "modules": dict(modules)} if all(type(each) is list for each in modules.values()):
+            case {"format": number, "modules": modules} if is_record(modules):
                 require_format(f"{file}: run", number, FORMAT)
                 for module, fingerprints in modules.items():
                     versions.setdefault(module, set()).update(map(str, fingerprints))
@@ -32,7 +37,7 @@ def edited_modules(runs: Iterable[Path], records: Iterable[CodeVersions] = ()) -
     versions = versions_in(runs)
     for record in records:
         for module, fingerprints in record.items():
-            versions.setdefault(module, set()).update(fingerprints)
+            versions.setdefault(module, set()).update(map(str, fingerprints))
     return sorted(module for module, each in versions.items() if len(each) > 1)
 
 

@@ -4,6 +4,7 @@ import io
 import os
 import sys
 import threading
+import warnings
 from pathlib import Path
 
 import pytest
@@ -110,3 +111,15 @@ def test_a_path_after_an_equals_sign_may_begin_with_a_tilde(tmp_path, monkeypatc
     assert main(["dataset", "simple", "~/rows.npz", "--decisions", "10"]) == 0
     assert {file.name for file in home.iterdir()} >= {"matches.jsonl", "review.svg", "rows.npz"}
     assert not list(work.iterdir())
+
+
+def test_a_command_gives_each_warning_once(monkeypatch, capsys):
+    def warn_again_and_again(args):
+        warnings.simplefilter("always")
+        for text in ("one", "two", "one"):
+            warnings.warn(text, stacklevel=1)
+
+    monkeypatch.setattr("gin_app.commands.evaluate.run", warn_again_and_again)
+    for _ in range(2):
+        assert main(["evaluate", "simple", "simple"]) == 0
+        assert capsys.readouterr().err == "gin-rummy: one\ngin-rummy: two\n"

@@ -14,9 +14,10 @@ from sb3_contrib import MaskablePPO
 
 import agents
 from agents.benchmark import TRACKS, Benchmark, score_players, scoring, tracks
-from agents.models.checkpoints import BEST, LAST
+from agents.models.checkpoints import BEST, LAST, save_checkpoint
+from agents.models.networks import CardNet
 from agents.sweep.seeds import across_seeds
-from agents.training import load_config, train
+from agents.training import Config, load_config, train
 from gin_app.cli import main
 from gin_app.reports.benchmark_table import benchmark_text
 from gin_app.reports.run_groups import read_groups
@@ -181,6 +182,14 @@ def test_seeds_that_ran_different_code_are_not_comparable(edit, breaches, monkey
 
     Path("mine.py").write_text(MINE + "Mine.rate = 3")  # Nothing is left to train, so this changes nothing.
     assert Benchmark("seven", config).run("out", resume=True, jobs=1)["breaches"] == breaches
+
+
+@pytest.mark.parametrize("code", [None, ["mine"], {"mine": 3}])
+def test_a_damaged_record_of_code_is_named(code):
+    about = {"config": Config().to_dict(), "steps": 1, "code": code}
+    save_checkpoint(Path("net.safetensors"), CardNet("features", (8,)), about)
+    with pytest.raises(ValueError, match=r"net\.safetensors is damaged"):
+        score_players("computer", ["net.safetensors"])
 
 
 def test_each_player_has_decks_of_its_own_and_eaai_also_shows_pretrained_v2(capfd):

@@ -1,4 +1,4 @@
-"""The chance of winning a match from any score, if the deals' points are independent of the score."""
+"""The chance of winning a match from any score, given the points that its deals pay."""
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from gin_env.rules import Rules
 
 _LONGEST_LEAD = 24
 """A longer lead in deals won counts as this one. Even with a target of 1,000, a close match hardly ever has it."""
+_REACH = 50
+"""A seat that needs one point can hurry in every deal. That share falls in a straight line, to 0 this much further."""
 
 
 def match_chances(shares: Array, rules: Rules) -> "Race | Series":
@@ -18,7 +20,7 @@ def match_chances(shares: Array, rules: Rules) -> "Race | Series":
     """
     if rules.target is None:
         return Series(shares, rules.deals or 0, rules.box_bonus)
-    return Race(shares, rules.target, rules.game_bonus, rules.box_bonus)
+    return Race(shares[None, None], rules.target, rules.game_bonus, rules.box_bonus)
 
 
 class Series:
@@ -55,19 +57,25 @@ class Series:
 
 
 class Race:
-    """A match to a target. Without a box bonus, the first to reach it wins."""
+    """A match to a target. Without a box bonus, the first to reach it wins.
+
+    `shares` is by the first seat's style, the second's, and the net points. Style 0 is the usual play. If there is a
+    style 1, it hurries to win the deal by any margin, and a seat within `_REACH` uses it if that helps.
+    """
 
     def __init__(self, shares: Array, target: int, game_bonus: int, box_bonus: int) -> None:
         self._target, self._game_bonus, self._box_bonus = target, game_bonus, box_bonus
         self._longest = _LONGEST_LEAD if box_bonus else 0
         leads = np.arange(-self._longest, self._longest + 1)
-        widest = target + len(shares) // 2
+        wash = shares.shape[2] // 2
+        widest = target + wash
         endings = self._result(np.arange(-widest, widest + 1)[:, None], leads, game_bonus)
         self._table = np.zeros((target, target, len(leads)), np.float32)
         """By the two scores, and by the first seat's lead in deals won. The middle of that axis is no lead."""
-        without_washes = shares / (1 - shares[len(shares) // 2])
-        paid = np.flatnonzero((shares + shares[::-1])[len(shares) // 2 + 1 :]) + 1
-        sums = np.empty((2, len(leads)), np.float32)
+        without_washes = shares / (1 - shares[..., wash, None])
+        seen = shares.sum((0, 1))
+        paid = np.flatnonzero((seen + seen[::-1])[wash + 1 :]) + 1
+        sums = np.empty((2, 2, 2, len(leads)), np.float32)
         _fill(self._table, without_washes.astype(np.float32), paid, endings.astype(np.float32), sums)
 
     def of(self, scores: Array, deals_won: Array, deals_played: Array) -> Array:
@@ -92,21 +100,65 @@ def _fill(table: Array, shares: Array, paid: Array, endings: Array, sums: Array)
     `paid` lists the points that a deal can pay. `endings` has the results of finished matches. Its rows are the final
     margins in points, with 0 in the middle, and its columns are the leads in deals won. `sums` is working space.
     """
-    target, last_lead = len(table), table.shape[2] - 1
-    middle = len(shares) // 2
-    after_win, after_loss = sums[0], sums[1]  # By the lead in deals won after the deal.
+    target, last_style = len(table), len(shares) - 1
     for own in range(target - 1, -1, -1):
         for other in range(target - 1, -1, -1):
-            margin = len(endings) // 2 + own - other
-            for lead in range(last_lead + 1):
-                after_win[lead] = after_loss[lead] = 0
-            for points in paid:
-                won = table[own + points, other] if own + points < target else endings[margin + points]
-                lost = table[own, other + points] if other + points < target else endings[margin - points]
-                _add(after_win, shares[middle + points], won)
-                _add(after_loss, shares[middle - points], lost)
-            for lead in range(last_lead + 1):
-                table[own, other, lead] = after_win[min(lead + 1, last_lead)] + after_loss[max(lead - 1, 0)]
+            own_haste, other_haste = _haste(target - own), _haste(target - other)
+            own_last = last_style if own_haste > 0 else 0
+            other_last = last_style if other_haste > 0 else 0
+            for own_style in range(own_last + 1):
+                for other_style in range(other_last + 1):
+                    _sum_deals(
+                        table, own, other, shares[own_style, other_style], paid, endings, sums[own_style, other_style]
+                    )
+            for lead in range(table.shape[2]):
+                neither = _chance(sums[0, 0], lead)
+                own_alone = _between(neither, _chance(sums[own_last, 0], lead), own_haste)
+                other_always = _chance(sums[0, other_last], lead)
+                with_other_always = _between(other_always, _chance(sums[own_last, other_last], lead), own_haste)
+                other_alone = _between(neither, other_always, other_haste)
+                both = _between(own_alone, with_other_always, other_haste)
+                table[own, other, lead] = _with_best_styles(neither, own_alone, other_alone, both)
+
+
+@kernel
+def _haste(needed: int) -> float:
+    """The share of deals in which a seat that needs this many points can hurry."""
+    return max(1 - (needed - 1) / _REACH, 0.0)
+
+
+@kernel
+def _between(start: float, end: float, share: float) -> float:
+    return start + share * (end - start)
+
+
+@kernel
+def _sum_deals(table: Array, own: int, other: int, shares: Array, paid: Array, endings: Array, sums: Array) -> None:
+    """From this score, the parts of the chance that come after a won and a lost deal, by the lead in deals then."""
+    target, wash = len(table), len(shares) // 2
+    margin = len(endings) // 2 + own - other
+    after_win, after_loss = sums[0], sums[1]
+    for lead in range(table.shape[2]):
+        after_win[lead] = after_loss[lead] = 0
+    for points in paid:
+        won = table[own + points, other] if own + points < target else endings[margin + points]
+        lost = table[own, other + points] if other + points < target else endings[margin - points]
+        _add(after_win, shares[wash + points], won)
+        _add(after_loss, shares[wash - points], lost)
+
+
+@kernel
+def _chance(sums: Array, lead: int) -> float:
+    """From the result of `_sum_deals`, for this lead before the deal."""
+    return sums[0, min(lead + 1, sums.shape[1] - 1)] + sums[1, max(lead - 1, 0)]
+
+
+@kernel
+def _with_best_styles(neither: float, own: float, other: float, both: float) -> float:
+    """The chance, from those when these seats hurry. Each seat is as likely to choose first."""
+    choosing_first = max(min(neither, other), min(own, both))
+    choosing_second = min(max(neither, own), max(other, both))
+    return (choosing_first + choosing_second) / 2
 
 
 @kernel

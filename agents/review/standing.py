@@ -8,12 +8,14 @@ import numpy as np
 from agents.match_chances import Race, Series, match_chances
 from agents.players.pretrained import PretrainedV3
 from gin_env.compiled.jit import Array
+from gin_env.engine.scoring import most_points
 from gin_env.game.view import View
 from gin_env.rules import Rules
 from gin_env.tables import Tables
 
 MOST_DEALS, HIGHEST_TARGET = 100, 1000
 _DEALS_COUNTED = 1024
+_PLAIN_TARGET, _USUAL_WIN = 100, 30
 
 
 class Standing(NamedTuple):
@@ -46,22 +48,37 @@ def chances_after(rules: Rules, standing: Standing, net: Array) -> Array:
 
 def deal_rules(rules: Rules) -> Rules:
     """The same deals, in a plain match to 100 points."""
-    return rules.changed({"target": 100, "game_bonus": 0, "box_bonus": 0, "shutout_doubles": False})
+    return rules.changed({"target": _PLAIN_TARGET, "game_bonus": 0, "box_bonus": 0, "shutout_doubles": False})
 
 
 @functools.lru_cache(maxsize=64)
-def _points_won(rules: Rules) -> Array:
-    """The share of the agent's deals against itself that is won by each number of points, from 0 for a wash."""
+def _net_points(rules: Rules, scores: tuple[int, int]) -> Array:
+    """The share of the agent's deals against itself from this score, by the first seat's net points.
+
+    The middle entry is for a wash.
+    """
     agent = PretrainedV3()
     tables = Tables(rules, _DEALS_COUNTED, agent, [(agent, 1.0)], whole_match=False)
     tables.seed(tables.rows)
     tables.start(tables.rows)
+    board, won = tables.array["board"], np.floor_divide(scores, _USUAL_WIN)
+    board["scores"], board["deals_won"], board["deal_index"] = scores, won, won.sum()
     tables.run(tables.rows)
-    return np.bincount(tables.array["result"]["points"].max(1)) / _DEALS_COUNTED
+    own, other = tables.array["result"]["points"].T
+    most = most_points(rules, whole_match=False)
+    shares = np.bincount(most + own - other, minlength=2 * most + 1) / _DEALS_COUNTED
+    return (shares + shares[::-1]) / 2 if scores[0] == scores[1] else shares
+
+
+def _by_styles(rules: Rules) -> Array:
+    """The shares for a `Race`. The agent hurries when it needs one more point."""
+    plain, nearly = deal_rules(rules), _PLAIN_TARGET - 1
+    neither, first, both = (_net_points(plain, scores) for scores in ((0, 0), (nearly, 0), (nearly, nearly)))
+    return np.array([[neither, first[::-1]], [first, both]])
 
 
 @functools.lru_cache(maxsize=4)
 def _chances(rules: Rules) -> Race | Series:
-    shares = _points_won(deal_rules(rules))
-    wins = shares[1:] / 2
-    return match_chances(np.concatenate([wins[::-1], shares[:1], wins]), rules)
+    if rules.target is None:
+        return match_chances(_net_points(deal_rules(rules), (0, 0)), rules)
+    return Race(_by_styles(rules), rules.target, rules.game_bonus, rules.box_bonus)

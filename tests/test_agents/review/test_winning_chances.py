@@ -1,10 +1,15 @@
+import functools
+
 import numpy as np
 import pytest
 from table_support import played_record
 
+from agents.match_chances import Race, match_chances
+from agents.players.pretrained import PretrainedV3
 from agents.review import can_review, move_values, move_values_batch
-from agents.review.standing import Standing, _points_won, chances_after, deal_rules
+from agents.review.standing import Standing, _net_points, chances_after, deal_rules
 from gin_env import PRESETS, Match, View, as_rules, parse_move, score_match
+from gin_env.tables import Tables
 
 HAND = "As 3s 5s 7s 9s Js Ad 3d 5d Kd"
 
@@ -37,16 +42,60 @@ def test_the_chance_rises_with_the_lead():
 def test_the_chance_from_a_score_is_that_of_simulated_matches(rules):
     """The simulation draws each deal's points from the same counts, and scores the match in the obvious way."""
     rules, rng, matches = as_rules(rules), np.random.default_rng(0), 4000
-    counts = _points_won(deal_rules(rules))
-    nets = rng.choice(len(counts), (matches, rules.deals or 80), p=counts / counts.sum())
-    nets *= rng.choice([-1, 1], nets.shape)
+    shares = _net_points(deal_rules(rules), (0, 0))
+    nets = rng.choice(len(shares), (matches, rules.deals or 80), p=shares) - len(shares) // 2
     nets[:, :2] = 60, -10
     points = np.stack([nets, -nets], 2).clip(min=0)
     ends = (points.cumsum(1).max(2) >= rules.target).argmax(1) + 1 if rules.target else [rules.deals] * matches
     winners = [score_match(rules, deals[:end].tolist()).winner for deals, end in zip(points, ends, strict=True)]
     simulated = np.mean([{0: 1, None: 0.5, 1: 0}[winner] for winner in winners])
-    (chance,) = chances_after(rules, Standing((60, 0), (1, 0), 1), np.array([-10]))
+    (chance,) = match_chances(shares, rules).of(np.array([[60, 10]]), np.array([[1, 1]]), np.array([2]))
     assert chance == pytest.approx(simulated, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("rules", "scores"),
+    [("eaai(gin_bonus=100)", (92, 0)), ("eaai(gin_bonus=100)", (30, 88)), ("standard(gin_bonus=60)", (90, 40))],
+)
+def test_the_chance_near_the_target_is_that_of_the_agents_real_matches(rules, scores):
+    """The leader knocks at once, where at a level score it would wait for gin."""
+    rules, agent, won = as_rules(rules), PretrainedV3(), (2, 1) if scores[0] > scores[1] else (1, 2)
+    tables = Tables(rules, 1500, agent, [(agent, 1.0)])
+    tables.seed(tables.rows + 10_000)
+    tables.start(tables.rows)
+    board = tables.array["board"]
+    board["scores"], board["deals_won"], board["deal_index"] = scores, won, 3
+    tables.run(tables.rows)
+    own, other = tables.array["totals"].T
+    (chance,) = chances_after(rules, Standing(scores, won, 2), np.array([0]))
+    assert chance == pytest.approx(np.mean(own > other), abs=0.05)
+
+
+def test_each_seat_near_the_target_hurries_only_where_that_helps_it():
+    target, nets = 56, range(-9, 10)
+    shares = np.random.default_rng(0).dirichlet(np.ones(len(nets)), (2, 2))
+
+    @functools.cache
+    def chance(own, other):
+        if max(own, other) >= target:
+            return float(own > other)
+        later = [chance(own + max(net, 0), other + max(-net, 0)) if net else 0 for net in nets]
+        hastes = np.clip([own - 5, other - 5], 0, None) / 50
+        mine, theirs = (np.array([[1, 0], [1 - haste, haste]]) for haste in hastes)
+        by_styles = mine @ (shares @ later / (1 - shares[..., 9])) @ theirs.T
+        return (by_styles.min(1).max() + by_styles.max(0).min()) / 2
+
+    scores = np.array(list(np.ndindex(target, target)))
+    found = Race(shares, target, 0, 0).of(scores, 0 * scores, np.zeros(len(scores)))
+    np.testing.assert_allclose(found, [chance(*each) for each in scores.tolist()], atol=1e-5)
+
+
+@pytest.mark.parametrize("rules", ["eaai(gin_bonus=100, undercut_bonus=100)", "eaai(gin_bonus=100, target=250)"])
+def test_without_box_bonuses_more_points_never_lower_the_chance(rules):
+    rules = as_rules(rules)
+    for other in (0, rules.target - 30, rules.target - 5):
+        chances = chances_after(rules, Standing((0, other), (0, 1), 1), np.arange(rules.target + 1))
+        assert np.diff(chances).min() > -1e-6
 
 
 def test_the_last_deal_decides_and_a_draw_counts_half():

@@ -10,6 +10,7 @@ from agents.sweep.inputs import Inputs
 from agents.sweep.local import Processes, ThisProcess
 from agents.sweep.workers import OnCheckpoint, Trial, Workers, run_trials
 from agents.training import Config, code_versions, folder, resuming
+from agents.training.kept_weights import names_in
 from agents.training.run import with_players_settings
 from gin_env import stopping
 from gin_env.checks import brief, whole_number
@@ -127,10 +128,13 @@ class Trials:
                 trials[name] = trial._replace(config=config.changed({"seed": trial.config.seed}))
         self.trials = list(trials.values())
         for trial in self.trials:
-            if trial.setting in trained:
+            if resuming.has_trained(out / trial.name):
                 resuming.require_no_other_run(trial.config, out / trial.name)
         self._early = weights is None
-        self.inputs = Inputs([trial.config for trial in self.trials], out, weights)
+        # Weights that only corrected settings had named are read again.
+        in_use = {each for name in earlier for each in names_in(trials[name].config)}
+        kept = {name: each for name, each in (weights or {}).items() if name in in_use}
+        self.inputs = Inputs([trial.config for trial in self.trials], out, kept)
 
     def _waiting(self, out: Path) -> tuple[list[Trial], dict[str, str]]:
         """The trials that have work to do, and why some others cannot go on."""

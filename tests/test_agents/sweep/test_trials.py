@@ -82,6 +82,18 @@ def test_a_setting_that_failed_before_any_checkpoint_can_be_corrected():
         run("widths = [8]", 'opponent = "self"\nrollout = 8')
 
 
+def test_a_corrected_setting_reads_its_weights_again_and_can_be_stopped_between_seeds():
+    rival(1)
+    text = f'seeds = [0, 1]\n{TINY}warm_start = "rival.safetensors"\nwidths = '
+    Path("sweep.toml").write_text(f"{text}[4]")
+    assert main(RESUME) == 2
+    save_checkpoint(Path("rival.safetensors"), CardNet("features", (6,)), {})
+    Path("sweep.toml").write_text(f"{text}[6]")
+    with pytest.raises(Killed):
+        Sweep("sweep.toml", "out").run("out", resume=True, on_checkpoint=kill, jobs=1)
+    assert main(RESUME) == 0
+
+
 def test_a_trial_that_lost_its_last_checkpoint_is_left_as_it_is(halfway, capsys):
     (halfway / LAST).unlink()
     before = contents(halfway)

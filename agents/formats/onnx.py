@@ -39,8 +39,8 @@ class _Probabilities(nn.Module):
 
     def forward(self, observations: Tensor, masks: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
         seen = observations.masked_fill(self.hidden, 0)
-        if state:
-            logits, state = self.network.step(seen, state)
+        if state:  # The network gets copies, which it may change in place.
+            logits, state = self.network.step(seen, tuple(part.clone() for part in state))
             actions, log_probs = masked(logits, masks)
         else:
             actions, log_probs = self.network(seen, masks)
@@ -48,7 +48,7 @@ class _Probabilities(nn.Module):
         return probabilities, *(part.clone() for part in state)
 
 
-def to_onnx(network: Network, sees_score: bool = True, rules: Rules | None = None) -> bytes:
+def to_onnx(network: Network, sees_score: bool, rules: Rules | None) -> bytes:
     """An ONNX model from `observations` (n, size) and `masks` (n, 108) to `probabilities` (n, 108), for any n.
 
     A recurrent network also takes `state_0` and so on, and gives `next_state_0` and so on.
@@ -56,7 +56,7 @@ def to_onnx(network: Network, sees_score: bool = True, rules: Rules | None = Non
     Args:
         network: A learned player's `network`.
         sees_score: That player's `sees_score`. Without it, the model clears the score from its observations.
-        rules: Those of the positions in which the result is checked.
+        rules: Its `trained_rules`, under which the result is checked.
 
     Raises:
         ValueError: Torch cannot export the network, or ONNX Runtime gets other probabilities from the result.
@@ -124,10 +124,10 @@ def _require_same_play(data: bytes, model: _Probabilities, rules: Rules | None) 
     for step in range(_RECURRENT_STEPS if state else 1):
         seen = np.roll(observations, step, 0)
         with torch.no_grad(), torch.random.fork_rng(devices=[]):
-            again = model(torch.tensor(seen), torch.tensor(masks), *(part.clone() for part in state))[0]
-            wanted, *state = model(torch.tensor(seen), torch.tensor(masks), *state)
-        if not wanted.equal(again):
+            outputs, again = (model(torch.tensor(seen), torch.tensor(masks), *state) for _ in range(2))
+        if not all(map(torch.equal, outputs, again)):
             return  # It adds noise, which no other program would repeat.
+        wanted, *state = outputs
         try:
             session = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
             inputs = zip((each.name for each in session.get_inputs()), (seen, masks, *their_state), strict=True)

@@ -94,7 +94,7 @@ def change_to_observations(archive: Archive, encoding: Encoding, vouched: bool) 
     impossible = last is not None and (hides_cards(encoding, last) or not could_show(encoding, last))
     # A zip does not say whether VecNormalize changed the observations, or only the rewards.
     normalised = archive.settings.get("_last_original_obs") is not None
-    scaled_masks = MASK in parts_of(archive) and _last_floats(archive, ACTIONS) is not None
+    scaled_masks = encoding.size != ACTIONS and _last_floats(archive, ACTIONS) is not None  # Plain ones are int8.
     if normalised and (impossible or scaled_masks or not encoding.space().is_bounded()):
         return "that VecNormalize had changed"
     if normalised and last is None and not vouched:  # `load(path, env)` drops them, and DQN always looks normalised.

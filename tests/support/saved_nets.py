@@ -46,3 +46,16 @@ class Sorting(Net):
 
     def forward(self, observations):
         return super().forward(observations)[0] + observations.topk(108).indices / 100
+
+
+class InPlace(Net):
+    def __init__(self, encoding, noise=False):
+        super().__init__(encoding)
+        self.noise = noise
+
+    def initial_state(self, n):
+        return torch.zeros(n, 6)
+
+    def forward(self, observations, state):
+        state.add_(self.body(observations)).tanh_()
+        return self.logits(state), self.value(state), state + torch.randn_like(state) if self.noise else state

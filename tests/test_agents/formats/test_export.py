@@ -1,5 +1,7 @@
 """`gin-rummy export`, against ONNX Runtime."""
 
+import json
+
 import numpy as np
 import pytest
 import saved_nets
@@ -64,6 +66,15 @@ def test_a_network_that_plays_differently_in_onnx_is_refused(capsys, tmp_path):
     assert main(["export", "net.safetensors", "out.onnx", "--network", "saved_nets:Sorting"]) == 2
     assert "Sorting is not the same in ONNX Runtime" in capsys.readouterr().err
     assert not (tmp_path / "out.onnx").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("noise", [False, True])
+def test_a_state_may_be_changed_in_place_or_take_in_noise(noise):
+    save(saved_nets.InPlace(encoding("planes"), noise), "net.safetensors")
+    assert main(["export", "net.safetensors", "out.onnx", "--network", "saved_nets:InPlace"]) == 0
+    metadata = onnxruntime.InferenceSession("out.onnx").get_modelmeta().custom_metadata_map
+    assert json.loads(metadata["initial_state"]) == [[0] * 6]
 
 
 @pytest.mark.slow

@@ -77,8 +77,10 @@ def check() -> None:
 
 def check_patiently() -> None:
     """As `check`, but only `PATIENCE` seconds after the signal, for work that is saving what was done."""
-    if _stop is not None and _stop.out_of_patience():
-        check()
+    if _stop is not None and _stop.signal is not None:
+        _stop.patient_until = _stop.patient_until or time.monotonic() + PATIENCE  # A closed pipe has set none.
+        if _stop.out_of_patience():
+            check()
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ from paths import FIXTURES
 from table_support import played_record
 
 from gin_app.cli import main
-from gin_env import Scripted, aec, encode, encoding, find_move, parse_move
+from gin_env import Scripted, aec, encode, encoding, find_move, parse_move, stopping
 from gin_env.records import Decisions, read_dataset, to_arrays, write_chat_dataset, write_dataset
 
 FIXTURE = FIXTURES / "dataset_v1.npz"
@@ -201,6 +201,20 @@ def test_a_stop_while_deals_are_being_written_keeps_all_that_were_played(tmp_pat
     with pytest.raises(KeyboardInterrupt):
         write_dataset(tmp_path / "data.npz", player, rules="tiny", on_progress=stop_in_a_wide_batch)
     assert len(read_dataset(tmp_path / "data.npz").actions) == 10_000 - player.patience < 1500
+
+
+def test_a_closed_pipe_waits_no_longer_than_its_patience(tmp_path, monkeypatch):
+    monkeypatch.setattr(stopping, "PATIENCE", 0)
+    parts = []
+
+    def close_the_pipe(rows):
+        parts.append(rows)
+        if len(parts) == 10:
+            stopping.request(signal.SIGPIPE)
+
+    with pytest.raises(KeyboardInterrupt):
+        write_dataset(tmp_path / "data.npz", "simple", on_progress=close_the_pipe)
+    assert len(parts) == 10 and len(read_dataset(tmp_path / "data.npz").actions) == sum(parts)
 
 
 def test_a_failure_before_any_row_leaves_no_file(tmp_path):

@@ -52,7 +52,7 @@ class Net(nn.Module):
         return logits, self.value(summary + state)[:, 0], state
 
     def showdown_batch(self, showdowns: Sequence[Showdown], state: Tensor) -> Tensor:
-        """The saved player calls this after each deal, as the training loop does."""
+        """The saved player calls this after each deal, and the training loop once a step has reported the deal."""
         return self.after_showdown(torch.tensor([facts_of(each) for each in showdowns]), state)
 
 
@@ -65,7 +65,7 @@ def remember(network: Net, state: Tensor, showdowns: Sequence[tuple[Showdown, ..
 
 
 def advantages_of(rewards: Tensor, values: Tensor, deal_ended: Tensor) -> Tensor:
-    """Generalised advantage estimates. A move is credited with its own deal's points, though the memory goes on."""
+    """Generalised advantage estimates. They stop where a step reports a deal's end, though the memory goes on."""
     advantages = torch.zeros_like(rewards)
     later = torch.zeros(TABLES)
     for step in reversed(range(ROLLOUT)):

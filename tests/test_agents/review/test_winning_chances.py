@@ -12,6 +12,7 @@ from gin_env import PRESETS, Match, View, as_rules, parse_move, score_match
 from gin_env.tables import Tables
 
 HAND = "As 3s 5s 7s 9s Js Ad 3d 5d Kd"
+HURRY_MATTERS = "eaai(box_bonus=100, game_bonus=50)"
 
 
 @pytest.mark.parametrize("rules", ["five_deals", "oklahoma", "standard(gin_bonus=10)", "seven_card"])
@@ -36,7 +37,7 @@ def test_the_chance_rises_with_the_lead():
     "rules",
     [
         *("five_deals", "five_deals(deals=3, box_bonus=25)", "seven_card", "oklahoma"),
-        *("eaai(box_bonus=25)", "eaai(box_bonus=100, game_bonus=50)", "standard(target=300, box_bonus=100)"),
+        *("eaai(box_bonus=25)", HURRY_MATTERS, "standard(target=300, box_bonus=100)"),
     ],
 )
 def test_the_chance_from_a_score_is_that_of_simulated_matches(rules):
@@ -51,11 +52,19 @@ def test_the_chance_from_a_score_is_that_of_simulated_matches(rules):
     simulated = np.mean([{0: 1, None: 0.5, 1: 0}[winner] for winner in winners])
     (chance,) = match_chances(shares, rules).of(np.array([[60, 10]]), np.array([[1, 1]]), np.array([2]))
     assert chance == pytest.approx(simulated, abs=0.02)
+    if rules != as_rules(HURRY_MATTERS):  # The simulation never hurries, so the next test has those rules.
+        (chance,) = chances_after(rules, Standing((60, 0), (1, 0), 1), np.array([-10]))
+        assert chance == pytest.approx(simulated, abs=0.02)
 
 
 @pytest.mark.parametrize(
     ("rules", "scores"),
-    [("eaai(gin_bonus=100)", (92, 0)), ("eaai(gin_bonus=100)", (30, 88)), ("standard(gin_bonus=60)", (90, 40))],
+    [
+        ("eaai(gin_bonus=100)", (92, 0)),
+        ("eaai(gin_bonus=100)", (30, 88)),
+        ("standard(gin_bonus=60)", (90, 40)),
+        (HURRY_MATTERS, (60, 10)),
+    ],
 )
 def test_the_chance_near_the_target_is_that_of_the_agents_real_matches(rules, scores):
     """The leader knocks at once, where at a level score it would wait for gin."""

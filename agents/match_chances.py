@@ -9,7 +9,7 @@ from gin_env.rules import Rules
 _LONGEST_LEAD = 24
 """A longer lead in deals won counts as this one. Even with a target of 1,000, a close match hardly ever has it."""
 _REACH = 50
-"""A seat that needs one point can hurry in every deal. That share falls in a straight line, to 0 this much further."""
+"""How near the target a seat begins to hurry, which is to knock early rather than wait for gin."""
 
 
 def match_chances(shares: Array, rules: Rules) -> "Race | Series":
@@ -59,8 +59,8 @@ class Series:
 class Race:
     """A match to a target. Without a box bonus, the first to reach it wins.
 
-    `shares` is by the first seat's style, the second's, and the net points. Style 0 is the usual play. If there is a
-    style 1, it hurries to win the deal by any margin, and a seat within `_REACH` uses it if that helps.
+    `shares[i, j]` has the probability of each number of net points, when the first seat plays in style i and the second
+    in style j. Style 0 is the usual play. Style 1, which may be left out, hurries. A seat takes it only if that helps.
     """
 
     def __init__(self, shares: Array, target: int, game_bonus: int, box_bonus: int) -> None:
@@ -112,18 +112,19 @@ def _fill(table: Array, shares: Array, paid: Array, endings: Array, sums: Array)
                         table, own, other, shares[own_style, other_style], paid, endings, sums[own_style, other_style]
                     )
             for lead in range(table.shape[2]):
-                neither = _chance(sums[0, 0], lead)
-                own_alone = _between(neither, _chance(sums[own_last, 0], lead), own_haste)
-                other_always = _chance(sums[0, other_last], lead)
-                with_other_always = _between(other_always, _chance(sums[own_last, other_last], lead), own_haste)
-                other_alone = _between(neither, other_always, other_haste)
-                both = _between(own_alone, with_other_always, other_haste)
-                table[own, other, lead] = _with_best_styles(neither, own_alone, other_alone, both)
+                table[own, other, lead] = _with_best_styles(
+                    _chance(sums[0, 0], lead),
+                    _chance(sums[own_last, 0], lead),
+                    _chance(sums[0, other_last], lead),
+                    _chance(sums[own_last, other_last], lead),
+                    own_haste,
+                    other_haste,
+                )
 
 
 @kernel
 def _haste(needed: int) -> float:
-    """The share of deals in which a seat that needs this many points can hurry."""
+    """The share of deals in which a seat that needs this many points can hurry: all of them if it needs one."""
     return max(1 - (needed - 1) / _REACH, 0.0)
 
 
@@ -154,10 +155,18 @@ def _chance(sums: Array, lead: int) -> float:
 
 
 @kernel
-def _with_best_styles(neither: float, own: float, other: float, both: float) -> float:
-    """The chance, from those when these seats hurry. Each seat is as likely to choose first."""
-    choosing_first = max(min(neither, other), min(own, both))
-    choosing_second = min(max(neither, own), max(other, both))
+def _with_best_styles(
+    neither: float, own: float, other: float, both: float, own_haste: float, other_haste: float
+) -> float:
+    """The minimax chance, from the four when neither seat, one of them or both always hurry.
+
+    Each seat chooses between its usual play and hurrying in its share of deals, and is as likely to choose first.
+    """
+    own_hurries = _between(neither, own, own_haste)
+    other_hurries = _between(neither, other, other_haste)
+    both_hurry = _between(own_hurries, _between(other, both, own_haste), other_haste)
+    choosing_first = max(min(neither, other_hurries), min(own_hurries, both_hurry))
+    choosing_second = min(max(neither, own_hurries), max(other_hurries, both_hurry))
     return (choosing_first + choosing_second) / 2
 
 

@@ -13,14 +13,12 @@ from torch import Tensor, nn
 from agents.models.interface import Network
 from agents.models.positions import positions
 from agents.models.stored import StoredActor
-from agents.models.verify import OTHER_MACHINE, Mismatch, require_same
+from agents.models.verify import OTHER_MACHINE, RECURRENT_STEPS, Mismatch, require_same
 from agents.nn.choices import masked
 from gin_env import __version__
 from gin_env.encodings import MATCH
 from gin_env.moves import ACTIONS
 from gin_env.rules import Rules
-
-_RECURRENT_STEPS = 3
 
 
 class _Probabilities(nn.Module):
@@ -121,7 +119,8 @@ def _require_same_play(data: bytes, model: _Probabilities, rules: Rules | None) 
     state = model.first_state(len(masks))
     their_state = [part.numpy() for part in state]
     name = model.network.settings["policy"]
-    for step in range(_RECURRENT_STEPS if state else 1):
+    session = None
+    for step in range(RECURRENT_STEPS if state else 1):
         seen = np.roll(observations, step, 0)
         with torch.no_grad(), torch.random.fork_rng(devices=[]):
             outputs, again = (model(torch.tensor(seen), torch.tensor(masks), *state) for _ in range(2))
@@ -129,7 +128,7 @@ def _require_same_play(data: bytes, model: _Probabilities, rules: Rules | None) 
             return  # It adds noise, which no other program would repeat.
         wanted, *state = outputs
         try:
-            session = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
+            session = session or onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
             inputs = zip((each.name for each in session.get_inputs()), (seen, masks, *their_state), strict=True)
             found, *their_state = session.run(None, dict(inputs))
         except Exception as error:  # Its errors have no other base in common.

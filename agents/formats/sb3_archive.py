@@ -30,6 +30,10 @@ _PLAIN_TENSORS = re.compile(r"collections OrderedDict|torch\._utils _rebuild_ten
 class Unplayable(ValueError):
     """Ends the sentence that begins with the file's name."""
 
+    def about_a_model(self) -> str:
+        """The whole sentence for a model in memory, whose caller has keywords in place of flags."""
+        return f"the model {self}".replace("--observation", "observation=")
+
 
 class Archive(NamedTuple):
     """The parts of a zip, or the same parts of a model in memory."""

@@ -129,5 +129,5 @@ def read_sb3_model(model: Any, observation: str | None) -> tuple[Network, Traini
         except Mismatch as error:
             raise NotRebuilt(f"is not the same when its network is rebuilt: {error}") from None
     except Unplayable as reason:
-        raise ValueError(f"the model {str(reason).replace('--observation', 'observation=')}") from None
+        raise ValueError(reason.about_a_model()) from None
     return network, training

@@ -51,8 +51,9 @@ def _has_bounds_of(archive: Archive, encoding: Encoding) -> bool:
 def encoding_in(archive: Archive, given: str | None) -> Encoding:
     """The encoding that the spaces name. Those of the first release name none, and are known by their bounds."""
     label = label_in(archive)
-    # The names differ for a model that was loaded into another environment, as the label is that environment's.
-    if named := [name for name in (_name_in_space(archive), label and label.observation) if name]:
+    # A model that was loaded into another environment has two names: its own space's, and that environment's.
+    names = _name_in_space(archive), label and label.observation
+    if named := [name for name in names if name]:
         try:  # This imports the user's encodings, where they have said how.
             fitting = sorted({visible_encoding(name).name for name in named})
         except ValueError as error:
@@ -63,7 +64,7 @@ def encoding_in(archive: Archive, given: str | None) -> Encoding:
         fitting = [given]
     if given not in (None, *fitting):
         raise Unplayable(f"was made for the encoding {fitting[0]}, not {given}")
-    if given is not None and named:
+    if named and given is not None:  # It chooses between the two.
         return ENCODINGS[given]
     if len(fitting) != 1:
         like = f"could be {' or '.join(fitting)}" if fitting else "are of no known encoding"
@@ -94,7 +95,8 @@ def change_to_observations(archive: Archive, encoding: Encoding, vouched: bool) 
     impossible = last is not None and (hides_cards(encoding, last) or not could_show(encoding, last))
     # A zip does not say whether VecNormalize changed the observations, or only the rewards.
     normalised = archive.settings.get("_last_original_obs") is not None
-    scaled_masks = encoding.size != ACTIONS and _last_floats(archive, ACTIONS) is not None  # Plain ones are int8.
+    # Masks are int8 until they are normalised. An encoding of their size could be taken for them.
+    scaled_masks = encoding.size != ACTIONS and _last_floats(archive, ACTIONS) is not None
     if normalised and (impossible or scaled_masks or not encoding.space().is_bounded()):
         return "that VecNormalize had changed"
     if normalised and last is None and not vouched:  # `load(path, env)` drops them, and DQN always looks normalised.

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _KEPT = np.r_[20:POSITIONS:32, 21:POSITIONS:32]
 """The positions that go into a checkpoint. Draws and discards take turns, so it takes both even and odd ones."""
-_RECURRENT_STEPS = 3
+RECURRENT_STEPS = 3
 _NEGLIGIBLE = 1e-12
 
 # Each is the most that a log-probability may differ, as a share of one plus its size.
@@ -54,7 +54,7 @@ def answers(runner: Runner, observations: Array, masks: Array, seed: int = 0, to
         if not hasattr(runner.network, "initial_state"):
             return probabilities_of(*runner.choices(observations, masks, True))
         state = runner.initial_state(len(masks))
-        for earlier in reversed(range(_RECURRENT_STEPS)):
+        for earlier in reversed(range(RECURRENT_STEPS)):
             if told is not None and earlier == 0:
                 state = runner.after_showdowns([told] * len(masks), state)
             actions, logits, state = runner.step(np.roll(observations, earlier, 0), masks, True, state)
@@ -139,7 +139,7 @@ def _require_independent_rows(network: "Network", outputs: Sample) -> None:
     for half in np.split(np.arange(len(masks)), 2):
         twice = np.tile(half, 2)
         found = answers(runner, observations[twice], masks[twice])
-        unchanged = half[_RECURRENT_STEPS:]  # A recurrent network has also met the rows just before its own.
+        unchanged = half[RECURRENT_STEPS:]  # A recurrent network has also met the rows just before its own.
         try:
             require_same(found[unchanged], wanted[unchanged], SAME_MACHINE)
         except Mismatch:

@@ -43,6 +43,11 @@ def _stacks(wrapper: Any) -> bool:
     return "stacked_obs" in vars(wrapper)
 
 
+def _frames_key(part: str, place: int) -> str:
+    """Where the state keeps the frames of this part of the observation, for the wrapper at this place."""
+    return f"{part}_{place}"
+
+
 def _lstm_shape(model: Any) -> tuple[int, int, int] | None:
     """(layers, 1, width), for a recurrent policy."""
     return getattr(getattr(model, "policy", model), "lstm_hidden_state_shape", None)
@@ -100,7 +105,7 @@ class SB3Player(Batched):
             self._encoding = encoding_in(archive, None if observation is None else visible_encoding(observation).name)
             self.sees_score, self.trained_rules = training_in(archive, self._encoding)
         except Unplayable as reason:
-            raise ValueError(f"the model {str(reason).replace('--observation', 'observation=')}") from None
+            raise ValueError(reason.about_a_model()) from None
         self.observation = self._encoding.name
         if episode is not None:
             self.sees_score = one_of("episode", episode, ("deal", "match")) == "match"
@@ -147,7 +152,7 @@ class SB3Player(Batched):
             if _stacks(wrapper):
                 spaces = getattr(wrapper.observation_space, "spaces", {"observation": wrapper.observation_space})
                 for name, space in spaces.items():
-                    state[f"{name}_{place}"] = np.zeros((size, *space.shape), space.dtype)
+                    state[_frames_key(name, place)] = np.zeros((size, *space.shape), space.dtype)
         if (shape := _lstm_shape(self.model)) is not None:
             state |= {name: np.zeros((size, shape[0], shape[2]), np.float32) for name in _LSTM}
         return state
@@ -164,10 +169,11 @@ class SB3Player(Batched):
                 seen = wrapper.normalize_obs(seen)
                 continue
             parts = seen if isinstance(seen, dict) else {"observation": seen}
-            frames = {
-                name: np.hstack([state[f"{name}_{place}"][:, new.shape[1] :], new]) for name, new in parts.items()
-            }
-            state = state | {f"{name}_{place}": stacked for name, stacked in frames.items()}
+            frames = {}
+            for name, new in parts.items():
+                key = _frames_key(name, place)
+                frames[name] = np.hstack([state[key][:, new.shape[1] :], new])
+                state = state | {key: frames[name]}
             seen = frames if isinstance(seen, dict) else frames["observation"]
         return seen, state
 

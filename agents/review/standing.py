@@ -15,7 +15,9 @@ from gin_env.tables import Tables
 
 MOST_DEALS, HIGHEST_TARGET = 100, 1000
 _DEALS_COUNTED = 1024
-_PLAIN_TARGET, _USUAL_WIN = 100, 30
+_PLAIN_TARGET = 100
+USUAL_WIN = 30
+"""About how many points a deal pays."""
 
 
 class Standing(NamedTuple):
@@ -61,7 +63,7 @@ def _net_points(rules: Rules, scores: tuple[int, int]) -> Array:
     tables = Tables(rules, _DEALS_COUNTED, agent, [(agent, 1.0)], whole_match=False)
     tables.seed(tables.rows)
     tables.start(tables.rows)
-    board, won = tables.array["board"], np.floor_divide(scores, _USUAL_WIN)
+    board, won = tables.array["board"], np.floor_divide(scores, USUAL_WIN)
     board["scores"], board["deals_won"], board["deal_index"] = scores, won, won.sum()
     tables.run(tables.rows)
     own, other = tables.array["result"]["points"].T
@@ -71,7 +73,7 @@ def _net_points(rules: Rules, scores: tuple[int, int]) -> Array:
 
 
 def _by_styles(rules: Rules) -> Array:
-    """The shares for a `Race`. The agent hurries when it needs one more point."""
+    """The shares for a `Race`, by each seat's style. To make a seat hurry, it is put one point from the target."""
     plain, nearly = deal_rules(rules), _PLAIN_TARGET - 1
     neither, first, both = (_net_points(plain, scores) for scores in ((0, 0), (nearly, 0), (nearly, nearly)))
     return np.array([[neither, first[::-1]], [first, both]])

@@ -10,7 +10,7 @@ from agents.sweep.inputs import Inputs
 from agents.sweep.local import Processes, ThisProcess
 from agents.sweep.workers import OnCheckpoint, Trial, Workers, run_trials
 from agents.training import Config, code_versions, folder, resuming
-from agents.training.kept_weights import names_in
+from agents.training.kept_weights import Fingerprints, names_in
 from agents.training.run import with_players_settings
 from gin_env import stopping
 from gin_env.checks import brief, whole_number
@@ -90,18 +90,11 @@ class Trials:
 
     def _take_up(self, out: Path) -> None:
         """A resumed sweep may gain trials, but a setting that has trained must be as it was."""
-        try:
-            stored = folder.read_object(out / self._plan)
-            if stored is None:
-                raise ValueError("it is damaged")
-            require_format("sweep", stored["format"], FORMAT)
-            weights = folder.read_fingerprints(stored)
-            earlier = {name: Config.from_dict(config) for name, config in stored["trials"].items()}
-        except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
-            raise ValueError(f"cannot read {out / self._plan}: {error}") from None
+        earlier, weights = _read_plan(out / self._plan)
         trials = {trial.name: trial for trial in self._written}
         has_earlier_defaults = False
-        trained = {trial.setting for trial in self._written if resuming.has_trained(out / trial.name)}
+        trained = [name for name in trials if resuming.has_trained(out / name)]
+        trained_settings = {trials[name].setting for name in trained}
         for name, config in list(earlier.items()):
             if name not in trials:
                 raise ValueError(f"{out} has the trial {brief(name)}, which this sweep file lacks")
@@ -109,7 +102,7 @@ class Trials:
             try:
                 config, weights = resuming.same_run(written, run, out / name)
             except ValueError:
-                if trials[name].setting in trained:
+                if trials[name].setting in trained_settings:
                     raise
                 del earlier[name]  # It was corrected, and counts as added.
                 continue
@@ -127,9 +120,8 @@ class Trials:
                 config = began.get(trial.setting) or with_players_settings(trial.config)
                 trials[name] = trial._replace(config=config.changed({"seed": trial.config.seed}))
         self.trials = list(trials.values())
-        for trial in self.trials:
-            if resuming.has_trained(out / trial.name):
-                resuming.require_no_other_run(trial.config, out / trial.name)
+        for name in trained:
+            resuming.require_no_other_run(trials[name].config, out / name)
         self._early = weights is None
         # Weights that only corrected settings had named are read again.
         in_use = {each for name in earlier for each in names_in(trials[name].config)}
@@ -153,6 +145,19 @@ class Trials:
             resuming.set_damage_aside(run)
             waiting.append(trial)
         return waiting, failures
+
+
+def _read_plan(file: Path) -> tuple[dict[str, Config], Fingerprints | None]:
+    """The stored trials' configs by name, and the fingerprints of their weights if it has them."""
+    try:
+        stored = folder.read_object(file)
+        if stored is None:
+            raise ValueError("it is damaged")
+        require_format("sweep", stored["format"], FORMAT)
+        weights = folder.read_fingerprints(stored)
+        return {name: Config.from_dict(config) for name, config in stored["trials"].items()}, weights
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        raise ValueError(f"cannot read {file}: {error}") from None
 
 
 def _on_ray(trials: Sequence[Trial], jobs: int | None) -> tuple[type[Workers], int]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from agents.players.pretrained import PretrainedV3
 from agents.review.inputs import Positions, legal_moves
+from agents.review.standing import USUAL_WIN
 from gin_env.compiled.jit import Array
 from gin_env.encodings.features_v5 import FEATURES_V5
 from gin_env.engine.state import OVER, TO_MOVE, join_tables, new_tables, take_tables
@@ -30,8 +31,6 @@ STYLES = {
 """Who plays a seat up to the position, and how often."""
 SLIPPING, SLIPS = 0.2, 0.1
 """This share of the seats makes that share of its moves at random."""
-_USUAL_WIN = 30
-"""About how many points a deal pays."""
 _RARELY_PAST_TURN = 32
 """Deals that last longer are between players who get nowhere, and would crowd out the rest."""
 
@@ -65,11 +64,11 @@ def new_deals(rules: Rules, deals: int, rng: np.random.Generator) -> Array:
 
 def _give_random_scores(board: Array, rules: Rules, rng: np.random.Generator) -> None:
     """The agent plays to the score. With a lead in the last deal, for example, it collects low cards."""
-    deals_in_a_close_match = rules.deals or math.ceil(2 * (rules.target or 0) / _USUAL_WIN)
+    deals_in_a_close_match = rules.deals or math.ceil(2 * (rules.target or 0) / USUAL_WIN)
     played = rng.integers(deals_in_a_close_match, size=len(board))
     won_by_first = rng.binomial(played, 0.5)
     won = np.column_stack([won_by_first, played - won_by_first])
-    scores = rng.gamma(shape=2 * won, scale=_USUAL_WIN / 2).astype(np.int64)  # Their mean is `won * _USUAL_WIN`.
+    scores = rng.gamma(shape=2 * won, scale=USUAL_WIN / 2).astype(np.int64)  # Their mean is `won * USUAL_WIN`.
     if rules.target:
         scores %= rules.target  # The match is not over yet.
     board["deal_index"], board["deals_won"], board["scores"] = played, won, scores

@@ -33,6 +33,8 @@ _STOCK_POLICIES = (
 )
 _OUR_POLICIES = {"CardPolicy": "", "QPolicy": "q_net."}
 """Under this prefix, each has its tensors named as a checkpoint's are."""
+_PLAIN_PARTIAL = re.compile(r"functools\.partial\((<class '[\w.]+'>)(?:, inplace=\w+)?\)")
+"""One that leaves its class's outputs as they are."""
 _NOT_ACTING = ("mlp_extractor.value_net.", "value_net.", "q_net_target.")
 
 
@@ -153,11 +155,13 @@ def _actor_layers(weights: dict[str, Array]) -> list[tuple[Array, Array]]:
 
 def _activation(stated: str, given: str | None) -> str:
     """`stated` is the `repr` that SB3 writes. That of a function says nothing, so the user may name it."""
+    if partial := _PLAIN_PARTIAL.fullmatch(stated):
+        stated = partial[1]
     known = next((name for name, kind in ACTIVATIONS.items() if str(kind) == stated), None)
     if known is not None:
         return known
-    if stated.startswith("<class"):
-        raise NotRebuilt(f"has the activation {stated[:80]}, which is not one of {', '.join(ACTIVATIONS)}")
+    if stated.startswith(("<class", "functools.partial(<class")):
+        raise NotRebuilt(f"has the activation {stated[:120]}, which is not one of {', '.join(ACTIVATIONS)}")
     if given is None:
         raise NotRebuilt(f"has the activation {stated[:80]}; name it with --activation if it is a stock one")
     return one_of("activation", given, ACTIVATIONS)

@@ -1,4 +1,5 @@
 import base64
+import functools
 import io
 import json
 import pickle
@@ -95,6 +96,15 @@ def test_the_command_evaluates_a_zip(capsys):
     saved()
     assert main(["evaluate", "model.zip", "random", "--matches", "4", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["player"] == "model.zip"
+
+
+def test_a_partial_activation_is_read_from_the_zip_and_no_flag_overrules_it():
+    saved(activation_fn=functools.partial(nn.ELU, inplace=True))
+    assert agents.load("model.zip").settings["activation"] == "elu"
+    saved(activation_fn=functools.partial(nn.LeakyReLU, negative_slope=0.5))
+    assert "negative_slope=0.5" in refusal(activation="leakyrelu")
+    saved(activation_fn=functools.partial(nn.Softplus))
+    assert "Softplus" in refusal(activation="relu")
 
 
 def test_flags_give_only_what_the_zip_does_not_tell():

@@ -53,7 +53,7 @@ def pack(player: Player) -> bytes:
     layers = network.modules() if is_learned else ()
     encodings: list[Any] = own_encodings()
     others = _own_modules(kind for layer in layers for kind in type(layer).__mro__)
-    others |= _own_modules(each.function for each in encodings)
+    others |= _own_modules(each.definition for each in encodings)
     if others - classes:
         with contextlib.suppress(TypeError):
             pickles.append(_pickled(player, classes | others))

@@ -136,7 +136,7 @@ class _WhatRuns(ast.NodeTransformer):
 def _modules_of(names: Iterable[str], encodings: Iterable[Any]) -> list[str]:
     """The modules in names such as `module:Class`, and those that define the user's own encodings among these."""
     named = [name.partition(":")[0] for name in names if not names_program(name)]
-    return named + [each.function.__module__ for each in encodings if each in own_encodings()]
+    return named + [each.definition.__module__ for each in encodings if each in own_encodings()]
 
 
 def _own_spec(name: str, packages: set[str]) -> ModuleSpec | None:

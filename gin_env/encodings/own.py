@@ -1,5 +1,6 @@
 """Users' own encodings: registering one, checking what it writes, and carrying it to another process."""
 
+import functools
 import itertools
 import math
 import numbers
@@ -32,6 +33,14 @@ class OwnEncoding(Encoding):
         super().__init__(name, fields, self._write)
         self.function, self._data = function, data
         self._kernel = KernelEncoding(name, fields, function, data=data) if is_jitted(function) else None
+
+    @property
+    def definition(self) -> Callable[..., Any]:
+        """The function, from inside any `functools.partial`, so that its `__module__` is the user's."""
+        function = self.function
+        while isinstance(function, functools.partial):
+            function = function.func
+        return function
 
     def _write(self, tables: Array, rows: Array, seat: int, out: Array) -> None:
         values = np.zeros((len(rows), self.size), np.float32)

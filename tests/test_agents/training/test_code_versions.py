@@ -1,8 +1,11 @@
 """A run records each version of the user's code that has trained it."""
 
+import functools
+import importlib
 import shutil
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from paths import FIXTURES
@@ -13,6 +16,8 @@ from agents.sweep import Sweep
 from agents.training import code_versions, train
 from gin_app.reports.run_groups import read_groups
 from gin_app.reports.sweep_table import sweep_text
+from gin_env import register_encoding
+from gin_env.encodings import ENCODINGS
 
 MINE = "from agents.training.algorithms.ppo import PPO\n\nclass Mine(PPO):\n    rate = 1\n"
 
@@ -45,6 +50,15 @@ def test_an_opponent_in_the_working_folder_counts_however_deep_its_code_and_a_ju
     Path("my_judge.py").write_text(bot)
     stopped(tiny(opponent="my_rival:BOT", judges=["my_judge:BOT"]), Path("out"))
     assert code_versions.versions_in([Path("out")]).keys() == {"my_rival"}
+
+
+def test_an_encoding_that_is_a_partial_counts_as_the_module_of_its_function(mine):
+    mine.write_text("def seen(view, scale):\n    return [scale * len(view.hand)]\n")
+    function = functools.partial(importlib.import_module("mine").seen, scale=0.1)
+    with mock.patch.dict(ENCODINGS):
+        register_encoding("scaled", 1, function)
+        out = stopped(tiny(observation="scaled", policy="mlp"), Path("out"))
+    assert code_versions.versions_in([out]).keys() == {"mine"}
 
 
 @pytest.mark.slow

@@ -41,6 +41,8 @@ def _caller_move(table: Struct, roster: Array, action: int) -> None:
     seat = _callers_seat(table, roster)
     table.episode.steps += 1
     if not is_legal(table.board, table.seats[seat], action):
+        # A forfeit ends no deal, but one that had ended before the caller's forced pass is still to be reported.
+        table.episode.deals_told -= table.finished
         forfeit(table, seat)
     elif not table.finished:
         make_move(table, action)

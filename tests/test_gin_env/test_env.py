@@ -138,6 +138,18 @@ def test_an_episode_that_ends_before_the_learner_moves_has_one_pass(opponent, ep
     assert env.step(Scripted("heuristic").act(env.view()))[1:3] == (reward, True)
 
 
+@pytest.mark.filterwarnings("ignore::gin_env.IllegalActionWarning")
+@pytest.mark.parametrize("episode", ["deal", "match"])
+def test_a_forfeit_in_place_of_that_pass_still_reports_the_deal(episode):
+    env = make(rules=house("five_deals", deals=1), episode=episode, showdowns=True)
+    env.reset(options={"deck": QUICK, "first": False})
+    info = env.step(STOCK)[4]
+    assert (info["illegal_action"], info["deal_ended"], len(info["showdowns"])) == (True, True, 1)
+    env.reset(seed=0, options={"first": True})
+    info = env.step(BIG_GIN)[4]
+    assert (info["illegal_action"], info["deal_ended"], len(info["showdowns"])) == (True, False, 0)
+
+
 def test_a_deal_lost_before_the_learner_moves_is_paid_on_its_first_step():
     env = make(episode="match", reward_scale=1)
     env.reset(seed=0, options={"deck": QUICK, "first": False})

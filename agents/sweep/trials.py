@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from agents import cluster
 from agents.storage import require_format
@@ -90,42 +91,15 @@ class Trials:
 
     def _take_up(self, out: Path) -> None:
         """A resumed sweep may gain trials, but a setting that has trained must be as it was."""
-        earlier, weights = _read_plan(out / self._plan)
-        trials = {trial.name: trial for trial in self._written}
-        has_earlier_defaults = False
-        trained = [name for name in trials if resuming.has_trained(out / name)]
-        trained_settings = {trials[name].setting for name in trained}
-        for name, config in list(earlier.items()):
-            if name not in trials:
-                raise ValueError(f"{out} has the trial {brief(name)}, which this sweep file lacks")
-            written, run = trials[name].config, folder.StoredRun(config, weights)
-            try:
-                config, weights = resuming.same_run(written, run, out / name)
-            except ValueError:
-                if trials[name].setting in trained_settings:
-                    raise
-                del earlier[name]  # It was corrected, and counts as added.
-                continue
-            has_earlier_defaults |= resuming.needs_earlier_defaults(written, run)
-            trials[name] = trials[name]._replace(config=config)
-        # An added seed is averaged with the earlier ones, so it takes their defaults, which may be another release's.
-        began = {trials[name].setting: trials[name].config for name in earlier}
-        for name, trial in trials.items():
-            if name not in earlier:
-                if has_earlier_defaults and trial.setting not in began:
-                    raise ValueError(
-                        f"{out} began with the defaults of version 0.1.0, which {name} would not share. "
-                        "Put those under [settings], as the changelog lists them, or start a new sweep"
-                    )
-                config = began.get(trial.setting) or with_players_settings(trial.config)
-                trials[name] = trial._replace(config=config.changed({"seed": trial.config.seed}))
-        self.trials = list(trials.values())
-        for name in trained:
-            resuming.require_no_other_run(trials[name].config, out / name)
-        self._early = weights is None
+        begun = _begun(self._written, out / self._plan)
+        self.trials = [begun.trials.get(trial.name) or _added(trial, begun, out) for trial in self._written]
+        for trial in self.trials:
+            if resuming.has_trained(out / trial.name):
+                resuming.require_no_other_run(trial.config, out / trial.name)
+        self._early = begun.weights is None
         # Weights that only corrected settings had named are read again.
-        in_use = {each for name in earlier for each in names_in(trials[name].config)}
-        kept = {name: each for name, each in (weights or {}).items() if name in in_use}
+        in_use = {name for trial in begun.trials.values() for name in names_in(trial.config)}
+        kept = {name: each for name, each in (begun.weights or {}).items() if name in in_use}
         self.inputs = Inputs([trial.config for trial in self.trials], out, kept)
 
     def _waiting(self, out: Path) -> tuple[list[Trial], dict[str, str]]:
@@ -145,6 +119,47 @@ class Trials:
             resuming.set_damage_aside(run)
             waiting.append(trial)
         return waiting, failures
+
+
+class _Begun(NamedTuple):
+    """The trials of a stored plan that go on, by name, with the settings and the weights that they began with."""
+
+    trials: dict[str, Trial]
+    weights: Fingerprints | None
+    has_earlier_defaults: bool
+
+
+def _begun(written: Sequence[Trial], plan: Path) -> _Begun:
+    """A setting that was corrected before any of its trials had trained is left out, and so counts as added."""
+    out, by_name = plan.parent, {trial.name: trial for trial in written}
+    trained_settings = {trial.setting for trial in written if resuming.has_trained(out / trial.name)}
+    earlier, weights = _read_plan(plan)
+    trials, has_earlier_defaults = {}, False
+    for name, config in earlier.items():
+        if name not in by_name:
+            raise ValueError(f"{out} has the trial {brief(name)}, which this sweep file lacks")
+        trial, run = by_name[name], folder.StoredRun(config, weights)
+        try:
+            config, weights = resuming.same_run(trial.config, run, out / name)
+        except ValueError:
+            if trial.setting in trained_settings:
+                raise
+        else:
+            trials[name] = trial._replace(config=config)
+            has_earlier_defaults |= resuming.needs_earlier_defaults(trial.config, run)
+    return _Begun(trials, weights, has_earlier_defaults)
+
+
+def _added(trial: Trial, begun: _Begun, out: Path) -> Trial:
+    """An added seed is averaged with the earlier ones, so it takes their defaults, which may be another release's."""
+    config = {each.setting: each.config for each in begun.trials.values()}.get(trial.setting)
+    if config is None and begun.has_earlier_defaults:
+        raise ValueError(
+            f"{out} began with the defaults of version 0.1.0, which {trial.name} would not share. "
+            "Put those under [settings], as the changelog lists them, or start a new sweep"
+        )
+    config = config or with_players_settings(trial.config)
+    return trial._replace(config=config.changed({"seed": trial.config.seed}))
 
 
 def _read_plan(file: Path) -> tuple[dict[str, Config], Fingerprints | None]:

@@ -21,6 +21,8 @@ from gin_env.seats.pools import RulesOrPool
 from gin_env.tables.options import REWARD_SCALE
 
 _REWARDS = ("points", "score", "win", "cost")
+_COST_LIMIT = 4
+"""Times the most points possible. The worst discards, all through a deal, cost under three times that."""
 _FOR_ARRAYS = ("observation", "mask_in_observation", "privileged")
 _CHARACTERS = string.ascii_letters + string.digits + string.punctuation + " \n"
 
@@ -90,8 +92,8 @@ class GinRummyTextEnv(gym.Env[str, str]):
         move_values: A function from a view to the values of the 108 actions, such as `agents.move_values`. With it,
             `info["cost"]` is the best move's value less that of the move played. An illegal action costs as much as
             the worst legal move.
-        reward: As for `GinRummy-v0`, or `"cost"`, which pays `-cost * reward_scale` at every step. A forfeit is paid
-            as under `"points"`.
+        reward: As for `GinRummy-v0`, or `"cost"`, which pays `-cost * reward_scale` at every step, until an
+            episode's costs reach four times the most points possible. A forfeit costs one point more than that.
         reward_scale: Multiplies `"points"`, `"score"` and `"cost"`.
         **options: `episode`, `on_illegal`, `showdowns` and `render_mode`, as for `GinRummy-v0`.
     """
@@ -122,6 +124,8 @@ class GinRummyTextEnv(gym.Env[str, str]):
         self._show_rules = flag("show_rules", show_rules)
         self._move_values = move_values
         self._reward_scale = float(reward_scale)
+        self._cost_limit = _COST_LIMIT * self._env.options.most_points
+        self._cost_paid = 0.0
         self._raises = options.get("on_illegal", "forfeit").strip().lower() == "raise"
         self._seeded_random = self._np_random
         self.render_mode = self._env.render_mode
@@ -141,6 +145,7 @@ class GinRummyTextEnv(gym.Env[str, str]):
         _, info = self._env.reset(seed=seed, options=options)
         super().reset(seed=None if seed is None else int(seed))
         self._seeded_random = self._np_random
+        self._cost_paid = 0.0
         return self._observe(), info | self._reading("", "", 0.0)
 
     def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
@@ -164,10 +169,18 @@ class GinRummyTextEnv(gym.Env[str, str]):
             cost = float(legal.max() - (legal.min() if reason else values[move]))
 
         _, reward, terminated, truncated, info = self._env.step(move)
-        if self._pays_cost and not reason:
-            reward = -cost * self._reward_scale
+        if self._pays_cost:
+            reward = -self._charge(cost, forfeits=bool(reason)) * self._reward_scale
         info |= self._reading("" if reason else move_text(move), reason, cost)
         return self._observe(), reward, terminated, truncated, info
+
+    def _charge(self, cost: float, forfeits: bool) -> float:
+        """The costs of legal moves have a limit, so that a model never gains by forfeiting instead."""
+        if forfeits:
+            return self._cost_limit + 1
+        charged = min(cost, self._cost_limit - self._cost_paid)
+        self._cost_paid += charged
+        return charged
 
     def _observe(self) -> str:
         return self.view().describe(self._show_rules)

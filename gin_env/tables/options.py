@@ -108,12 +108,16 @@ class Options:
         """What `checked` takes beside the rules."""
         return {name: getattr(self, name) for name in EnvOptions.__annotations__}
 
+    @property
+    def most_points(self) -> int:
+        """An upper bound on what a seat can score in an episode."""
+        return max(most_points(rules, self.episode == "match") for rules, _ in self.rules)
+
     def pay(self) -> Array:
         """The reward as numbers, for the kernels in `stepping`."""
         if self.reward == "win":
             return np.array([0.0, 0.0, 1.0, -1.0])
-        most = max(most_points(rules, self.episode == "match") for rules, _ in self.rules)
-        forfeit = -(most + 1) * self.reward_scale
+        forfeit = -(self.most_points + 1) * self.reward_scale
         return np.array([self.reward_scale, -1.0 if self.reward == "points" else 0.0, 0.0, forfeit])
 
     def action_space(self) -> spaces.Discrete[Any]:

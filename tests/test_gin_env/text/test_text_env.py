@@ -77,6 +77,27 @@ def test_the_cost_of_each_move_can_be_the_reward():
     assert unreadable["cost"] == info["cost"] > 0 and forfeit < reward
 
 
+@pytest.mark.filterwarnings("ignore::gin_env.IllegalActionWarning")
+@pytest.mark.parametrize("values", [agents.move_values, lambda view: 100.0 * (np.arange(108) % 2)])
+def test_a_forfeit_costs_more_than_any_episode_of_legal_moves(values):
+    env = gym.make(TEXT, opponent="random", move_values=values, reward="cost", reward_scale=1)
+    env.reset(seed=0)
+    forfeit = env.step("?")[1]
+    assert forfeit == -(4 * 125 + 1)
+    totals = []
+    for seed in range(3):
+        env.reset(seed=seed)
+        paid, costs, ended = 0, 0, False
+        while not ended:
+            legal = np.flatnonzero(env.action_masks())
+            worst = legal[values(env.view())[legal].argmin()]
+            _, reward, ended, _, info = env.step(move_text(worst))
+            paid, costs = paid + reward, costs + info["cost"]
+        assert forfeit < paid == pytest.approx(-min(costs, 4 * 125))
+        totals.append(costs)
+    assert max(totals) > 126  # More than a forfeit loses under the reward "points".
+
+
 @pytest.mark.parametrize("mode", ["sync", "async"])
 def test_a_stock_vector_environment_gives_each_tables_present_prompt(mode):
     envs, alone = gym.make_vec(TEXT, 2, vectorization_mode=mode), gym.make(TEXT)

@@ -66,9 +66,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!^\d\.) |\n|(?:,| -) (?=no,? wait|act
 
 def plain_sentences(reply: str) -> list[str]:
     """What the reply says outside its reasoning blocks, a sentence or a line at a time."""
-    text = _THOUGHT_ENDS.split(reply)[-1]
-    text = _THOUGHT_STARTS.split(text)[0]  # A block that never ends was cut off before the answer.
-    text = _without_json(text)
+    text = _without_json(_outside_thoughts(reply))
     text = unicodedata.normalize("NFKC", text.translate(_PLAIN_CHARACTERS))
     text = "\n".join(line.strip() for line in text.splitlines())
     for pattern, plain in _MARKUP:
@@ -77,6 +75,17 @@ def plain_sentences(reply: str) -> list[str]:
         text = form.sub(_card_as_word, text)
     sentences = (sentence.strip() for sentence in _SENTENCE_END.split(text.lower()))
     return [sentence for sentence in sentences if any(map(str.isalnum, sentence))]
+
+
+def _outside_thoughts(reply: str) -> str:
+    """The last text that stands outside the reasoning blocks. The last block may have been cut off."""
+    *closed, rest = _THOUGHT_ENDS.split(reply)
+    said = _THOUGHT_STARTS.split(rest)[0]
+    while closed and not said.strip():
+        said, *thought = _THOUGHT_STARTS.split(closed.pop())
+        if not thought:  # The prompt had opened this block.
+            return ""
+    return said
 
 
 def _card_as_word(card: re.Match[str]) -> str:

@@ -69,12 +69,13 @@ def _pairs_within(most_deals: int, rules: Rules) -> int:
     return max(most_deals // (2 * deals), 1)
 
 
-def rounds(pairs: range, width: int) -> Iterator[range]:
-    """A block's pairs, `width` at a time. Narrow rounds start narrower still, so that the first result comes soon."""
-    narrow = width < BLOCK and width <= _SMALL_BATCH
+def rounds(pairs: range, width: int, contestants: Iterable[Contestant]) -> Iterator[range]:
+    """A block's pairs, `width` at a time. Slow players start with fewer, so that an early stop keeps some results."""
+    has_asked = any(take_seat(each.player).tables_at_once for each in contestants)
+    slow = width < BLOCK and (width <= _SMALL_BATCH or has_asked)
     start = pairs.start
     while start < pairs.stop:
-        size = min(width, max(start, 1)) if narrow else width
+        size = min(width, max(start, 1)) if slow else width
         yield range(start, min(start + size, pairs.stop))
         start += size
 
@@ -86,7 +87,7 @@ def play_rounds(
     if keep_deals:
         width = min(width, _pairs_within(_MOST_DEALS_KEPT, plan.rules))
     for pairs in blocks(plan.matches):
-        yield from play_pairs(player, opponent, plan, pairs, rounds(pairs, width), keep_deals)
+        yield from play_pairs(player, opponent, plan, pairs, rounds(pairs, width, (player, opponent)), keep_deals)
 
 
 def report(

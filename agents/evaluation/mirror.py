@@ -109,7 +109,7 @@ class _Half:
         results["illegal_moves"] = self._tables.illegal_moves[part]
         results["forfeiter"] = self._tables.forfeiters[part]
 
-        # The unfinished deal is lost by the most points possible, so that no figure ever gains by a forfeit.
+        # The unfinished deal is lost by the most points possible, so a forfeit never saves points in it.
         forfeited = np.flatnonzero(results["forfeiter"] != NOBODY)
         results["totals"][forfeited] = results["scores"][forfeited]
         results["scores"][forfeited, 1 - results["forfeiter"][forfeited]] += self._most_points

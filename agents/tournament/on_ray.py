@@ -137,7 +137,8 @@ def play_block(
     printed = _Printed()
     with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
         one, other = _Sent(player), _Sent(opponent)
-        work = play_pairs(one, other, plan, pairs, rounds(pairs, pairs_at_once((one, other), plan.rules)), False)
+        width = pairs_at_once((one, other), plan.rules)
+        work = play_pairs(one, other, plan, pairs, rounds(pairs, width, (one, other)), False)
         return sum(map(PairingTally.of, work), PairingTally()), printed.getvalue()
 
 

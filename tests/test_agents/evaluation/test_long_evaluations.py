@@ -166,6 +166,12 @@ def test_slow_kinds_of_player_report_a_few_matches_at_a_time(player, steps):
     assert progress == steps
 
 
+def test_a_text_player_starts_with_few_matches_however_many_calls_it_allows():
+    player, progress = agents.TextPlayer(lambda prompt: "", retries=0, in_flight=64), []
+    agents.evaluate(player, "simple", "tiny", 40, on_progress=progress.append, on_illegal="random")
+    assert progress == [2, 2, 4, 8, 16, 8]
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_command_prints_the_figures_so_far_and_keeps_the_record(stop, monkeypatch, capsys, request):
     monkeypatch.setenv("STOP_WITH", str(int(stop)))

@@ -114,7 +114,8 @@ class Rules:
             known = "the full-size game, with ten" if least_hand == HAND_SIZE else f"the game with {least_hand} to 10"
             size = [f"{each}={getattr(self, each)}" for each in _SIZE if getattr(self, each) != getattr(Rules, each)]
             raise ValueError(
-                f"{name} only knows {known} cards each from 52, and the rules {self} have {', '.join(size)}"
+                f"{name} only knows {known} cards each from 52, wall={Rules.wall} and max_turns={Rules.max_turns}, "
+                f"but the rules {self} have {', '.join(size)}"
             )
 
     @staticmethod

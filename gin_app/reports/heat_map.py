@@ -18,10 +18,10 @@ _MOST_WITH_FIGURES = 20
 
 
 def heat_map_png(results: dict[str, Any]) -> bytes:
-    return picture_bytes(lambda: _draw(results), dpi=120, bbox_inches="tight")
+    return picture_bytes(lambda: draw_heat_map(results), dpi=120, bbox_inches="tight")
 
 
-def _draw(results: dict[str, Any]) -> Figure:
+def draw_heat_map(results: dict[str, Any]) -> Figure:
     names, cells = ranked(results), cross_table(results)
     rates = np.array([[np.nan if row == other else cells[row, other]["win_rate"] for other in names] for row in names])
     side = min(max(0.9 * len(names), 4.0), 16.0)
@@ -30,7 +30,8 @@ def _draw(results: dict[str, Any]) -> Figure:
     image = axes.imshow(rates, mpl.colormaps["RdBu"].with_extremes(bad="0.85"), vmin=0, vmax=1)
     figure.colorbar(image, format=PercentFormatter(1), shrink=0.8)
 
-    labels = [shortened(printable(name), _LONGEST_LABEL) for name in names]
+    # The ranks tell apart names that differ only in the part that is left out.
+    labels = [f"{rank}. {shortened(printable(name), _LONGEST_LABEL)}" for rank, name in enumerate(names, 1)]
     rated = [f"{label} ({entry['rating']:+z.0f})" for label, entry in zip(labels, results["standings"], strict=True)]
     axes.set_xticks(range(len(names)), labels, rotation=35, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(names)), rated)

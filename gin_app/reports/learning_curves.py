@@ -1,11 +1,12 @@
 """Learning curves: the mean of a metric across seeds, with its 95% confidence interval as a band."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import PercentFormatter
 
 from agents.pictures import picture_bytes, shortened
@@ -16,9 +17,11 @@ from gin_env.checks import printable
 from gin_env.compiled.jit import Array
 
 _PANELS_ACROSS = 2
-_LONGEST_LABEL = 70
+_LONGEST_LINE, _LONGEST_NAME = 70, 400
 _LINE_STYLES = ("-", "--", ":", "-.")
 _COLOURS = 10
+_MOST_CURVES = _COLOURS * len(_LINE_STYLES)
+"""More than this in one panel could not be told apart."""
 _AXIS_NAMES = {"win_rate": "matches won", "points_per_deal": "points per deal"}
 
 
@@ -28,6 +31,18 @@ class Curve(NamedTuple):
     band: Array
     """Its lower and upper ends, as two rows. They are NaN where there is no interval."""
     seeds: int
+
+
+class Panel(NamedTuple):
+    title: str
+    curves: list[tuple[str, Curve]]
+    """Each with its label."""
+
+    @property
+    def inches(self) -> float:
+        """The height that it needs, with its legend under the axes."""
+        texts = [self.title, *(label for label, _ in self.curves)]
+        return max(4.0, 3.4 + 0.19 * sum(len(text.splitlines()) for text in texts))
 
 
 def _points(run: Run, metric: str) -> tuple[Array, Array]:
@@ -50,38 +65,52 @@ def mean_curve(runs: Sequence[Run], metric: str) -> Curve | None:
 
 
 def curves_png(groups: Sequence[Group], metric: str) -> bytes | None:
-    """One panel for each rules and opponent, since only those can be compared. None if no run has the metric yet."""
-    panels: dict[str, list[tuple[str, Curve]]] = {}
+    """None if no run has the metric yet."""
+    panels = panels_of(groups, metric)
+    return picture_bytes(lambda: draw_panels(panels, metric)) if panels else None
+
+
+def panels_of(groups: Sequence[Group], metric: str) -> list[Panel]:
+    """Only curves with the same rules and opponent share a panel, since only those can be compared."""
+    by_title: dict[str, list[tuple[str, Curve]]] = {}
     for group in groups:
         if curve := mean_curve(group.runs, metric):
             run = group.runs[0]
             title = run.rules if metric == "exploitability" else f"{run.rules}, against {run.judges}"
-            panels.setdefault(title, []).append((group.name, curve))
-    return picture_bytes(lambda: _draw(panels, metric)) if panels else None
+            label = f"{group.name} ({curve.seeds} seed{'s' * (curve.seeds > 1)})"
+            by_title.setdefault(title, []).append((_wrapped(label), curve))
+    panels = []
+    for title, curves in by_title.items():
+        parts = math.ceil(len(curves) / _MOST_CURVES)
+        size = math.ceil(len(curves) / parts)
+        panels += [Panel(_wrapped(title), curves[start : start + size]) for start in range(0, len(curves), size)]
+    return panels
 
 
-def _draw(panels: dict[str, list[tuple[str, Curve]]], metric: str) -> Figure:
-
+def draw_panels(panels: Sequence[Panel], metric: str) -> Figure:
     columns = min(len(panels), _PANELS_ACROSS)
     rows = math.ceil(len(panels) / columns)
-    figure = Figure(figsize=(6.4 * columns, 4 * rows), layout="constrained")
-    for place, (title, curves) in enumerate(panels.items(), 1):
-        axes = figure.add_subplot(rows, columns, place)
-        labels = []
-        for number, (name, curve) in enumerate(curves):
-            colour = f"C{number % _COLOURS}"
-            style = _LINE_STYLES[number // _COLOURS % len(_LINE_STYLES)]
-            axes.plot(curve.steps / 1e6, curve.mean, marker=".", color=colour, linestyle=style)
-            axes.fill_between(curve.steps / 1e6, *curve.band, color=colour, alpha=0.2, linewidth=0)
-            labels.append(f"{_label(name)} ({curve.seeds} seed{'s' * (curve.seeds > 1)})")
-        axes.legend(axes.lines, labels, fontsize="small")
-        axes.set(xlabel="steps (millions)", ylabel=_label(_AXIS_NAMES.get(metric, metric)), xlim=(0, None))
-        axes.set_title(_label(title), fontsize="medium")
-        axes.grid(alpha=0.3)
-        if metric == "win_rate":
-            axes.yaxis.set_major_formatter(PercentFormatter(1))
+    figure = Figure(figsize=(6.4 * columns, rows * max(panel.inches for panel in panels)), layout="constrained")
+    grid = figure.add_gridspec(rows, columns, hspace=0)
+    for place, panel in enumerate(panels):
+        _draw_panel(figure.add_subfigure(grid[place]), panel, metric)
     return figure
 
 
-def _label(text: str) -> str:
-    return shortened(printable(text), _LONGEST_LABEL)
+def _draw_panel(area: SubFigure, panel: Panel, metric: str) -> None:
+    axes = area.subplots()
+    labels, curves = zip(*panel.curves, strict=True)
+    for number, curve in enumerate(curves):
+        colour, style = f"C{number % _COLOURS}", _LINE_STYLES[number // _COLOURS]
+        axes.plot(curve.steps / 1e6, curve.mean, marker=".", color=colour, linestyle=style)
+        axes.fill_between(curve.steps / 1e6, *curve.band, color=colour, alpha=0.2, linewidth=0)
+    area.legend(axes.lines, labels, fontsize="small", loc="outside lower center", frameon=False)
+    axes.set(xlabel="steps (millions)", ylabel=_wrapped(_AXIS_NAMES.get(metric, metric)), xlim=(0, None))
+    axes.set_title(panel.title, fontsize="medium")
+    axes.grid(alpha=0.3)
+    if metric == "win_rate":
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(shortened(printable(text), _LONGEST_NAME), _LONGEST_LINE)

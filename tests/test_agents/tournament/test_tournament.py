@@ -22,7 +22,7 @@ from agents.tournament.users_code import needs_users_code
 from gin_app.cli import main
 from gin_app.commands.tournament import FILES
 from gin_app.reports.cross_table import cross_table_csv, pairings_csv, tournament_text
-from gin_app.reports.heat_map import heat_map_png
+from gin_app.reports.heat_map import draw_heat_map, heat_map_png
 from gin_app.reports.tables import csv_bytes
 from gin_env import Scripted, register_encoding
 from gin_env.outputs import claimed
@@ -197,6 +197,13 @@ def test_odd_and_repeated_names_are_kept_apart_and_shown_as_text():
     assert cross_table_csv(results).startswith(b"\xef\xbb\xbf")
     assert '\'=$\\nope{$, "雀"??[2J' in rows_of(cross_table_csv(results))[0]
     assert heat_map_png(results).startswith(b"\x89PNG")
+
+
+def test_the_heat_map_tells_apart_long_names_that_differ_only_in_the_middle():
+    players = [type("Long", (Scripted,), {"name": f"{'a' * 40}{seed}{'z' * 40}"})("simple") for seed in (1, 2)]
+    axes = draw_heat_map(Tournament(players, matches=2).play(ray=False)).axes[0]
+    for labels in (axes.get_xticklabels(), axes.get_yticklabels()):
+        assert [label.get_text()[:4] for label in labels] == ["1. a", "2. a"]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from PIL import Image
 from agents.training import Config
 from agents.training.folder import write_config
 from gin_app.cli import main
-from gin_app.reports.learning_curves import mean_curve
+from gin_app.reports.learning_curves import draw_panels, mean_curve, panels_of
 from gin_app.reports.run_groups import read_groups
 from gin_app.reports.seed_table import FORMATS
 
@@ -53,6 +53,24 @@ def test_a_sweep_has_a_row_for_each_setting_with_the_interval_across_its_finishe
 
     assert main(["report", "sweep", "--out", "out"]) == 2
     assert "already exists" in capsys.readouterr().err
+
+
+def test_every_curve_of_a_large_sweep_is_told_apart_by_a_legend_that_covers_nothing():
+    for number in range(42):
+        others = dict.fromkeys(("learning_rate", "gamma", "gae_lambda", "clip"), (0.123456, 0.654321)[number % 2])
+        run_folder(f"_sweep/setting{number}-seed0", 0, 0.5, entropy=number / 100, **others)
+    Path("_sweep/sweep.json").write_text("{}")
+    groups = read_groups([Path("_sweep")])
+    figure = draw_panels(panels_of(groups, "win_rate"), "win_rate")
+    figure.draw_without_rendering()
+    labels = [text.get_text() for panel in figure.subfigs for text in panel.legends[0].get_texts()]
+    assert len(groups[0].name) > 70
+    assert [label.replace("\n", " ") for label in labels] == [f"{group.name} (1 seed)" for group in groups]
+    for panel in figure.subfigs:
+        axes, legend = panel.axes[0], panel.legends[0].get_window_extent()
+        assert len({(line.get_color(), line.get_linestyle()) for line in axes.lines}) == len(axes.lines)
+        assert 0 <= legend.y0 < legend.y1 < axes.bbox.y0 and legend.x1 <= figure.bbox.x1
+        assert axes.bbox.height > 2 * figure.dpi
 
 
 def test_only_other_seeds_of_the_same_settings_are_averaged():

@@ -48,6 +48,11 @@ def chances_after(rules: Rules, standing: Standing, net: Array) -> Array:
     return _chances(rules).of(scores, deals_won, np.full(len(net), standing.deal_index + 1))
 
 
+def chance_before(rules: Rules, standing: Standing) -> float:
+    """The mover's chance of winning the match, before it has seen this deal's cards."""
+    return float(_chances(rules).of(*(np.array([part]) for part in standing))[0])
+
+
 def deal_rules(rules: Rules) -> Rules:
     """The same deals, in a plain match to 100 points."""
     return rules.changed({"target": _PLAIN_TARGET, "game_bonus": 0, "box_bonus": 0, "shutout_doubles": False})

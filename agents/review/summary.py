@@ -9,11 +9,13 @@ from agents import upgrade
 from agents.evaluation.intervals import student_t
 from agents.review.costs import LEAST_CHANCE
 from agents.review.matches import GRAVE_CHANCE, KINDS, STAGES, MatchReview, ReviewedMove, mistake_thresholds
+from agents.review.standing import Standing, chance_before
 from agents.review.values import can_review
 from gin_env.checks import whole_number
 from gin_env.game.results import DealResult
 from gin_env.game.view import View
 from gin_env.moves import KNOCK, WAYS_OUT, parse_move
+from gin_env.records import Record
 from gin_env.rules import Rules
 
 FORMAT = 1
@@ -58,10 +60,12 @@ class _Account:
                     self._mistakes.setdefault((deal.deck, deal.moves[: move.move]), (number, move, view))
         self._mistakes = dict(heapq.nlargest(self._worst, self._mistakes.items(), lambda item: item[1][1].cost))
         self.counts["matches"] += 1
-        self.counts["illegal_moves"] += review.record.forfeit in seats
+        forfeited = review.record.forfeit in seats
+        self.counts["illegal_moves"] += forfeited
+        self._chance_lost += sum(_chance_forfeited(review.record, seat) for seat in seats)
+        self.counts["seats"] += len(seats) if deals else forfeited
         if not deals:
             return
-        self.counts["seats"] += len(seats)
         lost, played = self._by_decks.get(deals[0].deck, (0.0, 0))
         lost += sum(review.points_lost[seat] for seat in seats)
         self._by_decks[deals[0].deck] = lost, played + len(deals) * len(seats)
@@ -94,6 +98,17 @@ class _Account:
         squares = sum((lost - mean * count) ** 2 for lost, count in self._by_decks.values())
         reach = student_t(samples) * math.sqrt(squares * samples / (samples - 1)) / deals
         return [max(mean - reach, 0.0), mean + reach]
+
+
+def _chance_forfeited(record: Record, seat: int) -> float:
+    """If this seat forfeited, the chance of winning that the score gave it as the unfinished deal began."""
+    if record.forfeit != seat or not can_review(record.rules, "match"):
+        return 0.0
+    match = record.new_match()
+    for deal in record.deals:
+        for move in deal.moves:
+            match.play(move)
+    return chance_before(record.rules, Standing.of(match.view(seat)))
 
 
 def _events(view: View, move: ReviewedMove, deal: DealResult) -> list[str]:

@@ -208,3 +208,18 @@ def test_a_mirrored_match_against_itself_repeats_no_mistake_and_is_no_second_sam
     assert twice["points_lost_per_deal"] == pytest.approx(sum(first.points_lost) / 10)
     assert twice["mistakes"] == once["mistakes"] != []
     assert twice["points_lost_per_deal_ci"] is None
+
+
+def test_a_forfeit_loses_the_whole_chance_of_winning_that_the_score_gave():
+    deals = played_record("five_deals", 3).deals[:3]
+
+    def lost(*forfeits):
+        records = [Record.of("five_deals", ("north", "south"), deals[:count], seat) for count, seat in forfeits]
+        players = figures_of(*map(review_match, records))["players"]
+        return np.array([players[name]["chance_lost_per_match"] for name in ("north", "south")])
+
+    by_moves = lost((3, None))
+    north, south = lost((3, 0)) - by_moves, lost((3, 1)) - by_moves
+    assert north[1] == south[0] == 0 and north[0] + south[1] == pytest.approx(1)
+    assert np.sign(north[0] - 0.5) == np.sign(sum(deal.points[0] - deal.points[1] for deal in deals)) != 0
+    assert lost((3, None), (0, 0)) == pytest.approx([(by_moves[0] + 0.5) / 2, by_moves[1]])

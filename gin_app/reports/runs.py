@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -68,9 +69,14 @@ def _run_folders(path: Path) -> list[Path]:
     if _is_run(path):
         return [path]
     holders = [path, *filter(has_plan, path.iterdir())]
-    if inside := sorted(each for holder in holders for each in holder.iterdir() if _is_run(each)):
-        return inside
+    if inside := [each for holder in holders for each in holder.iterdir() if _is_run(each)]:
+        return sorted(inside, key=_by_numbers)
     raise FileNotFoundError(f"{path} is not a run folder, and holds none")
+
+
+def _by_numbers(path: Path) -> Path:
+    """A key by which `setting2` comes before `setting10`."""
+    return Path(re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
 
 
 def _read_run(path: Path) -> Run:

@@ -65,6 +65,7 @@ def test_every_curve_of_a_large_sweep_is_told_apart_by_a_legend_that_covers_noth
     figure.draw_without_rendering()
     labels = [text.get_text() for panel in figure.subfigs for text in panel.legends[0].get_texts()]
     assert len(groups[0].name) > 70
+    assert [group.runs[0].settings["entropy"] for group in groups] == [number / 100 for number in range(42)]
     assert [label.replace("\n", " ") for label in labels] == [f"{group.name} (1 seed)" for group in groups]
     for panel in figure.subfigs:
         axes, legend = panel.axes[0], panel.legends[0].get_window_extent()

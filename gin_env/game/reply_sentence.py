@@ -66,6 +66,8 @@ def proposals_in(sentence: str, position: Position) -> Iterator[tuple[Weight, Mo
     only_card = cards.pop().capitalize() if len(cards) == 1 else None
     previous, previous_end = None, 0
     for named in phrases.MOVE.finditer(sentence):
+        if named.lastgroup == "bare_gin" and named.start() and not position.gins:
+            continue  # With deadwood left, "I'll go for gin" is a plan not to knock.
         before = sentence[max(0, named.start() - NEARBY) : named.start()]
         after = sentence[named.end() : named.end() + NEARBY]
         weight = _weight(named, before, after)

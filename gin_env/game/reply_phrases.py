@@ -112,10 +112,12 @@ ASIDE = re.compile(
     rf"(?= (?:\w+ly |also |just |still |never |neither )?(?:{_VERB})\b)"
 )
 """What parts a subject from its verb, as in "The upcard, Jh, is useless"."""
-POSTPONED = re.compile(
-    r"\)? (?:(?!and |then |to |so )\w+ ){0,2}?(?:later|soon|eventually|next (?:turn|time|round)|in the future)\b"
+_LATER = (
+    r"later|soon|eventually|(?:next|following) (?:turn|time|round)|in the future"
+    r"|after (?:(?:my|the) next|another|one more|improving)|only with gin"
 )
-ALTERNATIVE = re.compile(r"\)?(?:,? or\b| ?[/|])")
+POSTPONED = re.compile(rf"\)? (?:(?!and |then |to |so )\w+ ){{0,2}}?(?:{_LATER})\b")
+ALTERNATIVE = re.compile(r"\)?(?:,? (?:or|vs|versus)\b| ?[/|])")
 ANOTHER_CARD = re.compile(r"(?:,|,? and)? \(?(?:the )?@(\w\w)(?! (?:is|and|can|will|stays)\b)")
 PRAISE = re.compile(
     rf"\)? (?:it is\b|(?:is|seems|looks|would be) (?:clearly )?(?:the |my )?"

@@ -270,6 +270,10 @@ CASES = {
         "Knocking (2 deadwood) risks an undercut. Discard Kd.",
         "I won't knock. I discard Kd for gin chances.",
         "I'll go for gin. Discard Kd.",
+        "I'll knock after improving my hand. Discard Kd.",
+        "I will knock only with gin. Discard Kd.",
+        "Discard Kd and knock the following turn.",
+        "Discard Kd, and knock after my next draw.",
         "Decision: go for gin.\nMove: discard Kd",
         "Action: knock is possible but I prefer gin.\nMove: discard Kd",
         "Move: discard Kd\n\nI'm playing for 0 deadwood (gin).",
@@ -284,7 +288,7 @@ CASES = {
     ],
     (KNOCK, None): ["Kd", "knock", "discard Kd\nknock Kd", "knock Kd or discard Kd", "I could discard Kd and knock"],
     (ONE_KNOCK, "knock Kd"): ["knock", "I knock!"],
-    (ONE_KNOCK, None): ["gin rummy is fun", "Knock limit: 5", "I can knock", "I'll go for gin."],
+    (ONE_KNOCK, None): ["gin rummy is fun", "Knock limit: 5", "I can knock", "Knock vs. continue", "I'll go for gin."],
     (BIG_GIN, "big gin"): ["big gin", "Big Gin!", "I declare big gin.", '{"move": "big_gin"}'],
 }
 

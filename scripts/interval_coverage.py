@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from agents.evaluation import intervals
-from agents.evaluation.arena import BLOCK, play_rounds, report
+from agents.evaluation.arena import BLOCK, Batches, play_rounds, report
 from agents.evaluation.comparison import LOOK_EVERY, PairedTally
 from agents.evaluation.mirror import Round
 from agents.evaluation.plan import Plan
@@ -51,7 +51,7 @@ TOURNAMENTS = {
 def match_results(player: str, opponent: str, rules: str, pairs: int) -> Array:
     """This many pairs of matches, a pair to a row."""
     chosen, (one, other) = load_all((player, opponent), (0, 1), rules)
-    work = play_rounds(one, other, Plan(chosen, 2 * pairs), BLOCK)
+    work = play_rounds(one, other, Plan(chosen, 2 * pairs), Batches(BLOCK))
     return np.concatenate([finished.results for finished in work]).reshape(pairs, 2)
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from agents.evaluation import intervals
 from agents.evaluation.mirror import Round, play_pairs
@@ -20,7 +20,7 @@ from gin_env.engine.state import MAX_DEALS_TO_TARGET
 from gin_env.game.results import DealResult
 from gin_env.players.program import Program
 from gin_env.rules import Rules, RulesLike
-from gin_env.seats import take_seat
+from gin_env.seats import Seat, take_seat
 from gin_env.seats.registry import PlayerLike
 
 FORMAT = 1
@@ -45,14 +45,38 @@ def searches(player: object) -> bool:
     return hasattr(player, "rollouts")
 
 
-def pairs_at_once(contestants: Iterable[Contestant], rules: Rules) -> int:
-    """How many pairs to play together: many for speed, or few so that slow players' results come every few seconds.
+class Batches(NamedTuple):
+    """How many pairs are played together."""
+
+    most: int
+    for_slow_players: bool = False
+
+    def at_most(self, pairs: int) -> "Batches":
+        return self._replace(most=min(self.most, pairs))
+
+    def rounds(self, pairs: range) -> Iterator[range]:
+        """A block's pairs in batches. Small or slow ones start smaller, so that an early stop keeps some results."""
+        grows = self.most < BLOCK and (self.for_slow_players or self.most <= _SMALL_BATCH)
+        start = pairs.start
+        while start < pairs.stop:
+            size = min(self.most, max(start, 1)) if grows else self.most
+            yield range(start, min(start + size, pairs.stop))
+            start += size
+
+
+def batches_for(contestants: Iterable[Contestant], rules: Rules) -> Batches:
+    """Large batches for speed, or small ones so that slow players' results come every few seconds.
 
     It depends on the kinds of player and never on the clock, which would change the order of a player's calls.
     """
     seats = [take_seat(each.player) for each in contestants]
     if asked := [seat.tables_at_once for seat in seats if seat.tables_at_once is not None]:
-        return min(BLOCK, *(whole_number("tables_at_once", each, 1, MAX_MATCHES) for each in asked))
+        most = min(whole_number("tables_at_once", each, 1, MAX_MATCHES) for each in asked)
+        return Batches(min(most, BLOCK), for_slow_players=most < BLOCK)
+    return Batches(_usual_batch(seats, rules))
+
+
+def _usual_batch(seats: Sequence[Seat], rules: Rules) -> int:
     if any(searches(seat.player) for seat in seats):
         return 1
     if all(seat.compiled for seat in seats):
@@ -69,25 +93,14 @@ def _pairs_within(most_deals: int, rules: Rules) -> int:
     return max(most_deals // (2 * deals), 1)
 
 
-def rounds(pairs: range, width: int, contestants: Iterable[Contestant]) -> Iterator[range]:
-    """A block's pairs, `width` at a time. Slow players start with fewer, so that an early stop keeps some results."""
-    has_asked = any(take_seat(each.player).tables_at_once for each in contestants)
-    slow = width < BLOCK and (width <= _SMALL_BATCH or has_asked)
-    start = pairs.start
-    while start < pairs.stop:
-        size = min(width, max(start, 1)) if slow else width
-        yield range(start, min(start + size, pairs.stop))
-        start += size
-
-
 def play_rounds(
-    player: Contestant, opponent: Contestant, plan: Plan, width: int, keep_deals: bool = False
+    player: Contestant, opponent: Contestant, plan: Plan, batches: Batches, keep_deals: bool = False
 ) -> Generator[Round, None, None]:
     """A whole evaluation's matches, in order, a round at a time. Close it to end any programs."""
     if keep_deals:
-        width = min(width, _pairs_within(_MOST_DEALS_KEPT, plan.rules))
+        batches = batches.at_most(_pairs_within(_MOST_DEALS_KEPT, plan.rules))
     for pairs in blocks(plan.matches):
-        yield from play_pairs(player, opponent, plan, pairs, rounds(pairs, width, (player, opponent)), keep_deals)
+        yield from play_pairs(player, opponent, plan, pairs, batches.rounds(pairs), keep_deals)
 
 
 def report(
@@ -175,5 +188,5 @@ def play_evaluation(
             recorder = Recorder(record, plan.rules, (player.name, opponent.name))
             stack.callback(recorder.close)
             listeners.insert(0, recorder.write)
-        running.add_all(play_rounds(player, opponent, plan, pairs_at_once((player, opponent), plan.rules), keep_deals))
+        running.add_all(play_rounds(player, opponent, plan, batches_for((player, opponent), plan.rules), keep_deals))
         return figures()

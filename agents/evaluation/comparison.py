@@ -5,7 +5,7 @@ import dataclasses
 from typing import Any
 
 from agents.evaluation import intervals
-from agents.evaluation.arena import pairs_at_once, play_rounds, report
+from agents.evaluation.arena import batches_for, play_rounds, report
 from agents.evaluation.names import name_apart
 from agents.evaluation.plan import Plan
 from agents.evaluation.running import OnProgress, keeping_figures
@@ -129,7 +129,7 @@ def compare(
     name_apart(given, contestants)
     plan = Plan(chosen, matches, seed, threads, on_illegal)
     *tested, opponent = contestants
-    width = min(pairs_at_once(contestants, chosen), LOOK_EVERY if stop_early else plan.matches)
+    batches = batches_for(contestants, chosen).at_most(LOOK_EVERY if stop_early else plan.matches)
     total = PairedTally((Tally(),) * len(tested))
 
     def results() -> dict[str, Any]:
@@ -153,7 +153,7 @@ def compare(
         }
 
     with keeping_figures(lambda: results() if total.tallies[0].pairs else None), contextlib.ExitStack() as stack:
-        runs = [stack.enter_context(contextlib.closing(play_rounds(each, opponent, plan, width))) for each in tested]
+        runs = [stack.enter_context(contextlib.closing(play_rounds(each, opponent, plan, batches))) for each in tested]
         for rounds in zip(*runs, strict=True):
             total += PairedTally.of(*(each.results for each in rounds))
             if on_progress is not None:

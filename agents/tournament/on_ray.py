@@ -16,7 +16,7 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from agents.cluster import RETRIES, cpus_to_reserve, is_users_own, new_runtime_env
-from agents.evaluation.arena import pairs_at_once, rounds
+from agents.evaluation.arena import batches_for
 from agents.evaluation.mirror import play_pairs
 from agents.evaluation.plan import Plan
 from agents.players.learned import Learned
@@ -137,8 +137,8 @@ def play_block(
     printed = _Printed()
     with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
         one, other = _Sent(player), _Sent(opponent)
-        width = pairs_at_once((one, other), plan.rules)
-        work = play_pairs(one, other, plan, pairs, rounds(pairs, width, (one, other)), False)
+        batches = batches_for((one, other), plan.rules)
+        work = play_pairs(one, other, plan, pairs, batches.rounds(pairs), False)
         return sum(map(PairingTally.of, work), PairingTally()), printed.getvalue()
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from agents import cluster
-from agents.evaluation.arena import BLOCK, blocks, pairs_at_once, play_rounds, report, searches
+from agents.evaluation.arena import BLOCK, batches_for, blocks, play_rounds, report, searches
 from agents.evaluation.names import name_apart
 from agents.evaluation.plan import Plan
 from agents.evaluation.running import OnProgress, keeping_figures
@@ -149,7 +149,7 @@ class Tournament:
             return
         for first, second in self.pairings:
             both = self._contestants[0][first], self._contestants[1][second]
-            work = play_rounds(*both, self.plan, pairs_at_once(both, self.plan.rules))
+            work = play_rounds(*both, self.plan, batches_for(both, self.plan.rules))
             with contextlib.closing(work):
                 yield from (((first, second), PairingTally.of(played)) for played in work)
 

@@ -172,6 +172,16 @@ def test_a_text_player_starts_with_few_matches_however_many_calls_it_allows():
     assert progress == [2, 2, 4, 8, 16, 8]
 
 
+@pytest.mark.parametrize("stop_early", [False, True])
+@pytest.mark.parametrize("pairs", [1, 32, 2000])
+def test_a_comparison_keeps_in_step_when_only_one_player_asks_for_a_batch_size(pairs, stop_early):
+    asking = type("Asking", (Scripted,), {"tables_at_once": pairs})("simple")
+    result = agents.compare(asking, "simple", against="heuristic", matches=100, stop_early=stop_early)
+    assert [each["win_rate"] for each in result["evaluations"]] == 2 * [
+        agents.evaluate("simple", "heuristic", matches=100)["win_rate"]
+    ]
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_command_prints_the_figures_so_far_and_keeps_the_record(stop, monkeypatch, capsys, request):
     monkeypatch.setenv("STOP_WITH", str(int(stop)))

@@ -6,6 +6,7 @@ in a tag or in a code fence becomes a sentence that starts with `move:` or `fina
 No pattern here scans the same stretch of text more than a few times, so the time taken is linear in its length.
 """
 
+import itertools
 import json
 import re
 import unicodedata
@@ -21,6 +22,7 @@ _SUIT_SYMBOLS = dict(zip("♠♣♦♥♤♧♢♡", "scdh" * 2, strict=True))
 _THOUGHT = "(?:think|thinking|thought|reasoning|scratchpad)"
 _THOUGHT_STARTS = re.compile(rf"<{_THOUGHT}>|\[think\]|<\|channel\|>analysis", re.IGNORECASE)
 _THOUGHT_ENDS = re.compile(rf"</{_THOUGHT}>|\[/think\]|<\|channel\|>final<\|message\|>", re.IGNORECASE)
+_TAG = r"```\w*|</?\w+>|<\|\w+\|>"
 
 _JSON_OBJECT = re.compile(r"\{[^{}]*\}")
 _JSON_OPENING = re.compile(r'\{\s*"')
@@ -41,7 +43,7 @@ _MARKUP = [
         (r"\\(spade|club|diamond|heart)suit", r" \1s"),
         (r"\\boxed\{|<(?:final )?(?:answer|move|action)>", "\nfinal answer: "),
         (r"```(?:\w*\n)?([^`\n]+)\n?```", r"\nmove: \1\n"),
-        (r"```\w*|</?\w+>|<\|\w+\|>|[{}]", "\n"),
+        (_TAG + "|[{}]", "\n"),
         (r"[*`\"\u201c\u201d\u2018#$\\\[\]<>]|(?<!\w)'|'(?!\w)", ""),
         (r"[&+] ?knock|\((?:and )?knock\)", " and knock"),
         (r"[^\S\n]+", " "),
@@ -79,13 +81,12 @@ def plain_sentences(reply: str) -> list[str]:
 
 def _outside_thoughts(reply: str) -> str:
     """The last text that stands outside the reasoning blocks. The last block may have been cut off."""
-    *closed, rest = _THOUGHT_ENDS.split(reply)
-    said = _THOUGHT_STARTS.split(rest)[0]
-    while closed and not said.strip():
-        said, *thought = _THOUGHT_STARTS.split(closed.pop())
-        if not thought:  # The prompt had opened this block.
-            return ""
-    return said
+    *closed, rest = map(_THOUGHT_STARTS.split, _THOUGHT_ENDS.split(reply))
+    outside = [rest[0]]
+    if all(len(parts) <= 2 for parts in closed):  # Otherwise a block may lie within another.
+        # One with no start was opened by the prompt.
+        outside += [parts[0] for parts in itertools.takewhile(lambda parts: len(parts) == 2, reversed(closed))]
+    return next((text for text in outside if any(map(str.isalnum, re.sub(_TAG, "", text)))), "")
 
 
 def _card_as_word(card: re.Match[str]) -> str:

@@ -41,6 +41,9 @@ CASES = {
         "<think>I'll take the upcard.</think>stock",
         "Move: stock\n<think>I'll take the upcard.</think>\n",
         "<answer>stock</answer><reasoning>Take the upcard? No.</reasoning>",
+        "```xml\n<answer>stock</answer>\n<reasoning>The upcard is poor.</reasoning>\n```",
+        "<response><move>stock</move><reasoning>The upcard is poor.</reasoning></response>",
+        "Move: stock<think>Good.</think>.<|im_end|>",
         "Move: upcard<think>No.</think>I draw from the stock.<thought>Good.</thought>",
         "I'll take the upcard.</think>\n\nI draw from the stock.",
         "The upcard 8c doesn't help me, so I'll draw from the stock.",
@@ -96,6 +99,7 @@ CASES = {
         "I think I should take the upcard.",
     ],
     (DRAW, None): [
+        "<think>Hmm.<reasoning>Maybe.</reasoning> I take the upcard. <reasoning>Or not.</reasoning>",
         '{"take_upcard": false}',
         "",
         "draw",

@@ -72,7 +72,13 @@ class _Account:
 
     def figures(self, with_chances: bool) -> dict[str, Any]:
         deals = sum(count for _, count in self._by_decks.values())
-        played = {"matches": self.counts["matches"], "deals": deals, "illegal_moves": self.counts["illegal_moves"]}
+        played: dict[str, Any] = {
+            "matches": self.counts["matches"],
+            "deals": deals,
+            "illegal_moves": self.counts["illegal_moves"],
+        }
+        chance_lost = self._chance_lost / self.counts["seats"] if with_chances and self.counts["seats"] else None
+        played["chance_lost_per_match"] = chance_lost
         if not deals:  # Every match was forfeited in its first deal.
             return played | {"points_lost_per_deal": None, "points_lost_per_deal_ci": None, "mistakes": []}
         split = {kind: {stage: self._costs[kind, stage] / deals for stage in STAGES} for kind in KINDS}
@@ -80,7 +86,6 @@ class _Account:
         return played | {
             "points_lost_per_deal": mean,
             "points_lost_per_deal_ci": self._interval(mean, deals),
-            "chance_lost_per_match": self._chance_lost / self.counts["seats"] if with_chances else None,
             "by_kind": {kind: sum(split[kind].values()) for kind in KINDS},
             "by_stage": {stage: sum(split[kind][stage] for kind in KINDS) for stage in STAGES},
             "by_kind_and_stage": split,

@@ -65,13 +65,15 @@ def review_text(figures: dict[str, Any]) -> str:
 
 
 def _player_lines(name: str, player: dict[str, Any]) -> Iterator[str]:
-    if not player["deals"]:
-        yield f"\n{printable(name)}: {points_lost(player)}"
-        return
-    mistakes = f"{counted(player['mistake_count'], 'mistake', 'mistakes')}, {player['mistakes_per_deal']:.2f} a deal"
-    yield f"\n{printable(name)}: {points_lost(player)}; {mistakes}"
+    heading = f"\n{printable(name)}: {points_lost(player)}"
+    if player["deals"]:
+        mistakes = counted(player["mistake_count"], "mistake", "mistakes")
+        heading += f"; {mistakes}, {player['mistakes_per_deal']:.2f} a deal"
+    yield heading
     if (chance := player.get("chance_lost_per_match")) is not None:
         yield f"  {chance:.1%} winning chance lost a match"
+    if not player["deals"]:
+        return
     yield ""
     rows = {kind: [*stages.values(), player["by_kind"][kind]] for kind, stages in player["by_kind_and_stage"].items()}
     rows["all"] = [*player["by_stage"].values(), player["points_lost_per_deal"]]

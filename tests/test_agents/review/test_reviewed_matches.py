@@ -222,4 +222,5 @@ def test_a_forfeit_loses_the_whole_chance_of_winning_that_the_score_gave():
     north, south = lost((3, 0)) - by_moves, lost((3, 1)) - by_moves
     assert north[1] == south[0] == 0 and north[0] + south[1] == pytest.approx(1)
     assert np.sign(north[0] - 0.5) == np.sign(sum(deal.points[0] - deal.points[1] for deal in deals)) != 0
+    assert lost((0, 0)).tolist() == [pytest.approx(0.5), None]
     assert lost((3, None), (0, 0)) == pytest.approx([(by_moves[0] + 0.5) / 2, by_moves[1]])

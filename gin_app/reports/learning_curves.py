@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from agents.pictures import picture_bytes, shortened
@@ -90,22 +91,28 @@ def panels_of(groups: Sequence[Group], metric: str) -> list[Panel]:
 def draw_panels(panels: Sequence[Panel], metric: str) -> Figure:
     columns = min(len(panels), _PANELS_ACROSS)
     rows = math.ceil(len(panels) / columns)
-    figure = Figure(figsize=(6.4 * columns, rows * max(panel.inches for panel in panels)), layout="constrained")
-    grid = figure.add_gridspec(rows, columns, hspace=0)
+    heights = [max(panel.inches for panel in panels[row * columns :][:columns]) for row in range(rows)]
+    figure = Figure(figsize=(6.4 * columns, sum(heights)), layout="constrained")
+    grid = figure.add_gridspec(rows, columns, hspace=0, height_ratios=heights)
+    first_axes: dict[str, Axes] = {}  # Panels with one title have the same scales.
     for place, panel in enumerate(panels):
-        _draw_panel(figure.add_subfigure(grid[place]), panel, metric)
+        area, like = figure.add_subfigure(grid[place]), first_axes.get(panel.title)
+        axes = area.add_subplot(sharex=like, sharey=like)
+        first_axes.setdefault(panel.title, axes)
+        _draw_panel(axes, panel, metric)
+    for axes in first_axes.values():
+        axes.set_xlim(left=0)
     return figure
 
 
-def _draw_panel(area: SubFigure, panel: Panel, metric: str) -> None:
-    axes = area.subplots()
+def _draw_panel(axes: Axes, panel: Panel, metric: str) -> None:
     labels, curves = zip(*panel.curves, strict=True)
     for number, curve in enumerate(curves):
         colour, style = f"C{number % _COLOURS}", _LINE_STYLES[number // _COLOURS]
         axes.plot(curve.steps / 1e6, curve.mean, marker=".", color=colour, linestyle=style)
         axes.fill_between(curve.steps / 1e6, *curve.band, color=colour, alpha=0.2, linewidth=0)
-    area.legend(axes.lines, labels, fontsize="small", loc="outside lower center", frameon=False)
-    axes.set(xlabel="steps (millions)", ylabel=_wrapped(_AXIS_NAMES.get(metric, metric)), xlim=(0, None))
+    axes.figure.legend(axes.lines, labels, fontsize="small", loc="outside lower left", frameon=False)
+    axes.set(xlabel="steps (millions)", ylabel=_wrapped(_AXIS_NAMES.get(metric, metric)))
     axes.set_title(panel.title, fontsize="medium")
     axes.grid(alpha=0.3)
     if metric == "win_rate":

@@ -58,7 +58,8 @@ def test_a_sweep_has_a_row_for_each_setting_with_the_interval_across_its_finishe
 def test_every_curve_of_a_large_sweep_is_told_apart_by_a_legend_that_covers_nothing():
     for number in range(42):
         others = dict.fromkeys(("learning_rate", "gamma", "gae_lambda", "clip"), (0.123456, 0.654321)[number % 2])
-        run_folder(f"_sweep/setting{number}-seed0", 0, 0.5, entropy=number / 100, **others)
+        curve = ((100, 0.1), (200 + number, number / 50))
+        run_folder(f"_sweep/setting{number}-seed0", 0, 0.5, curve, entropy=number / 100, **others)
     Path("_sweep/sweep.json").write_text("{}")
     groups = read_groups([Path("_sweep")])
     figure = draw_panels(panels_of(groups, "win_rate"), "win_rate")
@@ -67,6 +68,8 @@ def test_every_curve_of_a_large_sweep_is_told_apart_by_a_legend_that_covers_noth
     assert len(groups[0].name) > 70
     assert [group.runs[0].settings["entropy"] for group in groups] == [number / 100 for number in range(42)]
     assert [label.replace("\n", " ") for label in labels] == [f"{group.name} (1 seed)" for group in groups]
+    assert len({(axes.get_xlim(), axes.get_ylim()) for axes in figure.axes}) == 1
+    assert figure.axes[0].get_xlim()[1] > 241e-6
     for panel in figure.subfigs:
         axes, legend = panel.axes[0], panel.legends[0].get_window_extent()
         assert len({(line.get_color(), line.get_linestyle()) for line in axes.lines}) == len(axes.lines)

@@ -22,7 +22,7 @@ from gin_env.tables.options import REWARD_SCALE
 
 _REWARDS = ("points", "score", "win", "cost")
 _COST_LIMIT = 4
-"""Times the most points possible. The worst discards, all through a deal, cost under three times that."""
+"""Times the most points possible. The worst discards, all through a deal, cost about three times that."""
 _FOR_ARRAYS = ("observation", "mask_in_observation", "privileged")
 _CHARACTERS = string.ascii_letters + string.digits + string.punctuation + " \n"
 

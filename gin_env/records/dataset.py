@@ -1,14 +1,11 @@
 """A player's decisions as a data set for imitation, in one `.npz` file. docs/records.md describes the format."""
 
-import contextlib
 import functools
 import os
-import shutil
-import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -17,6 +14,7 @@ from gin_env.encodings import Encoding, visible_encoding
 from gin_env.players import player_name
 from gin_env.records.arrays import Decisions, as_decisions
 from gin_env.records.demonstration import Demonstration
+from gin_env.records.npz import write_npz
 from gin_env.rules import RulesLike
 from gin_env.seats.registry import PlayerLike
 
@@ -55,7 +53,7 @@ def write_dataset(
         on_progress: Is given each number of rows written.
     """
     encoding = visible_encoding(observation)
-    method = zipfile.ZIP_DEFLATED if flag("compress", compress) else zipfile.ZIP_STORED
+    compress = flag("compress", compress)
     demonstration = Demonstration(player, opponent, decisions, rules, seed, threads)
     encoding.check_rules(demonstration.rules)
     heading: dict[str, Any] = {
@@ -68,61 +66,9 @@ def write_dataset(
     }
 
     def write_parts(file: BinaryIO, parts: Iterator[Decisions]) -> None:
-        with zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
-            for name, value in heading.items():
-                with archive.open(f"{name}.npy", "w") as member:
-                    np.save(member, value)
-            rows = _write_columns(archive, parts, demonstration.decisions, Path(path).parent)
-        if rows < demonstration.decisions:
-            _correct_length(file, rows, method)
+        write_npz(file, heading, Decisions._fields, parts, compress)
 
     demonstration.write(path, functools.partial(as_decisions, encoding=encoding), write_parts, on_progress)
-
-
-def _write_columns(archive: zipfile.ZipFile, parts: Iterator[Decisions], promised: int, folder: Path) -> int:
-    """Write the arrays, with headers for `promised` rows, and return how many there were.
-
-    An archive takes one member at a time, so the observations go straight in while the rest wait on disk.
-    """
-    rows = 0
-    with contextlib.ExitStack() as stack:
-        first, *others = _COLUMNS
-        waiting = [stack.enter_context(tempfile.TemporaryFile(dir=folder)) for _ in others]
-        with archive.open(first, "w", force_zip64=True) as member:
-            for part in parts:
-                for file, column in zip((member, *waiting), part, strict=True):
-                    if not rows:
-                        _write_header(file, (promised, *column.shape[1:]), column.dtype)
-                    file.write(column.data)
-                rows += len(part.actions)
-        for name, file in zip(others, waiting, strict=True):
-            file.seek(0)
-            with archive.open(name, "w", force_zip64=True) as member:
-                shutil.copyfileobj(file, member)
-    return rows
-
-
-def _write_header(file: IO[bytes], shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
-    header = {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
-    np.lib.format.write_array_header_1_0(file, header)
-
-
-def _correct_length(file: BinaryIO, rows: int, method: int) -> None:
-    """Write an archive again with the true number of rows, since a compressed header cannot be changed in place."""
-    file.flush()
-    path = Path(file.name)
-    with tempfile.TemporaryFile(dir=path.parent) as copy:
-        with path.open("rb") as written:
-            shutil.copyfileobj(written, copy)
-        file.truncate(file.seek(0))
-        with zipfile.ZipFile(copy) as old, zipfile.ZipFile(file, "w", method, compresslevel=1) as new:
-            for name in old.namelist():
-                with old.open(name) as source, new.open(name, "w", force_zip64=True) as member:
-                    if name in _COLUMNS:
-                        np.lib.format.read_magic(source)
-                        shape, _, dtype = np.lib.format.read_array_header_1_0(source)
-                        _write_header(member, (rows, *shape[1:]), dtype)
-                    shutil.copyfileobj(source, member)
 
 
 def read_dataset(path: str | os.PathLike[str]) -> Decisions:

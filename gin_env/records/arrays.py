@@ -53,7 +53,7 @@ def to_arrays(
     parts, deals_before = [], 0
     for record in records:
         if not isinstance(record, Record):
-            raise TypeError(f"expected a record file's path or records, not {brief(record)}")
+            raise TypeError(f"to_arrays takes one file's path, or records, and {brief(record)} is not a Record")
         seats = [seat for seat in (0, 1) if player in (None, record.players[seat])]
         encoding.check_rules(record.rules)
         if seats:

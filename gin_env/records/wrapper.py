@@ -45,6 +45,8 @@ class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructo
         observation, reward, terminated, truncated, info = self.env.step(action)
         if terminated or truncated:
             self._save(self._episode(forfeited=info["illegal_action"]))
+        else:
+            self._unsaved = True  # A wrapper beneath, such as `Autoreset`, may have started this episode.
         return observation, reward, terminated, truncated, info
 
     def close(self) -> None:

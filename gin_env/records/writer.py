@@ -27,6 +27,7 @@ class RecordWriter:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         self.matches = 0
+        self._place = self.path.absolute()  # The working folder may change.
         self.path.parent.mkdir(parents=True, exist_ok=True)
         try:
             # Unbuffered, so that a killed process loses no match that it had written.
@@ -69,10 +70,11 @@ class RecordWriter:
         """Close the file, and remove it if it is empty."""
         if self._file.closed:
             return
-        is_empty = not os.fstat(self._file.fileno()).st_size  # A forked process may have written to it too.
-        self._file.close()
-        if is_empty:
-            self.path.unlink(missing_ok=True)
+        with self._file:
+            own = os.fstat(self._file.fileno())  # A forked process may have written to it too.
+        with contextlib.suppress(FileNotFoundError):
+            if not own.st_size and os.path.samestat(own, self._place.stat()):  # Another file may have its name now.
+                self._place.unlink()
 
     def __enter__(self) -> Self:
         return self

@@ -90,6 +90,41 @@ def test_every_forfeited_episode_is_saved(tmp_path, capsys):
     assert "by forfeit" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("episode", ["deal", "match"])
+def test_every_episode_is_saved_on_either_side_of_an_autoreset(episode, tmp_path):
+    inside = gym.wrappers.Autoreset(recording(tmp_path / "inside.jsonl", episode=episode))
+    beneath = gym.wrappers.Autoreset(gym.make("gin_env:GinRummy-v0", opponent="simple", episode=episode))
+    for env in (inside, RecordEpisodes(beneath, tmp_path / "outside.jsonl")):
+        with env:
+            env.reset(seed=0)
+            for _ in range(4):
+                while not step(env)[2]:
+                    pass
+                env.step(0)
+    assert len(list(read_records(tmp_path / "outside.jsonl"))) == 4
+    assert (tmp_path / "outside.jsonl").read_text() == (tmp_path / "inside.jsonl").read_text()
+
+
+def test_an_unused_writer_leaves_the_file_that_took_its_name(tmp_path):
+    """As when a notebook's cell deletes the file and runs again."""
+    path = tmp_path / "games.jsonl"
+    with RecordWriter(path):
+        path.unlink()
+        later = RecordWriter(path)
+    with later:
+        later.write(played_record("tiny", seed=0))
+    assert len(list(read_records(path))) == 1
+
+
+def test_an_unused_writer_removes_its_own_file_from_another_folder(tmp_path, monkeypatch):
+    (other := tmp_path / "other").mkdir()
+    (other / "games.jsonl").write_text("precious")
+    monkeypatch.chdir(tmp_path)
+    with RecordWriter("games.jsonl"):
+        monkeypatch.chdir(other)
+    assert list(tmp_path.rglob("*.jsonl")) == [other / "games.jsonl"]
+
+
 def test_the_wrapper_refuses_another_game(tmp_path):
     with pytest.raises(TypeError, match="single GinRummy-v0"):
         RecordEpisodes(gym.make("CartPole-v1"), tmp_path / "games.jsonl")

@@ -2,12 +2,14 @@
 
 import collections
 import json
+import os
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from agents.training.config_checks import checked
+from agents.training.config_checks import SELF, checked
 from gin_env.checks import brief, one_of
 from gin_env.rules import as_rules
+from gin_env.seats.registry import names_file, names_import
 
 Settings = dict[str, Any]
 OPTIONS = {"policy_options": "policy", "algorithm_options": "algorithm"}
@@ -43,7 +45,7 @@ class Merged:
             self._set(place, key, value)
         for key, table in entries.items():
             if key == "opponent":  # A whole pool replaces the one beneath, and an entry joins it.
-                table = checked(key, self.settings.get(key, "heuristic")) | table
+                table = _weights_over(checked(key, self.settings.get(key, "heuristic")), table)
             elif key not in ("rules", *OPTIONS):
                 raise ValueError(f"{key} is not a table, so it has no entry {brief(next(iter(table)))}")
             self._set(place, key, table)
@@ -105,6 +107,20 @@ def dotted(settings: Mapping[str, Any]) -> Settings:
         else:
             flat[key] = value
     return flat
+
+
+def _weights_over(pool: Settings, weights: Settings) -> Settings:
+    """A player who is in the pool already gets the new weight, however the name is spelt."""
+    names = {_plain_name(name): name for name in pool}
+    return pool | {names.get(_plain_name(name), name): weight for name, weight in weights.items()}
+
+
+def _plain_name(name: str) -> str:
+    if names_import(name):
+        return name
+    if name.lower() != SELF and names_file(name):
+        return os.path.realpath(os.path.expanduser(name))  # noqa: PTH111  (it copes with an unknown user)
+    return "".join(name.lower().split())
 
 
 def rule_changes(rules: Any) -> Settings | None:

@@ -137,6 +137,25 @@ def test_a_pool_means_what_it_does_in_the_environments():
     assert Config.from_dict({"opponent": {"random": 0, "expert": 1}}).judged_against == ("expert",)
 
 
+@pytest.mark.parametrize(
+    ("name", "spelt"),
+    [
+        ("simple", "Simple"),
+        ("self", "SELF"),
+        ("heuristic(knock_at=5)", "Heuristic(knock_at = 5)"),
+        ("runs/first", "./runs/first/"),
+    ],
+)
+def test_a_new_weight_replaces_the_old_however_the_player_is_spelt(name, spelt):
+    config = Config.from_dict({"opponent": {name: 1}}).changed({f"opponent.{spelt}": 3})
+    assert config.opponent == {name: 3}
+
+
+def test_modules_that_differ_in_letter_case_are_different_opponents():
+    config = Config.from_dict({"opponent": "bots:First"}).changed({"opponent.bots:first": 3})
+    assert config.opponent == {"bots:First": 1, "bots:first": 3}
+
+
 def test_the_later_of_steps_and_minutes_holds():
     timed = Config(steps=10).changed({"minutes": 5})
     assert (timed.steps, timed.minutes) == (None, 5)

@@ -11,6 +11,10 @@ export const REVIEW = "/review";
 /** Who can advise at a table, as [value, label] pairs. */
 export const adviserChoices = ({ rules, advisers }) => [...(rules.reviewed ? [[REVIEW, "The review"]] : []), ...playerChoices(advisers)];
 
+/** The first of `wanted` that is among these `adviserChoices`, or else the best that the rules allow. */
+export const adviserAmong = (choices, ...wanted) =>
+  [...wanted, REVIEW, "pretrained-v3", "expert"].find((player) => choices.some(([adviser]) => adviser === player));
+
 /**
  * Yields the advice without its `costs` and `best` move, and then with them, as they take longer the first time.
  * `place` names the position. An agent that only chooses has null for its `probabilities`.

@@ -1,6 +1,6 @@
 // What the browser remembers: preferences for every tab, and tables for this tab alone.
 
-import { REVIEW } from "./advice.js";
+import { adviserAmong } from "./advice.js";
 import { options } from "./api.js";
 
 function store(area) {
@@ -30,8 +30,7 @@ export const tab = store("sessionStorage");
 /** Who gives hints, of these `adviserChoices`. One named on the command line beats a choice made before the server started. */
 export function hintAgent(choices) {
   const overruled = options.hint && preferences.get("hint-launch") !== options.launch;
-  const wanted = [!overruled && preferences.get("hint-agent"), options.hint, REVIEW];
-  return wanted.find((player) => choices.some(([adviser]) => adviser === player)) ?? "expert";
+  return adviserAmong(choices, !overruled && preferences.get("hint-agent"), options.hint);
 }
 
 export function chooseHintAgent(agent) {

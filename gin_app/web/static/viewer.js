@@ -1,7 +1,7 @@
 // Steps back and forth through a match that agents are playing, or that a record holds.
 
 import { writeAddress } from "./address.js";
-import { REVIEW, adviceFor, adviserChoices, verdict } from "./advice.js";
+import { REVIEW, adviceFor, adviserAmong, adviserChoices, verdict } from "./advice.js";
 import * as api from "./api.js";
 import { draw } from "./board.js";
 import { $, html, offer, put } from "./dom.js";
@@ -190,7 +190,7 @@ export class Viewer {
     this.deal = deal;
     if (deal.failure) place.index = Infinity;
     const advisers = [["", "Nobody"], ...adviserChoices(deal)];
-    if (!advisers.some(([adviser]) => adviser === place.adviser)) place.adviser = "expert";
+    place.adviser = adviserAmong(advisers, place.adviser);
     offer($("hands"), HANDS, place.hands);
     offer($("adviser"), advisers, place.adviser);
     put($("record-name"), deal.record);

@@ -73,6 +73,12 @@ def test_new_match_describes_the_choices_and_offers_only_players_that_know_the_s
     expect(page.locator("#notice")).to_be_hidden()
 
 
+def test_where_the_review_has_no_values_the_strongest_agent_gives_the_hints(visit):
+    page = visit("eaai(gin_bonus=150)")
+    page.click("#hint")
+    expect(page.locator("#prompt")).to_contain_text("pretrained-v3 would")
+
+
 def test_a_second_press_of_k_is_ignored_and_a_card_whose_hint_says_knock_asks_first(visit):
     visit.serve(decks=[KNOCKS], hint="heuristic")
     page = visit.browse()

@@ -43,6 +43,8 @@ class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructo
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         """Step, and save the episode if it ends."""
         observation, reward, terminated, truncated, info = self.env.step(action)
+        if truncated and not self._unsaved:
+            raise gym.error.ResetNeeded("the episode was truncated, and later moves cannot be recorded; call reset()")
         if terminated or truncated:
             self._save(self._episode(forfeited=info["illegal_action"]))
         else:

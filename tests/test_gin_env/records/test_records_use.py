@@ -105,6 +105,15 @@ def test_every_episode_is_saved_on_either_side_of_an_autoreset(episode, tmp_path
     assert (tmp_path / "outside.jsonl").read_text() == (tmp_path / "inside.jsonl").read_text()
 
 
+def test_a_step_after_a_truncation_is_refused_since_it_would_not_be_recorded(tmp_path):
+    with recording(tmp_path / "games.jsonl", max_episode_steps=1) as env:
+        for seed in range(2):
+            env.reset(seed=seed)
+            assert step(env)[2:4] == (False, True)
+        with pytest.raises(gym.error.ResetNeeded, match="truncated"):
+            step(env)
+
+
 def test_an_unused_writer_leaves_the_file_that_took_its_name(tmp_path):
     """As when a notebook's cell deletes the file and runs again."""
     path = tmp_path / "games.jsonl"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gin_env.compiled.jit import Array
-from gin_env.encodings import TO_MOVE, Encoding
+from gin_env.encodings import TO_MOVE, Encoding, visible_encoding
 from gin_env.engine.state import ACTION, copy_tables, join_tables
 from gin_env.game.showdown import Showdown, read_showdown
 from gin_env.moves import KNOCK, STOCK
@@ -77,3 +77,14 @@ def positions(encoding: Encoding, rules: Rules | None, part: slice | Array = _AL
     masks = chosen.masks()
     masks[:, KNOCK:STOCK] |= masks[:, :KNOCK]
     return chosen.observations(encoding), masks
+
+
+def still_registered(encoding: Encoding, rules: Rules | None, owner: str) -> Encoding:
+    """The encoding that has this one's name now. One that replaced it must give the same values."""
+    now = visible_encoding(encoding.name)
+    if now is not encoding and not np.array_equal(positions(now, rules)[0], positions(encoding, rules)[0]):
+        raise ValueError(
+            f"{owner} was made for an earlier encoding {encoding.name}, and the one that replaced it gives other "
+            "values; register the earlier function again, and give the new one another name"
+        )
+    return now

@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from agents.models.positions import still_registered
 from gin_env.compiled.jit import Array
-from gin_env.encodings import encode, visible_encoding
+from gin_env.encodings import Encoding, encode, visible_encoding
 from gin_env.game.view import View, require_turn
 from gin_env.moves import ACTIONS
+from gin_env.rules import Rules
 from gin_env.seats import Positions
 from gin_env.seats.batched import needs_score_hidden
 
@@ -19,6 +21,16 @@ class Batched:
 
     name: str
     observation: str
+    _made_for: Encoding | None = None
+    """What that name stood for when the network was made."""
+
+    def check_rules(self, rules: Rules) -> None:
+        """Refuse to play on an encoding that has been replaced by another."""
+        self._require_same_encoding(rules)
+
+    def _require_same_encoding(self, rules: Rules | None) -> None:
+        if self._made_for is not None:
+            self._made_for = still_registered(self._made_for, rules, self.name)
 
     def act_batch(self, observations: Array, masks: Array) -> Array:
         """An action for each row of `observations` (n, size) and `masks` (n, 108)."""
@@ -39,6 +51,8 @@ class Batched:
     def _shown(self, view: View) -> tuple[Array, Array]:
         mask = require_turn(view)
         encoding = visible_encoding(self.observation)
+        if encoding is not self._made_for:
+            self._require_same_encoding(view.rules)
         if needs_score_hidden(self, encoding):
             view = Positions.of_view(view).without_score().views()[0]
         return encode(view, encoding)[None], mask[None]

@@ -72,7 +72,8 @@ class Learned(Batched):
 
     def take(self, network: "Network | StoredActor") -> None:
         """Play with this network from now on."""
-        self.observation = network.encoding.name
+        self._made_for = network.encoding
+        self.observation = self._made_for.name
         if isinstance(network, StoredActor):
             self._stored = network
             vars(self).pop("network", None)
@@ -90,6 +91,7 @@ class Learned(Batched):
 
     def current_network(self) -> "Network":
         """The network that plays, to be read only. Unlike `network`, this leaves the player in the kernel."""
+        self._require_same_encoding(self.trained_rules)
         return self.network if self._has_module else self._stored.network()
 
     @property

@@ -106,7 +106,7 @@ class SB3Player(Batched):
             self.sees_score, self.trained_rules = training_in(archive, self._encoding)
         except Unplayable as reason:
             raise ValueError(reason.about_a_model()) from None
-        self.observation = self._encoding.name
+        self.observation, self._made_for = self._encoding.name, self._encoding
         if episode is not None:
             self.sees_score = one_of("episode", episode, ("deal", "match")) == "match"
         elif label_of(self._policy.action_space) is None and isinstance(self, _WithMemory):

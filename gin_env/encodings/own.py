@@ -157,7 +157,9 @@ def register_encoding(
             or a kernel `(board, me, out)`, which writes them into a row of zeros.
         data: An array, such as a table of weights, that a kernel gets as a fourth argument.
         replace: Whether this may take the place of an earlier one of your own with the same name. An
-            environment that is already open keeps the earlier function, but a copy of it takes the new one.
+            environment that is already open keeps the earlier function, but a copy of it takes the new one. If the
+            values change, checkpoints and players that were made for the earlier one are refused. A Stable-Baselines3
+            model or zip with a stock policy knows only the name, so it is shown the new values.
 
     Returns:
         The encoding, as `gin_env.encoding(name)` gives it.

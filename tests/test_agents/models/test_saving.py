@@ -297,6 +297,31 @@ def test_a_changed_encoding_is_noticed_when_loading(file):
         agents.load(file, network=Net)
 
 
+def test_a_player_outlives_its_encoding_only_while_the_values_stay_the_same(file):
+    def register(scale):
+        return register_encoding("scaled-stock", 1, lambda view: [view.stock_size * scale], replace=True)
+
+    network = MlpNet(register(1))
+    model = MaskablePPO("MlpPolicy", GinVecEnv(1, observation="scaled-stock"))
+    loaded = agents.load(save(network, file))
+    players, stored, view = [loaded, agents.SB3Player(model)], file.read_bytes(), Match(seed=0).view(0)
+    before = [agents.evaluate(player, "simple", matches=2) for player in players]
+
+    register(-1)
+    for player in players:
+        with pytest.raises(ValueError, match="made for an earlier encoding scaled-stock"):
+            agents.evaluate(player, "simple", matches=2)
+        with pytest.raises(ValueError, match="made for an earlier encoding scaled-stock"):
+            player.act(view)
+    for each in (network, loaded):
+        with pytest.raises(ValueError, match="made for an earlier encoding scaled-stock"):
+            save(each, file)
+    assert file.read_bytes() == stored
+
+    register(1)
+    assert [agents.evaluate(player, "simple", matches=2) for player in players] == before
+
+
 class Witness(nn.Module):
     """It notes the largest value that it has been shown in each place."""
 

@@ -23,6 +23,16 @@ _CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
 _START = 256
 
 
+def fixed_path(path: str | os.PathLike[str]) -> Path:
+    """Where a user's path leads now. Their own code may change the working folder before the work is written."""
+    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111  (it copes with an unknown user)
+
+
+def short_path(path: Path) -> Path:
+    """A fixed path as a result names it: from the working folder if it lies there, since results get published."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
 @contextlib.contextmanager
 def drafting(path: Path, publish: Callable[[Path], object]) -> Iterator[BinaryIO]:
     """A hidden file beside `path`. If the block ends well, `publish` is given it to rename. Otherwise it is removed."""

@@ -43,7 +43,8 @@ def _trials(table: dict[str, Any], path: Path) -> list[Trial]:
     if "seed" in itertools.chain(grid, *variants) or ("seed" in settings and "seeds" in table):
         raise ValueError("give the seeds as seeds = [...], at the top of the file, and nowhere else")
     for variant in variants:
-        if twice := grid.keys() & {*variant, *dotted(variant)}:
+        varied = {key.lower() for key in (*variant, *dotted(variant))}
+        if twice := [key for key in grid if key.lower() in varied]:
             raise ValueError(f"{min(twice)} is both in the grid and in a variant")
     seeds = [{"seed": seed} for seed in _list("seeds", table["seeds"])] if "seeds" in table else [{}]
     if (count := math.prod(map(len, (seeds, variants, *grid.values())))) > MAX_TRIALS:

@@ -15,6 +15,7 @@ from gin_env.checks import brief, flag, one_of, real_number, whole_number
 from gin_env.compiled.threads import MAX_THREADS
 from gin_env.encodings import visible_encoding
 from gin_env.rules import as_rules
+from gin_env.seats.registry import names_file
 from gin_env.tables import MAX_TABLES
 
 SELF = "self"
@@ -89,7 +90,10 @@ def checked(name: str, value: Any) -> Any:
 
 
 def _text(what: str, value: object) -> str:
-    value = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+        if value.lower() == SELF or not names_file(value):
+            value = f"./{value}"  # A path never means a built-in player.
     if not isinstance(value, str):
         raise TypeError(f"{what} must be a text, not {brief(value)}")
     return value.strip()

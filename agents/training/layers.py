@@ -2,14 +2,13 @@
 
 import collections
 import json
-import os
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from agents.training.config_checks import SELF, checked
 from gin_env.checks import brief, one_of
 from gin_env.rules import as_rules
-from gin_env.seats.registry import names_file, names_import
+from gin_env.seats.registry import plain_name
 
 Settings = dict[str, Any]
 OPTIONS = {"policy_options": "policy", "algorithm_options": "algorithm"}
@@ -91,7 +90,8 @@ def split_keys(layer: Mapping[str, Any], keys: Collection[str]) -> tuple[Setting
     for written, value in layer.items():
         first, dot, entry = str(written).partition(".")
         key = one_of("config key", first, keys)
-        table, name = (entries[key], entry.strip()) if dot else (whole, key)
+        entry = entry.strip().lower() if key == "rules" else entry.strip()
+        table, name = (entries[key], entry) if dot else (whole, key)
         if name in table:
             raise ValueError(f"{brief(written)} is given twice, in different letter case")
         table[name] = value
@@ -111,16 +111,17 @@ def dotted(settings: Mapping[str, Any]) -> Settings:
 
 def _weights_over(pool: Settings, weights: Settings) -> Settings:
     """A player who is in the pool already gets the new weight, however the name is spelt."""
-    names = {_plain_name(name): name for name in pool}
-    return pool | {names.get(_plain_name(name), name): weight for name, weight in weights.items()}
+    if len({_player_of(name) for name in weights}) < len(weights):
+        raise ValueError(f"an opponent is given twice, in different spellings: {brief(list(weights))}")
+    merged = dict(pool)
+    for name, weight in weights.items():
+        first, *others = [each for each in pool if _player_of(each) == _player_of(name)] or [name]
+        merged |= {first: weight} | dict.fromkeys(others, 0)
+    return merged
 
 
-def _plain_name(name: str) -> str:
-    if names_import(name):
-        return name
-    if name.lower() != SELF and names_file(name):
-        return os.path.realpath(os.path.expanduser(name))  # noqa: PTH111  (it copes with an unknown user)
-    return "".join(name.lower().split())
+def _player_of(name: str) -> str:
+    return SELF if name.lower() == SELF else plain_name(name)
 
 
 def rule_changes(rules: Any) -> Settings | None:

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from gin_env.checks import MAX_SEED, brief, flag, one_of, whole_number
+from gin_env.files import fixed_path
 from gin_env.players import Player, Scripted
 from gin_env.players.faults import blame
 from gin_env.players.program import MOVE_SECONDS, Program, command_in, find_program
@@ -128,6 +129,18 @@ def names_file(name: object) -> bool:
         return isinstance(name, os.PathLike)
     is_built_in = _bare_name(name) in PLAYERS and ("(" not in name or not os.path.exists(name))  # noqa: PTH110
     return not (is_built_in or names_import(name))
+
+
+def plain_name(name: str) -> str:
+    """A text that is the same for every spelling of a player's name or path."""
+    if names_import(name):
+        return name.strip()
+    if names_file(name):
+        return os.path.realpath(fixed_path(name))
+    if _bare_name(name) in NAMES:
+        player = Scripted.parse(name.strip().lower())
+        return f"{player.kind}{sorted(player.parameters.items())}"
+    return "".join(name.lower().split())
 
 
 def _existing(name: str | os.PathLike[str]) -> Path:

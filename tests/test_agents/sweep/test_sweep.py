@@ -110,6 +110,8 @@ def test_dotted_keys_in_a_grid_change_the_rules_beneath_them():
         ("seeds = [1]\n[settings]\nseed = 2", "seeds = [...]"),
         ("[grid]\nseed = [1]", "seeds = [...]"),
         ("[grid]\nclip = [0.1]\n[[variants]]\nclip = 0.2", "both in the grid and in a variant"),
+        ("[grid]\nrules.Gin_Bonus = [1]\n[[variants]]\nrules.gin_bonus = 5", "both in the grid and in a variant"),
+        ('[settings]\nopponent = "simple"\n[grid]\nopponent.Simple = [1]\nopponent.simple = [5]', "given twice"),
         ('[settings]\nrules.gin_bonus = 50\n[grid]\nrules = ["eaai"]', "rules.gin_bonus in [settings] would reach no"),
         ('[grid]\nrules.preset = ["eaai"]\n[[variants]]\nrules.gin_bonus = 5', "rules.gin_bonus in a variant would"),
         ('[settings]\nkl = 0.5\n[grid]\nalgorithm = ["ppo", "dqn"]', "kl in [settings] would reach no trial"),

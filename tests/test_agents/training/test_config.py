@@ -1,6 +1,7 @@
 import json
 import pickle
 import random
+from pathlib import Path
 
 import pytest
 from paths import FIXTURES, REPO
@@ -143,12 +144,25 @@ def test_a_pool_means_what_it_does_in_the_environments():
         ("simple", "Simple"),
         ("self", "SELF"),
         ("heuristic(knock_at=5)", "Heuristic(knock_at = 5)"),
+        ("heuristic(knock_at=7, hold=0)", "heuristic(hold=0, knock_at=7.0)"),
+        ("heuristic()", "heuristic"),
         ("runs/first", "./runs/first/"),
     ],
 )
 def test_a_new_weight_replaces_the_old_however_the_player_is_spelt(name, spelt):
     config = Config.from_dict({"opponent": {name: 1}}).changed({f"opponent.{spelt}": 3})
     assert config.opponent == {name: 3}
+
+
+def test_a_new_weight_is_the_whole_weight_of_a_player_who_is_in_the_pool_twice():
+    config = Config.from_dict({"opponent": ["simple", "Simple", "expert"]}).changed({"opponent.simple": 3})
+    assert config.opponent == {"simple": 3, "Simple": 0, "expert": 1}
+
+
+def test_a_path_never_means_a_built_in_player():
+    config = Config(opponent=Path("./expert"), warm_start=Path("pretrained"), judges=[Path("runs/first")])
+    assert (config.opponent, config.warm_start) == ({"./expert": 1}, "./pretrained")
+    assert list(config.judges) == ["runs/first"]
 
 
 def test_modules_that_differ_in_letter_case_are_different_opponents():

@@ -15,6 +15,7 @@ from agents.sweep.workers import OnCheckpoint, Trial, reason
 from agents.training import folder
 from agents.training.config_file import read_layers
 from agents.training.kept_weights import fingerprint
+from gin_env.files import fixed_path, short_path
 from gin_env.seats.registry import Loading
 
 PLAN, RESULT = "benchmark.json", "result.json"
@@ -57,14 +58,14 @@ class Benchmark(Trials):
         Raises:
             ValueError: A seed failed. A result has all five, so there is none, but the other seeds' work is kept.
         """
-        out = Path(out)
+        out = fixed_path(out)
         with self.claiming(out, resume):
             failures = self.train(out, on_checkpoint, jobs, ray, address)
             scored = {}
             for place, trial in enumerate(self.trials):
                 if trial.name in failures:
                     continue
-                weights = str(out / trial.name / LAST)
+                weights = str(short_path(out / trial.name / LAST))
                 try:
                     scored[weights] = self._score(trial, out / trial.name, place)
                 except ValueError as error:
@@ -92,7 +93,7 @@ class Benchmark(Trials):
         steps = trained.steps
         if breach := budget_breach(self.track, steps):  # An own algorithm can take more than its config says.
             raise ValueError(f"the track {self.track.name} {breach}")
-        player = Contestant(run / LAST, Loading(trial.config.rules, network=trial.config.network))
+        player = Contestant(short_path(run / LAST), Loading(trial.config.rules, network=trial.config.network))
         measured = measure(self.track, player, place)
         score = {"format": FORMAT, "track": self.track.name, "steps": steps, "weights": weights, "measured": measured}
         folder.write_json(run / SCORE, score)

@@ -23,7 +23,7 @@ from agents.sweep.inputs import Inputs
 from agents.sweep.workers import SECONDS_TO_SAVE, Ended, OnCheckpoint, Trial, Workers, reason
 from agents.training import folder
 from gin_env import stopping
-from gin_env.files import write_atomically
+from gin_env.files import short_path, write_atomically
 
 Files = dict[str, bytes]
 """Contents by relative path."""
@@ -101,7 +101,7 @@ class RayTasks(Workers):
     def _write_down(self, name: str, files: Files) -> Path:
         run = self.out / name
         if folder.EVALUATION in files:  # It names the worker's scratch folder.
-            figures = json.loads(files[folder.EVALUATION]) | {"player": str(run)}
+            figures = json.loads(files[folder.EVALUATION]) | {"player": str(short_path(run))}
             files[folder.EVALUATION] = f"{json.dumps(figures, indent=2)}\n".encode()
         _write_folder(run, files)
         return run

@@ -11,6 +11,7 @@ from agents.training import code_versions, folder
 from agents.training.config import KEYS
 from agents.training.layers import Merged, rule_changes
 from gin_env import stopping
+from gin_env.files import fixed_path
 
 FORMAT = 1
 """The version of the summary."""
@@ -54,7 +55,7 @@ class Sweep(Trials):
         Raises:
             Interrupted: A signal stopped the sweep. Its `figures` are the summary so far, if any trial has finished.
         """
-        out = Path(out)
+        out = fixed_path(out)
         with self.claiming(out, resume):
             try:
                 failures = self.train(out, on_checkpoint, jobs, ray, address)

@@ -15,6 +15,7 @@ from agents.training.kept_weights import Fingerprints, names_in
 from agents.training.run import with_players_settings
 from gin_env import stopping
 from gin_env.checks import brief, whole_number
+from gin_env.files import fixed_path
 
 FORMAT = 1
 """The version of the plan."""
@@ -30,7 +31,7 @@ class Trials:
         self._plan = plan
         self._early = False
         """Whether it goes on with a sweep of the first release, which stored no fingerprints of weights."""
-        self._resumes = None if resumes is None else Path(resumes)
+        self._resumes = None if resumes is None else fixed_path(resumes)
         if self._resumes is not None and (self._resumes / plan).is_file():
             self._take_up(self._resumes)
         else:

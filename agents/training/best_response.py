@@ -23,6 +23,7 @@ from agents.training.layers import Merged, Settings, split_keys
 from agents.training.resuming import set_aside
 from agents.training.run import train
 from gin_env import stopping
+from gin_env.files import fixed_path, short_path
 from gin_env.players import Player, player_name
 from gin_env.rules import Rules, RulesLike, as_rules
 from gin_env.seats import take_seat
@@ -81,7 +82,7 @@ def exploit(
     Raises:
         Interrupted: A signal stopped the work. The training is saved, and can be resumed.
     """
-    out = Path(out)
+    out = fixed_path(out)
     given = _given(settings or {}, {"rules": rules, "minutes": minutes, "steps": steps, "seed": seed})
     plan = _stored_plan(out, resume)
     matches = check_matches(plan.get("matches", MATCHES) if matches is None else matches)
@@ -158,7 +159,7 @@ def _given(settings: Mapping[str, Any], named: Settings) -> Settings:
 
 def _config(first: Config, given: Settings, network: NetworkClasses, out: Path) -> Config:
     """The run's settings. The names of classes in `first` came from a file, so the user has to give the classes."""
-    changes = given | {"opponent": _TARGET, "judges": [], "warm_start": str(out / START)}
+    changes = given | {"opponent": _TARGET, "judges": [], "warm_start": str(short_path(out / START))}
     if first.own_algorithm and "algorithm" not in given:
         raise ValueError(f"{out} trains with {first.algorithm}; if you trust it, name it with --set algorithm=...")
     if first.network and "policy" not in given:
@@ -195,15 +196,19 @@ def _remove_plan(out: Path) -> None:
 def _measure(target: Contestant, config: Config, out: Path, matches: int, quiet: bool) -> dict[str, Any]:
     """The last weights, since the run chooses its best by wins in a few matches, and a best response is for points."""
     last = out / RUN / LAST
-    seed = 3 * SEEDS + config.seed
+    steps, seed = read_checkpoint(last).about["steps"], 3 * SEEDS + config.seed
     end, start = (
         Learned(read_actor(file, config.network)[0], str(file), sees_score=config.episode == "match")
         for file in (last, out / START)
     )
-    with tqdm(total=matches, unit=" matches", delay=2, leave=False, disable=quiet or None) as bar:
-        paired = compare(end, start, target, config.rules, matches, seed, config.threads, on_progress=bar.update)
+    try:
+        with tqdm(total=matches, unit=" matches", delay=2, leave=False, disable=quiet or None) as bar:
+            paired = compare(end, start, target, config.rules, matches, seed, config.threads, on_progress=bar.update)
+    except stopping.Interrupted as stop:
+        stop.steps = steps  # The training is kept, so the work can be resumed.
+        raise
     result: dict[str, Any] = {key: paired[key] for key in ("rules", "seed", "matches", "small_sample") if key in paired}
-    result |= {"episode": config.episode, "steps": read_checkpoint(last).about["steps"], "best_response": str(last)}
+    result |= {"episode": config.episode, "steps": steps, "best_response": str(short_path(last))}
     after, before = paired["evaluations"]
     for name, figures, key in (
         ("points_at_start", before, "points_per_deal"),

@@ -31,6 +31,7 @@ from agents.training.metrics import MetricFiles, Row
 from agents.training.own_code import OwnCode
 from agents.training.warm_start import with_starts_settings
 from gin_env import stopping
+from gin_env.files import fixed_path, short_path
 from gin_env.players import Player
 from gin_env.seats.pools import rules_for
 from gin_env.seats.registry import Loading, as_player
@@ -84,7 +85,7 @@ class _Run:
         return Contestant(player, loading)
 
     def _best_player(self) -> Player:
-        return load(self.out, self.config.rules, network=self.config.network)
+        return load(short_path(self.out), self.config.rules, network=self.config.network)
 
     def mend_folder(self) -> None:
         """Write again whatever the last checkpoint can replace."""
@@ -254,7 +255,7 @@ def train(
         MemoryError: The settings need more memory than there is.
         OSError: The folder is in use, or cannot be written.
     """
-    out, players = Path(out), players or {}
+    out, players = fixed_path(out), players or {}
     if unused := players.keys() - {*config.opponent, *config.judges}:
         raise ValueError(f"players has {unused.pop()!r}, which the config names as neither an opponent nor a judge")
     config = config_of(config.given)  # This imports an own algorithm, and so finds which settings it takes.

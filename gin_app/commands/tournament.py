@@ -14,6 +14,7 @@ from gin_app.long_runs import Figures, long_run, reporting
 from gin_app.out_folder import add_out_flag, out_folder
 from gin_app.reports.cross_table import cross_table_csv, pairings_csv, tournament_text
 from gin_env import outputs
+from gin_env.files import fixed_path
 
 FILES = ("tournament.json", "tournament.txt", "cross_table.csv", "pairings.csv", "heat_map.png")
 
@@ -42,10 +43,12 @@ def run(args: argparse.Namespace) -> None:
             print(json.dumps(results) if args.json else tournament_text(results), flush=True)
         finally:  # Either may fail on a full disk, and must not cost the other.
             _write(folder, results)
-        print(f"\nThe results are in {folder}", file=sys.stderr)
+        print(f"\nThe results are in {named}", file=sys.stderr)
 
-    with out_folder(args.out, "tournament") as folder, _reserved(folder):
-        reporting(play, keep)
+    with out_folder(args.out, "tournament") as named:
+        folder = fixed_path(named)
+        with _reserved(folder):
+            reporting(play, keep)
 
 
 @contextlib.contextmanager

@@ -4,13 +4,13 @@ import functools
 import os
 import zipfile
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from gin_env.checks import brief, flag
 from gin_env.encodings import Encoding, visible_encoding
+from gin_env.files import fixed_path
 from gin_env.players import player_name
 from gin_env.records.arrays import Decisions, as_decisions
 from gin_env.records.demonstration import Demonstration
@@ -78,7 +78,7 @@ def read_dataset(path: str | os.PathLike[str]) -> Decisions:
         ValueError: The file is damaged, is not a data set, or does not fit in memory.
     """
     name = os.fspath(path)
-    with Path(path).open("rb") as raw:
+    with fixed_path(path).open("rb") as raw:
         try:
             with zipfile.ZipFile(raw) as archive:
                 kind, version = (_read_array(archive, each).tolist() for each in ("format.npy", "version.npy"))

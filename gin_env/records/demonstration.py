@@ -5,12 +5,12 @@ import itertools
 import math
 import os
 from collections.abc import Callable, Generator, Iterator
-from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 from gin_env import outputs, stopping
 from gin_env.checks import MAX_SEED, whole_number
 from gin_env.compiled.jit import Array
+from gin_env.files import fixed_path
 from gin_env.records.replay import DealMoves, Moves, moves_in
 from gin_env.rules import RulesLike, as_rules
 from gin_env.seats.pools import rules_for
@@ -79,7 +79,7 @@ class Demonstration:
                 raise self._failure
 
         with stopping.deferred():
-            with outputs.creating(Path(path)) as file, contextlib.closing(self._moves()) as source:
+            with outputs.creating(fixed_path(path)) as file, contextlib.closing(self._moves()) as source:
                 write_parts(file, parts(source))
             if self._failure is not None:
                 self._failure.add_note(f"The {self._written:,} decisions made before this are in {os.fspath(path)}.")

@@ -4,11 +4,10 @@ import io
 import itertools
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TypeAlias
 
 from gin_env.checks import brief, whole_number
-from gin_env.files import as_text, binary_kind, decoding_fault
+from gin_env.files import as_text, binary_kind, decoding_fault, fixed_path
 from gin_env.records.format import MAX_LINE, Record, from_line
 
 Source: TypeAlias = str | os.PathLike[str] | bytes
@@ -64,7 +63,7 @@ def _verified(source: Source, number: int, line: str) -> Record:
 def _open(source: Source) -> io.TextIOWrapper:
     if not isinstance(source, str | os.PathLike | bytes):
         raise TypeError(f"a record is given by its path or its bytes, not {brief(source)}")
-    raw = io.BufferedReader(io.BytesIO(source)) if isinstance(source, bytes) else Path(source).open("rb")  # noqa: SIM115
+    raw = io.BufferedReader(io.BytesIO(source)) if isinstance(source, bytes) else fixed_path(source).open("rb")
     if kind := binary_kind(raw.peek()):
         raw.close()
         remedy = "; unpack it first" if kind == "compressed" else ", not a match record"

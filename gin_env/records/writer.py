@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from gin_env.checks import brief
+from gin_env.files import fixed_path
 from gin_env.game.results import DealResult
 from gin_env.records.format import Record, to_line, verify_line
 from gin_env.rules import RulesLike
@@ -27,11 +28,11 @@ class RecordWriter:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         self.matches = 0
-        self._place = self.path.absolute()  # The working folder may change.
-        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._place = fixed_path(path)
+        self._place.parent.mkdir(parents=True, exist_ok=True)
         try:
             # Unbuffered, so that a killed process loses no match that it had written.
-            self._file = self.path.open("xb", buffering=0)
+            self._file = self._place.open("xb", buffering=0)
         except FileExistsError:
             raise FileExistsError(f"{self.path} already exists; choose another name for the record") from None
 

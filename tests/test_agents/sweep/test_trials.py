@@ -106,7 +106,7 @@ def test_another_run_in_a_trials_folder_is_refused_and_left_as_it_is(halfway, ca
     folder.write_config(halfway, folder.read_config(halfway).changed({"entropy": 0.5}))
     before = contents(halfway)
     assert main(RESUME) == 2
-    assert f"the run in {halfway} has entropy = 0.5" in capsys.readouterr().err
+    assert f"the run in {Path.cwd()}/{halfway} has entropy = 0.5" in capsys.readouterr().err
     assert contents(halfway) == before
 
 

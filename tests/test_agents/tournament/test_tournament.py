@@ -132,7 +132,7 @@ def test_a_folder_that_another_command_is_using_is_refused_before_any_match(caps
     with claimed(Path("out")):
         assert main([*QUICK, "--out", "out"]) == 2
     printed = capsys.readouterr()
-    assert "another run is using out" in printed.err and not printed.out
+    assert f"another run is using {Path.cwd()}/out;" in printed.err and not printed.out
 
 
 def test_a_table_that_cannot_be_written_costs_no_other_file(monkeypatch, capsys):
@@ -143,7 +143,7 @@ def test_a_table_that_cannot_be_written_costs_no_other_file(monkeypatch, capsys)
 
     monkeypatch.setattr(Path, "replace", replace)
     assert main([*QUICK, "--out", "out"]) == 0
-    assert "cannot write out/pairings.csv" in capsys.readouterr().err
+    assert f"cannot write {Path.cwd()}/out/pairings.csv" in capsys.readouterr().err
     assert {file.name for file in Path("out").iterdir()} == set(FILES) - {"pairings.csv"}
 
 

@@ -36,7 +36,7 @@ def test_resuming_with_edited_code_warns_and_marks_the_run(mine):
     out = stopped(config, Path("out"))
     assert [group.name for group in read_groups([out])] == ["out"]
     mine.write_text(MINE + "Mine.rate = 2")
-    with pytest.warns(UserWarning, match="the module mine was edited after the training in out began"):
+    with pytest.warns(UserWarning, match=f"the module mine was edited after the training in {out.absolute()} began"):
         train(config, out, resume=True, quiet=True)
     assert [group.name for group in read_groups([out])] == ["out (edited code)"]
 

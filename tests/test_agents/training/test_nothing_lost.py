@@ -71,7 +71,7 @@ def test_without_a_good_last_checkpoint_nothing_is_overwritten(originals, capsys
 def test_the_advice_for_a_lost_last_checkpoint_works(originals, capsys):
     (shutil.copytree(originals / "halfway", Path("run")) / LAST).unlink()
     assert resume() == 2
-    assert "--warm-start run" in capsys.readouterr().err
+    assert f"--warm-start {Path.cwd()}/run" in capsys.readouterr().err
     assert main(["train", "--config", tiny_file(Path(), steps=1), "--warm-start", "run"]) == 0
 
 
@@ -96,7 +96,7 @@ def test_what_the_last_checkpoint_can_replace_is_rebuilt_and_named(originals, ca
     DAMAGE[damage](run / name)
     damaged = contents(run).get(Path(name))
     assert resume() == 0
-    assert f"gin-rummy: {run / name} " in capsys.readouterr().err
+    assert f"gin-rummy: {Path.cwd()}/{run / name} " in capsys.readouterr().err
     assert same_state(run, originals / "finished")
     assert folder.read_config(run) == tiny()
     assert folder.read_metrics(run)["steps"] == [STAGE, 2 * STAGE, 3 * STAGE]
@@ -151,7 +151,7 @@ def test_a_run_resumes_from_another_folder_and_from_before_its_first_checkpoint(
 def test_a_changed_opponent_is_reported_and_the_first_one_is_played(against_a_file, capsys):
     network_file("rival.safetensors", 2)
     assert resume() == 0
-    assert "rival.safetensors has changed since run began" in capsys.readouterr().err
+    assert f"rival.safetensors has changed since {Path.cwd()}/run began" in capsys.readouterr().err
     assert same_state(*against_a_file)
 
 

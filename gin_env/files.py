@@ -24,12 +24,12 @@ _START = 256
 
 
 def fixed_path(path: str | os.PathLike[str]) -> Path:
-    """Where a user's path leads now. Their own code may change the working folder before the work is written."""
+    """A user's path made absolute, with `~` expanded. Their code may change the working folder during long work."""
     return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111  (it copes with an unknown user)
 
 
 def short_path(path: Path) -> Path:
-    """A fixed path as a result names it: from the working folder if it lies there, since results get published."""
+    """An absolute path made relative if it is in the working folder, so that published results name no home folder."""
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 

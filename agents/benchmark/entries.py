@@ -18,7 +18,7 @@ from agents.training.kept_weights import fingerprint, weights_file
 from agents.training.resuming import MAY_CHANGE
 from gin_env.players import Player
 from gin_env.seats import take_seat
-from gin_env.seats.registry import PlayerLike, plain_name
+from gin_env.seats.registry import PlayerLike, canonical_name
 
 _MAY_DIFFER = ("seed", *MAY_CHANGE, "judges", "selection_matches", "final_matches", "exploitability")
 """The settings in which the seeds of one result may differ."""
@@ -53,7 +53,7 @@ def entry_of(given: PlayerLike, player: Player) -> Entry:
         return Entry(player, None, _hash_of_weights(player) or id(given))
     name = str(given)
     run = run_behind(name)
-    identity = run.config.seed if run else _hash_of_weights(player) or fingerprint(name) or plain_name(name)
+    identity = run.config.seed if run else _hash_of_weights(player) or fingerprint(name) or canonical_name(name)
     return Entry(player, run, identity, _drew_rules(name))
 
 

@@ -79,8 +79,8 @@ def positions(encoding: Encoding, rules: Rules | None, part: slice | Array = _AL
     return chosen.observations(encoding), masks
 
 
-def still_registered(encoding: Encoding, rules: Rules | None, owner: str) -> Encoding:
-    """The encoding that has this one's name now. One that replaced it must give the same values."""
+def current_encoding(encoding: Encoding, rules: Rules | None, owner: str) -> Encoding:
+    """The encoding that is now registered under this one's name. It is refused if it gives other values."""
     now = visible_encoding(encoding.name)
     if now is not encoding and not np.array_equal(positions(now, rules)[0], positions(encoding, rules)[0]):
         raise ValueError(

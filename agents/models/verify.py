@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from agents.models.positions import POSITIONS, positions, showdown, still_registered
+from agents.models.positions import POSITIONS, current_encoding, positions, showdown
 from agents.models.running import InTorch, Runner, probabilities_of
 from agents.models.stored import StoredActor, arrays_of, require_finite
 from gin_env.compiled.jit import Array
@@ -113,7 +113,7 @@ def sample_of(network: "Network", rules: Rules | None) -> Sample:
 def verified(network: "Network", rules: Rules | None = None) -> tuple[StoredActor, Sample]:
     """A frozen copy of a network and a sample of its outputs, or an error unless the copy plays as the original."""
     require_finite("the network", network)
-    still_registered(network.encoding, rules, "the network")
+    current_encoding(network.encoding, rules, "the network")  # It refuses a changed one.
     actor = StoredActor.of(network)
     observations, masks = positions(actor.encoding, rules)
     wanted = all_answers(network, observations, masks, rules)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agents.models.positions import still_registered
+from agents.models.positions import current_encoding
 from gin_env.compiled.jit import Array
 from gin_env.encodings import Encoding, encode, visible_encoding
 from gin_env.game.view import View, require_turn
@@ -21,16 +21,16 @@ class Batched:
 
     name: str
     observation: str
-    _made_for: Encoding | None = None
-    """What that name stood for when the network was made."""
+    _encoding: Encoding | None = None
+    """The encoding that the network was made for. Another may since have taken its name."""
 
     def check_rules(self, rules: Rules) -> None:
         """Refuse to play on an encoding that has been replaced by another."""
         self._require_same_encoding(rules)
 
     def _require_same_encoding(self, rules: Rules | None) -> None:
-        if self._made_for is not None:
-            self._made_for = still_registered(self._made_for, rules, self.name)
+        if self._encoding is not None:
+            self._encoding = current_encoding(self._encoding, rules, self.name)
 
     def act_batch(self, observations: Array, masks: Array) -> Array:
         """An action for each row of `observations` (n, size) and `masks` (n, 108)."""
@@ -51,7 +51,7 @@ class Batched:
     def _shown(self, view: View) -> tuple[Array, Array]:
         mask = require_turn(view)
         encoding = visible_encoding(self.observation)
-        if encoding is not self._made_for:
+        if encoding is not self._encoding:
             self._require_same_encoding(view.rules)
         if needs_score_hidden(self, encoding):
             view = Positions.of_view(view).without_score().views()[0]

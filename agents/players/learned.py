@@ -72,8 +72,8 @@ class Learned(Batched):
 
     def take(self, network: "Network | StoredActor") -> None:
         """Play with this network from now on."""
-        self._made_for = network.encoding
-        self.observation = self._made_for.name
+        self._encoding = network.encoding
+        self.observation = self._encoding.name
         if isinstance(network, StoredActor):
             self._stored = network
             vars(self).pop("network", None)

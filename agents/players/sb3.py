@@ -15,7 +15,7 @@ from agents.models.verify import evaluating
 from agents.players.batched import Batched
 from gin_env.checks import brief, one_of
 from gin_env.compiled.jit import Array
-from gin_env.encodings import visible_encoding
+from gin_env.encodings import Encoding, visible_encoding
 from gin_env.game.showdown import Showdown
 from gin_env.moves import ACTIONS
 from gin_env.tables.spaces import label_of
@@ -71,6 +71,8 @@ class SB3Player(Batched):
         name: The name in reports and records. The default is the model's class.
     """
 
+    _encoding: Encoding
+
     def __new__(cls, model: Any = None, env: Any = None, **keywords: Any) -> Self:
         remembers = model is not None and (_lstm_shape(model) or any(map(_stacks, _changing_wrappers(model, env))))
         kind: Any = _WithMemory if remembers else cls
@@ -106,7 +108,7 @@ class SB3Player(Batched):
             self.sees_score, self.trained_rules = training_in(archive, self._encoding)
         except Unplayable as reason:
             raise ValueError(reason.about_a_model()) from None
-        self.observation, self._made_for = self._encoding.name, self._encoding
+        self.observation = self._encoding.name
         if episode is not None:
             self.sees_score = one_of("episode", episode, ("deal", "match")) == "match"
         elif label_of(self._policy.action_space) is None and isinstance(self, _WithMemory):

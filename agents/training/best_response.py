@@ -196,7 +196,8 @@ def _remove_plan(out: Path) -> None:
 def _measure(target: Contestant, config: Config, out: Path, matches: int, quiet: bool) -> dict[str, Any]:
     """The last weights, since the run chooses its best by wins in a few matches, and a best response is for points."""
     last = out / RUN / LAST
-    steps, seed = read_checkpoint(last).about["steps"], 3 * SEEDS + config.seed
+    steps = read_checkpoint(last).about["steps"]
+    seed = 3 * SEEDS + config.seed
     end, start = (
         Learned(read_actor(file, config.network)[0], str(file), sees_score=config.episode == "match")
         for file in (last, out / START)

@@ -8,7 +8,7 @@ from typing import Any
 from agents.training.config_checks import SELF, checked
 from gin_env.checks import brief, one_of
 from gin_env.rules import as_rules
-from gin_env.seats.registry import plain_name
+from gin_env.seats.registry import canonical_name
 
 Settings = dict[str, Any]
 OPTIONS = {"policy_options": "policy", "algorithm_options": "algorithm"}
@@ -90,8 +90,7 @@ def split_keys(layer: Mapping[str, Any], keys: Collection[str]) -> tuple[Setting
     for written, value in layer.items():
         first, dot, entry = str(written).partition(".")
         key = one_of("config key", first, keys)
-        entry = entry.strip().lower() if key == "rules" else entry.strip()
-        table, name = (entries[key], entry) if dot else (whole, key)
+        table, name = (entries[key], entry.strip()) if dot else (whole, key)
         if name in table:
             raise ValueError(f"{brief(written)} is given twice, in different letter case")
         table[name] = value
@@ -115,13 +114,15 @@ def _weights_over(pool: Settings, weights: Settings) -> Settings:
         raise ValueError(f"an opponent is given twice, in different spellings: {brief(list(weights))}")
     merged = dict(pool)
     for name, weight in weights.items():
-        first, *others = [each for each in pool if _player_of(each) == _player_of(name)] or [name]
-        merged |= {first: weight} | dict.fromkeys(others, 0)
+        player = _player_of(name)
+        spellings = [each for each in pool if _player_of(each) == player] or [name]
+        merged |= dict.fromkeys(spellings, 0)
+        merged[spellings[0]] = weight
     return merged
 
 
 def _player_of(name: str) -> str:
-    return SELF if name.lower() == SELF else plain_name(name)
+    return SELF if name.lower() == SELF else canonical_name(name)
 
 
 def rule_changes(rules: Any) -> Settings | None:

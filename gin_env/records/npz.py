@@ -1,7 +1,7 @@
 """Writes a `.npz` file a few rows at a time, without knowing how many will come.
 
 An array's header holds its length, and stands before its rows. Here the header is never compressed and always has
-the same size, so it can be put right at the end without reading the rows again.
+the same size, so it can be corrected in place once the last row has been written.
 """
 
 import contextlib
@@ -44,7 +44,7 @@ class _Column:
             self._file.write(self._deflater.flush())
 
     def correct(self, file: BinaryIO, member: zipfile.ZipInfo) -> None:
-        """Describe the array in its member, which `zipfile` wrote as so many plain bytes."""
+        """Rewrite the member's zip header and the array's header. `zipfile` took the member for uncompressed bytes."""
         header = self._header()
         member.compress_type = zipfile.ZIP_STORED if self._deflater is None else zipfile.ZIP_DEFLATED
         member.file_size = len(header) + self._size

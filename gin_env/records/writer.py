@@ -28,11 +28,11 @@ class RecordWriter:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         self.matches = 0
-        self._place = fixed_path(path)
-        self._place.parent.mkdir(parents=True, exist_ok=True)
+        self._absolute_path = fixed_path(path)
+        self._absolute_path.parent.mkdir(parents=True, exist_ok=True)
         try:
             # Unbuffered, so that a killed process loses no match that it had written.
-            self._file = self._place.open("xb", buffering=0)
+            self._file = self._absolute_path.open("xb", buffering=0)
         except FileExistsError:
             raise FileExistsError(f"{self.path} already exists; choose another name for the record") from None
 
@@ -72,10 +72,12 @@ class RecordWriter:
         if self._file.closed:
             return
         with self._file:
-            own = os.fstat(self._file.fileno())  # A forked process may have written to it too.
+            own = os.fstat(self._file.fileno())
+        if own.st_size:  # A forked process may have written to it too.
+            return
         with contextlib.suppress(FileNotFoundError):
-            if not own.st_size and os.path.samestat(own, self._place.stat()):  # Another file may have its name now.
-                self._place.unlink()
+            if os.path.samestat(own, self._absolute_path.stat()):  # Another file may have its name now.
+                self._absolute_path.unlink()
 
     def __enter__(self) -> Self:
         return self

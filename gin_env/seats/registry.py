@@ -131,7 +131,7 @@ def names_file(name: object) -> bool:
     return not (is_built_in or names_import(name))
 
 
-def plain_name(name: str) -> str:
+def canonical_name(name: str) -> str:
     """A text that is the same for every spelling of a player's name or path."""
     if names_import(name):
         return name.strip()
